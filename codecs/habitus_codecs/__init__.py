@@ -1,0 +1,1 @@
+"""Content-free structs, and the only code that reads content. Private: import `habitus` instead."""

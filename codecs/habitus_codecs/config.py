@@ -1,0 +1,150 @@
+"""Every setting, with its default and bounds. docs/configuration.md explains each."""
+
+import os
+import tomllib
+import warnings
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+import msgspec
+from msgspec import Meta, Struct, field
+from msgspec.structs import force_setattr
+
+from .catalog import Catalog
+from .errors import HabitusError
+
+MINUTE = 60_000
+HOUR = 60 * MINUTE
+DAY = 24 * HOUR
+
+Category = Literal[
+    "dynamic-plugin",
+    "privilege",
+    "delete",
+    "disk",
+    "protected",
+    "network-exec",
+    "git-push",
+    "publish",
+    "git-local",
+    "file-edit",
+    "build",
+    "read-only",
+    "unknown",
+    "harness-internal",
+]
+Verdict = Literal["allow", "ask", "deny"]
+_Wait = Annotated[int, Meta(ge=1, le=DAY)]
+
+
+class _Section(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    pass
+
+
+class PreferenceConfig(_Section, frozen=True, kw_only=True):
+    """How preferences are learned."""
+
+    enabled: bool = True
+    signal_ttl_ms: Annotated[int, Meta(ge=DAY, le=365 * DAY)] = 90 * DAY
+    hypothesis_ttl_ms: Annotated[int, Meta(ge=HOUR, le=30 * DAY)] = 30 * DAY
+    min_signals_for_activation: Annotated[int, Meta(ge=2, le=20)] = 2
+    min_behavioral_signals_for_activation: Annotated[int, Meta(ge=4, le=20)] = 6
+    autonomous_t1_enabled: bool = True
+    min_confidence_bps: Annotated[int, Meta(ge=6000, le=9500)] = 7500
+    max_contradiction_bps: Annotated[int, Meta(ge=0, le=4000)] = 2500
+    max_active_overlays: Annotated[int, Meta(ge=1, le=8)] = 6
+    max_review_hypotheses: Annotated[int, Meta(ge=1, le=50)] = 20
+    max_overlay_bytes: Annotated[int, Meta(ge=256, le=2048)] = 2048
+    maintenance_interval_ms: Annotated[int, Meta(ge=MINUTE, le=DAY)] = HOUR
+    maintenance_batch_size: Annotated[int, Meta(ge=1, le=5000)] = 500
+    promotion_reconcile_limit: Annotated[int, Meta(ge=1, le=1000)] = 50
+    keys: dict[str, dict[str, str]] = field(default_factory=dict)
+
+
+class Rule(_Section, frozen=True, kw_only=True):
+    """A declared verdict for the calls that match every field given."""
+
+    verdict: Verdict
+    tool: str | None = None  # a glob over tool names
+    command: str | None = None  # the leading words of a shell command, such as "git push"
+    path: str | None = None  # a glob over the paths that a call names, relative to the workspace
+
+
+class ReviewerConfig(_Section, frozen=True, kw_only=True):
+    """An OpenAI-compatible endpoint. The key itself stays in the environment."""
+
+    base_url: Annotated[str, Meta(pattern=r"^https?://[^\s@?#]+$")]
+    model: Annotated[str, Meta(min_length=1)]
+    api_key_env: str | None = None
+
+
+class ApprovalConfig(_Section, frozen=True, kw_only=True):
+    """How tool calls are decided, and whether confirmations are learned."""
+
+    enabled: bool = False
+    threshold: int = 3
+    locked: bool = False
+    shell: Literal["strict", "extended"] = "strict"
+    review: Literal["required", "none"] = "required"
+    reviewer: ReviewerConfig | None = None
+    review_timeout_ms: Annotated[int, Meta(ge=1, le=10_000)] = 5000
+    review_retries: Annotated[int, Meta(ge=0, le=2)] = 1
+    reviewer_decides: bool = False
+    mode: Literal["smart", "manual"] = "smart"
+    rules: tuple[Rule, ...] = ()
+    categories: dict[Category, Verdict] = field(default_factory=dict)
+    shell_tools: dict[str, Literal["bash", "pwsh"]] = field(default_factory=dict)
+    tools: dict[str, dict[str, Literal["path", "any"]]] = field(default_factory=dict)
+    protected: tuple[str, ...] = ()
+    low_countdown_ms: _Wait = 5000
+    medium_countdown_ms: _Wait = 8000
+    high_countdown_ms: _Wait = 10_000
+    breaker_consecutive: Annotated[int, Meta(ge=0)] = 3
+    breaker_total: Annotated[int, Meta(ge=0)] = 20
+
+    def __post_init__(self) -> None:
+        if type(self.threshold) is int:
+            force_setattr(self, "threshold", clamp_threshold(self.threshold))
+
+
+class Config(_Section, frozen=True, kw_only=True):
+    """All settings. They are checked when the runtime opens."""
+
+    preferences: PreferenceConfig = field(default_factory=PreferenceConfig)
+    approvals: ApprovalConfig = field(default_factory=ApprovalConfig)
+    deadline_ms: Annotated[int, Meta(ge=10, le=MINUTE)] = 2000
+    control_deadline_ms: Annotated[int, Meta(ge=10, le=10 * MINUTE)] = 10_000
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        """Read a TOML file, which then becomes a protected path."""
+        try:
+            config = msgspec.convert(tomllib.loads(Path(path).read_text(encoding="utf-8-sig")), cls)
+        except UnicodeDecodeError:
+            raise HabitusError("invalid-input", f"{path}: save the config file as UTF-8") from None
+        except (OSError, ValueError, RecursionError, msgspec.ValidationError) as error:
+            raise HabitusError("invalid-input", f"{path}: {error}") from None
+        protected = (*config.approvals.protected, os.path.abspath(path))
+        approvals = msgspec.structs.replace(config.approvals, protected=protected)
+        return msgspec.structs.replace(config, approvals=approvals)
+
+
+def clamp_threshold(threshold: int) -> int:
+    clamped = min(10, max(2, threshold))
+    if clamped != threshold:
+        warnings.warn(f"approval threshold {threshold} is outside 2..10; using {clamped}", stacklevel=3)
+    return clamped
+
+
+def checked(config: Config) -> Config:
+    """A validated copy: constructors check nothing."""
+    try:
+        config = msgspec.convert(msgspec.to_builtins(config), Config)
+    except (TypeError, msgspec.ValidationError) as error:
+        raise HabitusError("invalid-input", f"config: {error}") from None
+    if config.preferences.hypothesis_ttl_ms > config.preferences.signal_ttl_ms:
+        raise HabitusError("invalid-input", "config: hypothesis_ttl_ms may not exceed signal_ttl_ms")
+    if not all(rule.tool or (rule.command or "").strip() or rule.path for rule in config.approvals.rules):
+        raise HabitusError("invalid-input", "config: each rule needs a tool, a command or a path")
+    Catalog(config.preferences.keys)
+    return config

@@ -1,0 +1,1 @@
+"""Actors for trio and asyncio."""
