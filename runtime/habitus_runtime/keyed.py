@@ -1,0 +1,181 @@
+"""Actors addressed by key: they start on demand, take one message at a time, and passivate when idle."""
+
+from collections import OrderedDict
+from collections.abc import Awaitable, Callable, Hashable
+from typing import Any, Generic, TypeVar
+
+import anyio
+from anyio.abc import TaskGroup
+
+from .mailbox import AskError, Closed, Crashed, Letter, Mailbox
+from .supervisor import Supervisor, spawn
+
+K = TypeVar("K", bound=Hashable)
+M = TypeVar("M")
+Handler = Callable[[M], Awaitable[object]]
+
+
+class _Actor(Generic[K, M]):
+    __slots__ = ("crashes", "handler", "idle_since", "key", "mailbox", "seat")
+
+    def __init__(self, key: K, capacity: int) -> None:
+        self.key = key
+        self.mailbox: Mailbox[M] = Mailbox(capacity)
+        self.handler: Handler[M] | None = None
+        self.seat: anyio.Semaphore
+        self.crashes = 0
+        self.idle_since = 0
+
+
+class _Worker(Generic[K, M]):
+    """A parked task. Borrowing one is twice as fast as starting one for each activation."""
+
+    __slots__ = ("actor", "wake")
+
+    def __init__(self) -> None:
+        self.wake = anyio.Event()
+        self.actor: _Actor[K, M] | None = None
+
+
+class Actors(Generic[K, M]):
+    """`make(key)` builds an actor's handler, which holds its state. It is built again after a crash.
+
+    An exception listed in `refusals` is an answer. Any other is a crash. Nothing is saved at
+    passivation, so state must be a cache.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        supervisor: Supervisor,
+        make: Callable[[K], Handler[M]],
+        *,
+        refusals: tuple[type[Exception], ...] = (),
+        capacity: int = 64,
+        live: int = 4096,
+        idle: float = 60.0,
+    ) -> None:
+        self._name, self._supervisor, self._make = name, supervisor, make
+        self._refusals = (AskError, *refusals)
+        self._capacity, self._live, self._idle_after = capacity, live, idle
+        self._busy: dict[K, _Actor[K, M]] = {}
+        self._idle: OrderedDict[K, _Actor[K, M]] = OrderedDict()
+        self._seats = anyio.Semaphore(live)
+        self._urgent_seats = anyio.Semaphore(capacity)
+        self._parked: list[_Worker[K, M]] = []
+        self._tasks: TaskGroup
+        self._started = anyio.Event()
+        self._drained = anyio.Event()
+        self._period = 0
+        self._closed = False
+        supervisor.start(name, self._run, self._drain)
+
+    def __len__(self) -> int:
+        return len(self._busy) + len(self._idle)
+
+    def queued(self) -> int:
+        return sum(len(actor.mailbox) for actor in self._busy.values())
+
+    async def ask(self, key: K, message: M, *, timeout: float | None = None, urgent: bool = False) -> Any:
+        """Send and await the answer. Once delivered, a cancelled ask abandons only its reply."""
+        letter = Letter(message, urgent)
+        return await (self._send(letter, key) if timeout is None else letter.within(timeout, self._send, key))
+
+    async def _send(self, letter: Letter[M], key: K) -> Any:
+        if not self._started.is_set():
+            await self._started.wait()
+        if self._closed:
+            raise Closed
+        if key not in self._busy:
+            seats = self._urgent_seats if letter.urgent else self._seats
+            try:
+                seats.acquire_nowait()
+            except anyio.WouldBlock:
+                await seats.acquire()
+            if self._closed or key in self._busy:
+                seats.release()
+                return await self._send(letter, key)
+            self._activate(key, seats)
+        # No await lies between the look-up and the delivery, so passivation cannot come between them.
+        return await self._busy[key].mailbox.send(letter)
+
+    def _activate(self, key: K, seat: anyio.Semaphore) -> None:
+        actor = self._idle.pop(key, None)
+        if actor is None:
+            actor = _Actor(key, self._capacity)
+            if self._idle and len(self) >= self._live:
+                self._idle.popitem(last=False)
+        actor.seat = seat
+        self._busy[key] = actor
+        if self._parked:
+            worker = self._parked.pop()
+            worker.actor = actor
+            worker.wake.set()
+        else:
+            spawn(self._tasks, self._work, actor)
+
+    async def _work(self, actor: _Actor[K, M] | None) -> None:
+        while actor is not None:
+            while actor.mailbox:
+                letter = actor.mailbox.take()
+                try:
+                    if actor.handler is None:
+                        actor.handler = self._make(actor.key)
+                    letter.answer(await actor.handler(letter.message))
+                    actor.crashes = 0
+                except self._refusals as refusal:
+                    letter.answer(refusal)
+                except Exception as error:
+                    letter.answer(Crashed())
+                    await self._restart(actor, error)
+                except BaseException:
+                    letter.answer(Closed())
+                    raise
+            self._rest(actor)
+            worker: _Worker[K, M] = _Worker()
+            self._parked.append(worker)
+            await worker.wake.wait()
+            actor = worker.actor
+
+    async def _restart(self, actor: _Actor[K, M], error: Exception) -> None:
+        actor.handler = None
+        actor.crashes += 1
+        self._supervisor.report(self._name, error)
+        await anyio.sleep(self._supervisor.backoff.delay(actor.crashes))
+
+    def _rest(self, actor: _Actor[K, M]) -> None:
+        del self._busy[actor.key]
+        self._idle[actor.key] = actor
+        actor.idle_since = self._period
+        actor.seat.release()
+        if self._closed and not self._busy:
+            self._drained.set()
+
+    async def _run(self) -> None:
+        try:
+            async with anyio.create_task_group() as self._tasks:
+                self._started.set()
+                while not self._drained.is_set():
+                    self._passivate()
+                    with anyio.move_on_after(self._idle_after):
+                        await self._drained.wait()
+                self._tasks.cancel_scope.cancel()
+        finally:
+            self._closed = True
+            for actor in self._busy.values():
+                actor.mailbox.abandon()
+                actor.seat.release()
+            self._busy.clear()
+
+    def _passivate(self) -> None:
+        """Drop the actors that have rested for a whole period, and the spare tasks."""
+        self._period += 1
+        while self._idle and next(iter(self._idle.values())).idle_since < self._period - 1:
+            self._idle.popitem(last=False)
+        while self._parked:
+            self._parked.pop().wake.set()
+
+    def _drain(self) -> None:
+        self._closed = True
+        if not self._busy:
+            self._drained.set()
