@@ -1,0 +1,348 @@
+"""The signature of one simple command. A value is pinned unless the table says that it may vary."""
+
+import os
+import re
+
+from msgspec import Struct
+
+from ..config import Category
+from .findings import SENSITIVE, Access, Findings, pieces
+from .matching import program_name
+from .options import COUNT, Options, read_options
+from .places import Place
+from .programs import GLOBAL_VALUES, MAX_VERBS, PROGRAMS, RUNNERS, Program, Role
+from .sensitive import could_be_sensitive, has_wildcard, is_credential
+from .signature import Signature, is_plain
+from .syntax import Word
+
+# A program elsewhere may share a known name and nothing else.
+_TRUSTED_FOLDER = re.compile(
+    r"(?:/usr|/usr/local|/opt/homebrew)?/bin|(?:.*/)?(?:\.?venv/bin|node_modules/\.bin)"
+)
+_SHOWN_FLAG = re.compile(r"-[A-Za-z]|--[a-z][a-z-]{0,23}")
+# Programs give these their own meaning: git's `:/` and quoted globs, `@file`, a URL, `host:path`.
+_NOT_ONLY_A_PATH = re.compile(r"^[-+@~!^]|[:*?\[{\\\n]|^$")
+_TEST_NAME = re.compile(r"(?:^|[_.-])(?:tests?|spec)[_.-]|^[^.]*$")
+_ADDRESS = r"(?:[0-9]+|\$|/(?:[^/\\\[\n]|\\[^\nc]|\[\^?+[^\]\[/\\\n]+\])+/)"
+_PRINT = rf" *{_ADDRESS}(?:, ?(?:{_ADDRESS}|\+[0-9]+))? ?[pq=] *"
+_PRINT_ONLY = re.compile(rf"{_PRINT}(?:;{_PRINT})*;?")
+_SED_FILE = re.compile(r"(?:^|[;/{0-9$ ])[gpi]*[rRwWe] |^-f|^--file", re.MULTILINE)
+_ACCESS: dict[Role, Access] = {
+    "path": "read",
+    "file": "read",
+    "name": "list",
+    "test": "list",
+    "package": "list",
+    "script": "use",
+    "out": "write",
+}
+
+
+class Value(Struct):
+    shown: str
+    identity: object
+    varies: bool = False
+    hidden: bool = True  # whether `shown` says less than `identity`
+
+
+class Step:
+    """One command in one directory. Reading it fills in the findings; `sign` can wait for the whole line."""
+
+    def __init__(self, words: list[Word], folder: str, findings: Findings, *, known: bool = True) -> None:
+        self._folder, self._findings, self._words = folder, findings, words
+        self._lead: list[Value] = []
+        self._flags: list[tuple[str, Value | None]] = []
+        self._operands: list[Value] = []
+        self.opaque: list[Word] = []  # the words that are pinned whole
+        self._links: list[object] = []
+        self.category: Category = "unknown"
+        self.understood = False  # whether the table accounts for every word
+        self.frozen = not findings.places.inside(folder)  # whether nothing may vary
+        self.surprises = False  # whether a reader has a word with which it may write or run something
+        self.only_trims = False
+        self._read(known)
+
+    def sign(self, signature: Signature) -> None:
+        for value in self._lead:
+            self._add(signature, value)
+        if not self.understood:
+            self._sign_whole(signature)
+            return
+        # A stable sort, since the last of a repeated flag wins.
+        previous = None
+        for flag in sorted(self._flags, key=lambda flag: flag[0]):
+            name, given = flag
+            if given or flag != previous:
+                signature.show(name)
+            if given:
+                self._add(signature, given)
+            previous = flag
+        slots = {value.shown for value in self._operands if value.varies and not self.frozen}
+        signature.show(*sorted(slots, key=lambda slot: (slot.startswith("<in:"), slot)))
+        for at, value in enumerate(self._operands):
+            if self.frozen or not value.varies:
+                # Among slots, only the first place is special: it may hold a pattern.
+                self._add(signature, value, first=at == 0 and bool(slots))
+        if self.opaque:
+            self._sign_whole(signature)
+        elif self._links:
+            signature.pin("", self._links)
+
+    def _add(self, signature: Signature, value: Value, *, first: bool = False) -> None:
+        if first or (self.frozen if value.varies else value.hidden):
+            signature.pin(value.shown, value.identity, first)
+        else:
+            signature.show(value.shown)
+
+    def _sign_whole(self, signature: Signature) -> None:
+        texts = [word.text for word in self.opaque]
+        if not texts:
+            return
+        before_dashes = texts[: texts.index("--")] if "--" in texts else texts
+        flags = {text.partition("=")[0] for text in before_dashes}
+        signature.show(
+            *sorted(flag for flag in flags if _SHOWN_FLAG.fullmatch(flag) and is_plain(flag.lstrip("-")))
+        )
+        # Quoting decides whether a star or a tilde is expanded.
+        live = [(word.glob, word.quoted and word.text.startswith("~")) for word in self.opaque]
+        signature.pin("<args>", texts, live, self._links)
+
+    def _read(self, known: bool) -> None:
+        words = self._words
+        name, trusted = self._read_program(words[0])
+        known &= trusted
+        at = 1
+        while known and (lead := _runner(name, words[at:])) is not None:
+            self._lead += (Value(word, word, hidden=False) for word in lead)
+            at += len(lead) + 1
+            name, known = self._read_program(words[at - 1])
+        rest = words[at:]
+        if name == "git" and rest and rest[0].text == "--no-pager":
+            rest = rest[1:]
+        skipped = _global_flags(name, rest)
+        verbs, program = _lookup(name, [word.text for word in rest[skipped : skipped + MAX_VERBS]])
+        if program is None and not skipped:
+            self._pin_whole(rest)
+        else:
+            self._lead += (Value(verb, verb, hidden=False) for verb in verbs)
+            arguments = rest[skipped + len(verbs) :]
+            self._read_arguments(name, program or PROGRAMS[name,], rest[:skipped], arguments, known)
+
+    def _read_program(self, word: Word) -> tuple[str, bool]:
+        text, findings = word.text, self._findings
+        if word.glob or not text:
+            findings.refuse("does not spell out its program", unread=True)
+        findings.controls(text)
+        folder, slash, name = text.rpartition("/")
+        known = program_name(name)
+        exact = name.startswith(known) and not name.endswith(".exe")
+        if not slash:
+            plain = (known == name and (name,) in PROGRAMS) or is_plain(name)
+            self._lead.append(Value(name if plain else "<program>", name, hidden=not plain))
+            return known, exact
+        place = findings.path(text, self._folder, "use", sure=False)
+        # The folder counts apart from the target: every virtualenv's python leads to the same file.
+        identity = (findings.places.find(folder or "/", self._folder).path, name, place.path)
+        self._lead.append(Value(f".../{name}" if is_plain(name) else "<program>", identity))
+        return known, exact and _TRUSTED_FOLDER.fullmatch(folder) is not None
+
+    def _pin_whole(self, words: list[Word], access: Access = "use") -> None:
+        self.opaque = words
+        for word in words:
+            self._mention(word, access)
+
+    def _mention(self, word: Word, access: Access = "use") -> None:
+        self._links += self._findings.mention(word.text, self._folder, access)
+        if word.glob:
+            self._links += (place.path for place in self._expand(word.text, access))
+
+    def _read_arguments(
+        self, name: str, program: Program, globals_: list[Word], words: list[Word], known: bool
+    ) -> None:
+        options = read_options(program, words)
+        names = {flag.name for flag, _ in options.flags}
+        if name == "sed" and not (known and _only_prints(options, names)):
+            self._findings.refuse("uses sed for more than printing")
+            self._findings.categories.add("file-edit")
+            self.surprises = True
+            for role, word in options.operands:
+                if role == "file":
+                    self._path(
+                        "out" if any(w.text.startswith(("-i", "--in")) for w in words) else role, word, False
+                    )
+            # Its script can name files too, but no other word of it is a path.
+            if _SED_FILE.search("\n".join(word.text for word in words)):
+                self._pin_whole(words)
+            return
+        follows = bool(names & program.follows)
+        for flag, given in options.flags:
+            value = self._value(flag.role, given, program, follows) if flag.role and given else None
+            self._flags.append((flag.name, value))
+        self._operands = [self._value(role, word, program, follows) for role, word in options.operands]
+        if options.dashes is not None and program.category != "read-only":
+            self._operands.insert(options.dashes, Value("--", "--", hidden=False))
+        self._sweep(name, program, options, names)
+        self.understood = known and not globals_ and not options.unknown
+        roles = [*(flag.role for flag, _ in options.flags), *(role for role, _ in options.operands)]
+        if "out" in roles:
+            self._findings.categories.add("file-edit")
+        self.surprises = program.category == "read-only" and (bool(options.unknown) or "out" in roles)
+        if self.understood:
+            self.category = "file-edit" if self.surprises else program.category
+            self._pin_whole(options.passed)
+            self.only_trims = (
+                name in ("head", "tail")
+                and len(self._words) == len(words) + 1
+                and not (
+                    options.operands
+                    or self._lead[0].hidden
+                    or any(v and not v.varies for _, v in self._flags)
+                )
+            )
+            return
+        # A flag that we do not know may make a reader write, or a lister read.
+        if program.category not in ("read-only", "build"):
+            self._findings.categories.add(program.category)
+        if options.operands and options.operands[0][0] == "target" and options.operands[0][1] is words[0]:
+            self._lead.append(self._operands[0])
+        self._pin_whole([*globals_, *words], "list" if name == "ls" else "use")
+        self._links.append(len(globals_))
+
+    def _sweep(self, name: str, program: Program, options: Options, names: set[str]) -> None:
+        """Check the directory that is read when no path is given."""
+        if not program.sweeps or any(role == "path" for role, _ in options.operands):
+            return
+        if "" in program.sweeps or names & program.sweeps or options.unknown:
+            self._findings.path(".", self._folder, "read")
+            if name == "git":
+                self._findings.path(self._findings.places.root, "/", "read")
+
+    def _value(self, role: Role, word: Word, program: Program, follows: bool) -> Value:
+        text = word.text
+        if role in _ACCESS:
+            return self._path(role, word, follows)
+        if role in ("word", "target", "branch"):
+            return self._pinned(role, word, program)
+        if word.glob:
+            self.frozen = True  # Its matches would become more operands.
+            self._links += (place.path for place in self._expand(text, "read"))
+        if role == "count":
+            return Value("<count>", text, COUNT.fullmatch(text) is not None)
+        if role == "lines":
+            return Value("<lines>", text, True)
+        if is_credential(text) or (
+            role == "filter" and not text.startswith("!") and could_be_sensitive(text)
+        ):
+            self._findings.trip(SENSITIVE)
+        # pytest and others splice in the lines of an @file, in any position.
+        special = text.startswith("@") and program.category == "build"
+        return Value("<text>", (text, word.glob), not (special or (role == "filter" and "{" in text)))
+
+    def _pinned(self, role: Role, word: Word, program: Program) -> Value:
+        text = word.text
+        if role == "branch" and (
+            word.glob or self._findings.places.find(text, self._folder).kind != "missing"
+        ):
+            self._findings.categories.add("delete")
+        # A target that shares its name with a directory does not read it.
+        self._mention(word, "list" if role == "target" or program.category == "read-only" else "use")
+        if role == "target" and is_plain(text):
+            return Value(text, text, hidden=False)
+        return Value("<value>", (text, word.glob, word.quoted and text.startswith("~")))
+
+    def _path(self, role: Role, word: Word, follows: bool) -> Value:
+        findings, text, access = self._findings, word.text, _ACCESS[role]
+        if word.glob:
+            matches = self._expand(text, access)
+            if all(self._slot(role, place, follows) == "<in:path>" for place in matches) and (
+                role in ("path", "file", "name")
+                or (role == "test" and _TEST_NAME.search(os.path.basename(text)))
+            ):
+                return Value("<in:glob>", (text, [place.path for place in matches]), ":" not in text)
+            return Value("<glob>", (text, [place.path for place in matches]))
+        if role == "test":
+            text = text.partition("::")[0]
+        elif role == "package":
+            text = text.removesuffix("/...")
+        place = findings.path(text, self._folder, access)
+        identity = (place.path, word.text[len(text) :])
+        self.frozen |= role != "out" and not findings.places.inside(place.path)
+        if _NOT_ONLY_A_PATH.search(text) or (role == "package" and not text.startswith(".")):
+            self._odd_path(text, access)
+            return Value("<out:path>" if role == "out" else "<value>", (word.text, word.quoted, identity))
+        if role == "out":
+            return Value("<out:path>", identity)
+        if role == "script":
+            name = os.path.basename(text)
+            return Value(name if is_plain(name) else "<script>", identity)
+        slot = self._slot(role, place, follows)
+        return Value(slot or "<path>", identity, slot is not None)
+
+    def _odd_path(self, text: str, access: Access) -> None:
+        findings = self._findings
+        findings.mention(text, self._folder, access)
+        if any(has_wildcard(piece) and could_be_sensitive(piece) for piece in pieces(text)):
+            findings.trip(SENSITIVE)
+        if text.startswith(":") or has_wildcard(text):
+            findings.path(findings.places.root, "/", access, sure=False)
+
+    def _slot(self, role: Role, place: Place, follows: bool) -> str | None:
+        places = self._findings.places
+        if not places.inside(place.path) or place.kind == "other":
+            return None
+        if place.kind != "dir" and place.path != places.root:
+            named = role != "test" or _TEST_NAME.search(os.path.basename(place.path))
+            return "<in:path>" if named else None
+        if role == "file" or follows:
+            return None
+        if place.path == places.root:
+            return "<in:root>"
+        return None if role != "path" and places.holds_secret(place.path) else "<in:dir>"
+
+    def _expand(self, glob: str, access: Access) -> list[Place]:
+        findings = self._findings
+        if could_be_sensitive(glob):
+            findings.trip("has a glob that could match a sensitive path")
+        if "/" not in glob and "." not in glob:
+            findings.refuse("has a glob that could become a flag or a verb", unread=True)
+        matches = findings.places.expand(glob, self._folder)
+        if any(match.startswith(("-", "@", "+", ":")) for match in matches):
+            findings.refuse("has a glob that could become a flag or a verb", unread=True)
+        found = [findings.path(match, self._folder, access) for match in (glob, *matches)]
+        if not all(findings.places.inside(place.path) for place in found):
+            findings.refuse("has a glob that leaves the workspace", unread=True)
+        return found[1:]
+
+
+def _runner(name: str, words: list[Word]) -> tuple[str, ...] | None:
+    """The runner's own words, if a tool's name comes right after them."""
+    for length in (0, 1):
+        lead = tuple(word.text for word in words[:length])
+        if (name, *lead) in RUNNERS and len(words) > length and not words[length].text.startswith("-"):
+            return lead
+    return None
+
+
+def _global_flags(name: str, words: list[Word]) -> int:
+    at = 0
+    while name in GLOBAL_VALUES and at < len(words) and words[at].text.startswith("-"):
+        at += 2 if words[at].text in GLOBAL_VALUES[name] else 1
+    return at
+
+
+def _lookup(name: str, words: list[str]) -> tuple[list[str], Program | None]:
+    for length in range(len(words), -1, -1):
+        if program := PROGRAMS.get((name, *words[:length])):
+            return words[:length], program
+    return [], None
+
+
+def _only_prints(options: Options, names: set[str]) -> bool:
+    scripts = [word for flag, word in options.flags if flag.role == "lines"]
+    scripts += (word for role, word in options.operands if role == "lines")
+    return (
+        "-n" in names
+        and bool(scripts)
+        and not options.unknown
+        and all(word and not word.glob and _PRINT_ONLY.fullmatch(word.text) for word in scripts)
+    )

@@ -1,0 +1,124 @@
+"""What was seen in one call. It holds raw values, so it never leaves this package."""
+
+import re
+from typing import Literal
+from urllib.parse import unquote
+
+from msgspec import Struct
+
+from ..config import Category
+from .places import STREAMS, Place, Places
+from .sensitive import could_be_sensitive, has_wildcard, is_control, is_credential
+
+MAX_PATH = 4096
+MAX_PIECES = 32
+
+SENSITIVE = "touches a sensitive path"
+OURS = "touches Habitus's own files or controls"
+HOLDS_SECRET = "reads a directory that holds a credential or Habitus's files"
+WRITES_OUTSIDE = "writes outside the workspace"
+
+# "list" sees names only, "read" sees content, and "use" may do anything.
+Access = Literal["list", "read", "use", "write"]
+
+_SEPARATORS = re.compile(r"""[\s=:,@;|&<>()'"`]+""")
+_OUR_CLI = re.compile(
+    r"""(?:^|[\s/=;&|('"`]|-[a-z]{0,8}m)habitus(?:$|[\s@=\[:<>~;&|)'"`]|[./](?:cli|__main__|web))"""
+)
+# The settings page has no fixed address, so it is known by its routes.
+_OUR_API = re.compile(r"auto-approval-llm|learning-store|api/+habitus|habitus/+api")
+
+
+class Action(Struct, frozen=True):
+    """A command that an allow rule has to match."""
+
+    words: tuple[str, ...]
+    exact: bool  # whether the rule must name every word
+
+
+class Findings:
+    def __init__(self, places: Places) -> None:
+        self.places = places
+        self.categories: set[Category] = set()
+        self.denied: str | None = None  # why it is hard denied
+        self.fuse: str | None = None  # why the fuse tripped
+        self.refusal: str | None = None  # why it has no signature
+        self.complete = True  # whether every word was read as the shell will read it
+        self.outside = False
+        self.paths: list[Place] = []  # every word that may be a path
+        self.operands: list[Place] = []  # those that surely are
+        self.folders: list[str] = []  # directories whose content is used
+        self.commands: list[tuple[tuple[str, ...], str]] = []  # each command that runs, and its directory
+        self.suspects: list[tuple[tuple[str, ...], str]] = []  # words that an unknown program may run
+        self.actions: list[Action] = []
+        self.plain = True  # whether the call does no more than its commands' words say
+
+    def refuse(self, why: str, *, unread: bool = False) -> None:
+        self.refusal = self.refusal or why
+        self.complete &= not unread
+
+    def trip(self, why: str, category: Category | None = "protected") -> None:
+        self.fuse = self.fuse or why
+        if category:
+            self.categories.add(category)
+
+    def path(self, text: str, base: str, access: Access, *, sure: bool = True) -> Place:
+        """Resolve a path, and trip the fuse if it is sensitive or is written outside the workspace."""
+        places = self.places
+        place = places.find(text, base)
+        if place.path in STREAMS:
+            return place
+        self.paths.append(place)
+        if sure:
+            self.operands.append(place)
+        for name in {place.path, place.written}:
+            if is_credential(name) or is_control(name, reading=access in ("list", "read")):
+                self.trip(SENSITIVE)
+        if places.is_ours(place):
+            self.trip(OURS)
+        if access != "list" and (place.kind == "dir" or place.path == places.root):
+            self.folders.append(place.path)
+            if places.holds_secret(place.path):
+                self.trip(HOLDS_SECRET)
+        if sure and not places.inside(place.path):
+            self.outside = True
+            if access == "write":
+                self.trip(WRITES_OUTSIDE, None)
+        return place
+
+    def mention(self, text: str, base: str, access: Access = "use") -> list[str]:
+        """Check a value of unknown meaning, and each part of it that may be a path.
+
+        Returns where its symlinks lead, to be pinned with it.
+        """
+        self.controls(text)
+        targets = []
+        for piece in () if self.places.exhausted else pieces(text):
+            place = self.path(piece, base, access, sure=False)
+            if place.path != place.written:
+                targets.append(place.path)
+            if has_wildcard(piece) and "://" not in text and _names_secrets(piece):
+                self.trip(SENSITIVE)
+        return targets
+
+    def controls(self, text: str) -> None:
+        """Trip the fuse if the text may call Habitus's command line or settings page."""
+        text = text.lower()
+        if ("habitus" in text and _OUR_CLI.search(text)) or _OUR_API.search(unquote(text)):
+            self.trip(OURS, "harness-internal")
+
+
+def pieces(text: str) -> list[str]:
+    """The value, and the paths that may hide in it: `--in=a`, `-fa`, `@a`, `HEAD:a`, `sqlite:///a`."""
+    if len(text) > MAX_PATH:
+        return []
+    found = [text, *_SEPARATORS.split(text, MAX_PIECES)]
+    if text.startswith("-") and not text.startswith("--"):
+        found += (text[2:], text[3:], text[4:])
+    found += [piece.lstrip("/") for piece in found if piece.startswith("//")]
+    return [piece for piece in dict.fromkeys(found) if piece]
+
+
+def _names_secrets(glob: str) -> bool:
+    """For a glob that the program expands itself. A lone star is more often SQL or arithmetic."""
+    return any(mark in glob for mark in "./_") and could_be_sensitive(glob)

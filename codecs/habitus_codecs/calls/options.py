@@ -1,0 +1,84 @@
+"""Sort a known program's words into flags and operands, as the program itself would."""
+
+import re
+
+from msgspec import Struct
+
+from .programs import Flag, Program, Role
+from .syntax import Word
+
+COUNT = re.compile(r"[+-]?[0-9]{1,9}(?:\.[0-9]{1,3})?[ckKmMGsh]?")
+
+
+class Options(Struct):
+    flags: list[tuple[Flag, Word | None]] = []
+    operands: list[tuple[Role, Word]] = []
+    unknown: list[Word] = []  # if there are any, the rest is only a guess
+    passed: list[Word] = []  # the words after a script
+    dashes: int | None = None  # how many operands come before `--`
+
+
+def read_options(program: Program, words: list[Word]) -> Options:
+    options = Options()
+    operands: list[Word] = []
+    pending = words[::-1]
+    while pending:
+        word = pending.pop()
+        text = word.text
+        if options.dashes is None and text == "--":
+            options.dashes = len(operands)
+        elif options.dashes is None and (text in program.flags or (text.startswith("-") and text != "-")):
+            if not _read_flag(program, text, pending, options):
+                options.unknown.append(word)
+        elif text.startswith("-") and text != "-":
+            options.unknown.append(word)  # A runner such as cargo hands it on as a flag.
+        else:
+            operands.append(word)
+            if program.operands[0] == "script":
+                options.passed = pending[::-1]
+                break
+    roles = program.operands
+    names = {flag.name for flag, _ in options.flags}
+    if "-e" in names and program.flags["-e"].role == roles[0]:
+        roles = roles[1:]  # The pattern came with the flag, so the first operand is already a file.
+    if names & program.checks:
+        roles = ("name",)
+    options.operands = [(roles[min(at, len(roles) - 1)], word) for at, word in enumerate(operands)]
+    return options
+
+
+def _read_flag(program: Program, text: str, pending: list[Word], options: Options) -> bool:
+    """An attached value is no glob: whatever `--include=*.py` expands to is still that flag."""
+    if text[1:].isdecimal() and "-#" in program.flags:
+        options.flags.append((program.flags["-#"], Word(text[1:])))
+        return True
+    if text.startswith("--") or not program.clusters:
+        name, equals, value = text.partition("=")
+        flag = program.flags.get(name)
+        return flag is not None and _take(flag, Word(value) if equals else None, pending, options)
+    for at, letter in enumerate(text[1:], 2):
+        flag = program.flags.get("-" + letter) if letter != "#" else None
+        if flag is None:
+            return False
+        if flag.role:
+            return _take(flag, Word(text[at:]) if text[at:] else None, pending, options)
+        options.flags.append((flag, None))
+    return True
+
+
+def _take(flag: Flag, value: Word | None, pending: list[Word], options: Options) -> bool:
+    if flag.role is None and value is not None:
+        return False
+    if flag.role and value is None and not flag.optional:
+        # `make -j docs` has no count, and pytest reads `-k -pX` as a plugin.
+        if not pending or not _fits(flag.role, pending[-1].text):
+            return False
+        value = pending.pop()
+    options.flags.append((flag, value))
+    return True
+
+
+def _fits(role: Role, text: str) -> bool:
+    return (
+        (text == "auto" or COUNT.fullmatch(text) is not None) if role == "count" else not text.startswith("-")
+    )

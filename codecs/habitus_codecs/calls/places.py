@@ -1,0 +1,157 @@
+"""Where a path really leads. The only module that looks at the file system; it opens no file."""
+
+import os
+import stat
+from collections.abc import Iterable, Sequence
+from fnmatch import fnmatchcase
+from typing import Literal
+
+from msgspec import Struct
+
+from .sensitive import has_wildcard, is_credential, widened
+
+MAX_LINKS = 40
+MAX_LOOKS = 20_000  # the work allowed for one call, in directory entries
+MAX_MATCHES = 1000
+STREAMS = frozenset({"/dev/null", "/dev/stdin", "/dev/stdout", "/dev/stderr"})
+
+Kind = Literal["missing", "file", "dir", "other"]
+
+
+class Place(Struct, frozen=True):
+    path: str  # absolute, through every symlink
+    written: str  # absolute, by spelling alone
+    kind: Kind
+
+
+def within(path: str, folder: str) -> bool:
+    return path == folder or path.startswith(folder.rstrip("/") + "/")
+
+
+class Places:
+    """The file system as one call sees it. Once `exhausted`, its answers are incomplete."""
+
+    def __init__(self, workspace: str, protected: Sequence[str]) -> None:
+        self._looks = MAX_LOOKS
+        self._protected = protected
+        self.root = self.find(workspace, "/").path
+
+    @property
+    def exhausted(self) -> bool:
+        return self._looks < 0
+
+    def inside(self, path: str) -> bool:
+        return within(path, self.root)
+
+    def find(self, text: str, base: str) -> Place:
+        """Resolve as the kernel does: `link/..` is the parent of the link's target. `base` is resolved."""
+        if text in STREAMS:
+            return Place(text, text, "other")
+        self._looks -= 4 + len(text) // 64
+        if text == "~" or text.startswith("~/"):
+            text = os.path.expanduser(text)
+        absolute = text.startswith("/")
+        written = os.path.normpath("/" + (text if absolute else f"{base}/{text}").lstrip("/"))
+        here, pending, links = "" if absolute else base.rstrip("/"), text.split("/")[::-1], 0
+        mode = stat.S_IFDIR
+        while pending:
+            part = pending.pop()
+            if part in ("", "."):
+                continue
+            if part == "..":
+                here, mode = here.rpartition("/")[0], stat.S_IFDIR
+                continue
+            parent, here = here, f"{here}/{part}"
+            self._looks -= 1
+            # /proc/self would describe this process, not the one that runs the call.
+            if self.exhausted or links > MAX_LINKS or here in ("/proc/self", "/proc/thread-self"):
+                return Place(here, written, "other")
+            try:
+                mode = os.lstat(here).st_mode
+                if stat.S_ISLNK(mode):
+                    target = os.readlink(here)
+                    here, mode, links = "" if target.startswith("/") else parent, stat.S_IFDIR, links + 1
+                    pending += target.split("/")[::-1]
+            except (FileNotFoundError, NotADirectoryError):
+                mode = 0
+                if ".." not in pending:
+                    here = "/".join([here, *(part for part in pending[::-1] if part not in ("", "."))])
+                    break
+            except (OSError, ValueError):
+                return Place(here, written, "other")
+        kind: Kind = "dir" if stat.S_ISDIR(mode) else "file" if stat.S_ISREG(mode) else "other"
+        return Place(here or "/", written, kind if mode else "missing")
+
+    def is_ours(self, place: Place) -> bool:
+        """Whether this is one of Habitus's own files, by any name."""
+        names = (place.path.lower(), place.written.lower())
+        if any(within(name, path.lower()) for path in self._protected for name in names):
+            return True
+        return place.kind == "file" and _is_hard_link(place.path, self._protected)
+
+    def holds_ours(self, folder: str) -> bool:
+        return any(within(path.lower(), folder.lower()) for path in self._protected)
+
+    def holds_secret(self, folder: str) -> bool:
+        """Whether a credential is directly in the folder, or one of Habitus's files anywhere below it."""
+        return self.holds_ours(folder) or any(
+            is_credential(entry.path)
+            or (entry.is_symlink() and is_credential(self.find(entry.name, folder).path))
+            for entry in self._entries(folder)
+        )
+
+    def expand(self, glob: str, base: str) -> list[str]:
+        """At least every word that the glob gives, with `**` at any depth and in any letter case."""
+        if glob.startswith("~/"):
+            glob = os.path.expanduser(glob)
+        found = [""]
+        *folders, last = glob.split("/")
+        for part, end in (*((folder, "/") for folder in folders), (last, "")):
+            if not has_wildcard(part):
+                found = [path + part + end for path in found]
+                continue
+            if part == "**":
+                found = self._descend(found, base)
+            pattern = widened(part).lower()
+            found = (found if part == "**" and end else []) + [
+                path + entry.name + end
+                for path in found
+                for entry in self._entries(os.path.join(base, path))
+                if (part[0] == "." or entry.name[0] != ".") and fnmatchcase(entry.name.lower(), pattern)
+            ]
+        matches = sorted({path for path in found if os.path.lexists(os.path.join(base, path))})
+        if len(matches) > MAX_MATCHES:
+            self._looks = -1
+        return matches[:MAX_MATCHES]
+
+    def _descend(self, folders: list[str], base: str) -> list[str]:
+        found = list(folders)
+        for folder in found:
+            entries = self._entries(os.path.join(base, folder))
+            found += [
+                f"{folder}{e.name}/" for e in entries if e.name[0] != "." and e.is_dir(follow_symlinks=False)
+            ]
+        return found
+
+    def _entries(self, folder: str) -> list[os.DirEntry[str]]:
+        entries: list[os.DirEntry[str]] = []
+        try:
+            with os.scandir(folder) as listing:
+                for entry in listing:
+                    self._looks -= 1
+                    if self.exhausted:
+                        break
+                    entries.append(entry)
+        except (OSError, ValueError):
+            pass  # What cannot be listed cannot be read through the folder either.
+        return entries
+
+
+def _is_hard_link(path: str, others: Iterable[str]) -> bool:
+    try:
+        status = os.stat(path)
+        return status.st_nlink > 1 and any(
+            os.path.exists(other) and os.path.samestat(status, os.stat(other)) for other in others
+        )
+    except OSError:
+        return False

@@ -1,0 +1,182 @@
+"""Turn a tool call into a `Call`, which holds none of its content."""
+
+import hmac
+import json
+import logging
+import os
+import re
+import shlex
+from collections.abc import Sequence
+from typing import Literal, cast, get_args
+
+import msgspec
+
+from ..config import ApprovalConfig, Category, Verdict
+from . import tools
+from .findings import Findings
+from .hazards import LOCKED
+from .places import Places
+from .powershell import read_powershell
+from .rules import Rules
+from .shell import read_bash
+from .signature import Signature
+from .syntax import MAX_TOKENS
+
+# Raise it when a signature comes to cover other calls than it did, so that old entries stop matching.
+SIGNATURE_VERSION = 1
+MAX_SKELETON = 512
+MAX_TOOL_NAME = 256
+MAX_REASON = 16_384
+
+Risk = Literal["LOW", "MEDIUM", "HIGH"]
+Kind = Literal["shell-bash", "shell-pwsh", "tool"]
+
+_KINDS: dict[str, Kind] = {"bash": "shell-bash", "pwsh": "shell-pwsh"}
+_PRECEDENCE: tuple[Category, ...] = ("harness-internal", *get_args(Category))
+_LOW = frozenset({"read-only", "build", "file-edit"})
+_INERT_ARGUMENTS = frozenset(
+    {"description", "explanation", "justification", "timeout", "timeout_ms", "timeout_seconds"}
+)
+_FOLDER_ARGUMENTS = ("cwd", "workdir", "working_directory", "directory", "dir_path")
+_RISKY_REASON = re.compile(
+    r"external[ _-]write|security[ _-]boundary|destructive|protected[ _-]path|credential|private[ _-]key"
+    r"|stateful[ _-]terminal"
+)
+_encode = json.JSONEncoder(sort_keys=True, check_circular=False).encode
+_log = logging.getLogger("habitus")
+
+
+class Call(msgspec.Struct, frozen=True):
+    """All that the rest of Habitus knows of a tool call. It is safe to store and to log."""
+
+    kind: Kind
+    key: str | None  # None when there is no signature
+    skeleton: str
+    category: Category
+    risk: Risk
+    never: str | None  # completes "never learned: ..."
+    verdict: Verdict | None  # the static verdict, or None to go on to the breaker and learning
+    reason: str
+
+
+class CallReader:
+    """Reads calls under one configuration. It keeps nothing between them, so threads may share it."""
+
+    def __init__(self, config: ApprovalConfig, secret: bytes, protected: Sequence[str]) -> None:
+        self._config, self._secret, self._rules = config, secret, Rules(config)
+        self._shells = {name.lower(): shell for name, shell in config.shell_tools.items()}
+        paths = [os.path.abspath(os.path.expanduser(path)) for path in (*protected, *config.protected)]
+        self._protected = tuple({*paths, *map(os.path.realpath, paths)})
+
+    def read(self, tool: str, args: object, *, user: str, workspace: str, cwd: str, reason: str = "") -> Call:
+        """Never raises: what cannot be read has no key. `reason` can only trip the fuse."""
+        kind: Kind = "tool"
+        try:
+            kind = _KINDS.get(self._shells.get(tool.lower(), tool.lower()), "tool")
+            findings = Findings(Places(workspace, self._protected))
+            signature = self._sign(kind, tool, args, cwd, findings)
+            if findings.places.exhausted:
+                findings.refuse("names too many paths to check", unread=True)
+            if reason and _RISKY_REASON.search(reason[:MAX_REASON].lower()):
+                findings.trip("was given a risky reason", None)
+            key = None if findings.refusal else self._key(kind, user, workspace, signature)
+            return _call(kind, key, signature, findings, *self._rules.verdict(tool, findings))
+        except Exception as error:
+            # Its message may quote an argument.
+            _log.error("a tool call could not be read: %s", type(error).__name__)
+            return Call(
+                kind, None, "", "unknown", "HIGH", "could not be read", "ask", "the call could not be read"
+            )
+
+    def _key(self, kind: Kind, user: str, workspace: str, signature: Signature) -> str:
+        message = _encode([SIGNATURE_VERSION, kind, user, workspace, signature.shown, signature.pinned])
+        return hmac.digest(self._secret, message.encode(), "sha256").hex()
+
+    def _sign(self, kind: Kind, tool: str, args: object, cwd: str, findings: Findings) -> Signature:
+        flaw = tools.flaw(args) if 0 < len(tool) <= MAX_TOOL_NAME else "has no usable tool name"
+        if flaw:
+            findings.refuse(flaw, unread=True)
+        given = cast(dict[str, object], args) if isinstance(args, dict) else {"command": args}
+        if kind != "tool":
+            # Whatever else is wrong, the command may still be one that is denied.
+            sound = {"command": given.get("command")} if flaw else given
+            return self._sign_shell(kind, tool, sound, cwd, findings)
+        if flaw:
+            shallow = zip(given.items(), range(tools.MAX_VALUES), strict=False)
+            given = {
+                key[:MAX_TOOL_NAME]: value
+                for (key, value), _ in shallow
+                if isinstance(key, str) and isinstance(value, str) and len(value) <= MAX_REASON
+            }
+        return tools.read_tool(tool[:MAX_TOOL_NAME], given, self._config.tools.get(tool, {}), cwd, findings)
+
+    def _sign_shell(
+        self, kind: Kind, tool: str, args: dict[str, object], cwd: str, findings: Findings
+    ) -> Signature:
+        declared = self._config.tools.get(tool, {})
+        others = {
+            key: value for key, value in args.items() if key != "command" and key not in _INERT_ARGUMENTS
+        }
+        places, start = findings.places, cwd
+        for key in _FOLDER_ARGUMENTS:
+            if isinstance(folder := others.get(key), str):
+                start = os.path.join(cwd, os.path.expanduser(folder) if folder[:2] in ("~", "~/") else folder)
+                if places.find(start, "/").path == places.find(cwd, "/").path:
+                    del others[key]
+                else:
+                    others[key] = [places.find(path, "/").path for path in (cwd, start)]
+        frozen = False
+        for key, value in list(others.items()):
+            if key in _FOLDER_ARGUMENTS and isinstance(args[key], str):
+                continue
+            for _, text in tools.strings(key, value):
+                findings.mention(text, cwd, "list")
+                frozen |= declared.get(key) != "any"
+            if declared.get(key) == "any":
+                del others[key]
+            elif value is not None and value is not False:
+                findings.plain = False
+        command = _command(args.get("command"), findings)
+        if kind == "shell-pwsh":
+            signature = read_powershell(command, start, findings)
+        else:
+            signature = read_bash(
+                command, start, findings, strict=self._config.shell == "strict", frozen=frozen
+            )
+        if others:
+            signature.pin("<options>", others)
+        if tool.lower() not in _KINDS:
+            signature.pin("", tool)  # Two shell tools may reach two machines.
+        return signature
+
+
+def _command(command: object, findings: Findings) -> str:
+    if isinstance(command, str):
+        return command
+    findings.refuse("has no command string", unread=True)
+    words = command[:MAX_TOKENS] if isinstance(command, list | tuple) else ()
+    return shlex.join(word[:MAX_REASON] for word in words if isinstance(word, str))
+
+
+def _call(
+    kind: Kind,
+    key: str | None,
+    signature: Signature,
+    findings: Findings,
+    verdict: Verdict | None,
+    reason: str,
+) -> Call:
+    found = findings.categories
+    category: Category = next((name for name in _PRECEDENCE if name in found), "unknown")
+    alarm = findings.denied or findings.fuse
+    locked = next((why for name, why in LOCKED.items() if name in found), None)
+    routine = found and found <= _LOW and findings.complete and not findings.outside
+    risk: Risk = "HIGH" if alarm else "LOW" if routine else "MEDIUM"
+    skeleton = ""
+    if key:
+        digest = f" #{key[:8]}" if signature.pinned else ""
+        skeleton = " ".join(signature.shown)
+        if len(skeleton) + len(digest) > MAX_SKELETON:
+            digest = f"... #{key[:8]}"
+        skeleton = skeleton[: MAX_SKELETON - len(digest)] + digest
+    return Call(kind, key, skeleton, category, risk, alarm or locked or findings.refusal, verdict, reason)

@@ -1,0 +1,71 @@
+"""The paths that trip the fuse, by name alone. Letter case is ignored, as some file systems do."""
+
+import re
+from fnmatch import fnmatchcase
+
+_KEY_FILES = ("id_rsa", "id_ed25519", "id_ecdsa", "id_dsa", "credentials", "credentials.json")
+_KEY_SUFFIXES = (".pem", ".key", ".p12", ".pfx", ".env")
+
+_CREDENTIAL = re.compile(
+    rf"""(?:^|/)(?:
+        \.env(?![.-](?:example|sample|template)$)[._-][^/]*+ | \.envrc
+      | \.netrc | \.npmrc | \.pypirc | \.pgpass | \.git-credentials | \.mcp\.json
+      | \.ssh | \.gnupg | \.aws | \.azure | \.kube | \.docker/config\.json | \.config/(?:gcloud|gh)
+    )(?:/|$)
+    | (?:^|/)(?:{"|".join(map(re.escape, _KEY_FILES))})$
+    | (?:{"|".join(map(re.escape, _KEY_SUFFIXES))})/?$
+    | ^/(?:private/)?etc/(?:g?shadow|sudoers|ssh/)
+    | ^/proc/(?:self|thread-self|[0-9]+)(?:/|$)""",
+    re.VERBOSE,
+)
+# Files that make some other program run code, or that steer an agent.
+_CONTROL = re.compile(
+    r"""(?:^|/)(?:
+        \.git | \.gitconfig | \.gitmodules | \.vscode | \.idea | \.husky | \.dsh | \.claude | \.codex
+      | \.bash[^/]*+ | \.z(?:sh[^/]*+|profile|login) | \.profile | \.config/(?:autostart|fish|git|systemd)
+      | library/launch(?:agents|daemons)
+    )(?:/|$)""",
+    re.VERBOSE,
+)
+_GIT_REF = re.compile(r"/\.git/(?:head$|refs(?:/|$))")
+_SYSTEM = re.compile(r"/(?:etc|bin|sbin|usr|boot|lib|lib64|system|library|private/etc|windows)(?:/|$)")
+_WILDCARD = re.compile(r"[*?\[]")
+
+
+def is_credential(path: str) -> bool:
+    return _CREDENTIAL.search(path.lower()) is not None
+
+
+def is_control(path: str, *, reading: bool = False) -> bool:
+    path = path.lower()
+    return _CONTROL.search(path) is not None and not (reading and _GIT_REF.search(path))
+
+
+def is_system(path: str) -> bool:
+    return _SYSTEM.match(path.lower()) is not None
+
+
+def has_wildcard(text: str) -> bool:
+    return _WILDCARD.search(text) is not None
+
+
+def widened(part: str) -> str:
+    """One component of a glob, with a star for its brackets, whose meaning depends on the locale."""
+    start, end = part.find("["), part.rfind("]")
+    return part[:start] + "*" + part[end + 1 :] if 0 <= start < end else part
+
+
+def could_be_sensitive(glob: str) -> bool:
+    """Whether the glob could match a sensitive name, whatever exists today."""
+    parts = glob.lower().rstrip("/").split("/")
+    if any(part.startswith((".", "[")) and has_wildcard(part) for part in parts):
+        return True
+    name = widened(parts[-1])
+    if any(fnmatchcase(key, name) for key in _KEY_FILES if "." not in key):
+        return True
+    _, star, tail = name.rpartition("*")
+    return any(
+        (star or len(tail) >= len(suffix))
+        and all(ours in ("?", theirs) for ours, theirs in zip(tail[::-1], suffix[::-1], strict=False))
+        for suffix in _KEY_SUFFIXES
+    )

@@ -1,0 +1,358 @@
+"""Read a whole shell line: follow its directory, assess each command, and join their signatures."""
+
+import os
+import re
+
+from msgspec import Struct
+
+from . import harms, hazards, wrappers
+from .command import Step
+from .findings import Action, Findings
+from .matching import program_name
+from .signature import Signature
+from .syntax import MAX_NESTING, TOO_LONG, Command, Line, Word, parse
+
+MAX_LINE = 512
+MAX_WORDS = 16_384  # assessed for one call, nested scripts included
+MAX_FOLDERS = 4
+
+_PIPES = ("|", "|&")
+_BASH = frozenset({"bash", "/bin/bash", "/usr/bin/bash"})
+_PRUNED = frozenset({"tee", "dd", "sed", "truncate", "install"})
+_EXTENDED = frozenset({"tee", "sed"})
+_COLON_PARAMETER = re.compile(r"-[A-Za-z][\w-]*:")
+_STATEFUL = re.compile(
+    r"set|shopt|alias|unalias|hash|enable|declare|typeset|local|readonly|read|mapfile|readarray|let|getopts"
+    r"|bind|fc|pushd|popd|cd|chdir|sl|(?:set|push|pop)-location|(?:set|new)-(?:alias|variable)|sal|nal|sv"
+)
+# After these a word or a path may no longer mean what it means now.
+_UNSETTLING = frozenset({"export", "unset", "ln", "mv", "cp", "tar", "unzip", "rsync"})
+_UNSETTLING_VARIABLE = re.compile(
+    r"(?:PATH|HOME|ENV|IFS|CDPATH|POSIXLY_CORRECT|(?:LD|DYLD|GIT|GH|DOCKER|BASH)_\w*|\w*(?:OPT|FLAGS|CONFIG)\w*)\+?=",
+    re.IGNORECASE,
+)
+# As an argument of an unknown program, these are far more often ordinary words than commands.
+_ORDINARY_WORDS = frozenset({".", "at", "source", "service", "exec", "eval", "install", "patch", "cmd"})
+_MERGES = frozenset({("2>&", "1"), (">&", "2"), ("1>&", "2")})
+_OUTPUTS = frozenset({">", ">>", "1>", "1>>", "2>", "2>>", "&>", "&>>"})
+
+
+class _Segment(Struct):
+    then: str
+    steps: list[Step] = []  # one for each directory in which it may run
+    variables: list[str] = []
+    redirects: list[tuple[str, str]] = []  # operator and resolved file
+    quiet: list[tuple[str, str]] = []  # merges, and output to /dev/null
+    moves_to: tuple[str, ...] = ()  # for cd
+
+
+def read_bash(text: str, cwd: str, findings: Findings, *, strict: bool, frozen: bool) -> Signature:
+    line = parse(text)
+    if len(text) > MAX_LINE:
+        findings.refuse(TOO_LONG, unread=True)
+    if line.flaw:
+        findings.refuse(line.flaw, unread=True)
+    elif strict:
+        _prune(line, findings)
+    if (script := _only_script(line)) is not None:
+        line = parse(script)
+    return Walk(findings, strict=strict, frozen=frozen).read(line, cwd)
+
+
+def _prune(line: Line, findings: Findings) -> None:
+    for command in line.commands:
+        for word in (*command.words, *(redirect.target for redirect in command.redirects)):
+            if word.quoted:
+                findings.refuse("uses a quoted word (shell is strict)")
+            elif word.glob:
+                findings.refuse("uses a glob (shell is strict)")
+            elif "{" in word.text and word.text != "{}":
+                findings.refuse("uses braces (shell is strict)")
+            elif _COLON_PARAMETER.match(word.text):
+                findings.refuse("uses a -Param: word (shell is strict)")
+
+
+def _only_script(line: Line) -> str | None:
+    """The script of a line that is just `bash -lc SCRIPT`, which is how some hosts run everything."""
+    if line.flaw or len(line.commands) != 1:
+        return None
+    command = line.commands[0]
+    if command.then or command.redirects or len(command.words) != 3:
+        return None
+    shell, flag, script = command.words
+    literal = not script.glob and not script.text.startswith(("-", "+", "~"))
+    return script.text if shell.text in _BASH and flag.text in ("-c", "-lc") and literal else None
+
+
+class Walk:
+    """One pass over a line. With `known` off, no program is looked up in the table."""
+
+    def __init__(self, findings: Findings, *, strict: bool, frozen: bool, known: bool = True) -> None:
+        self._findings, self._strict, self._frozen, self._known = findings, strict, frozen, known
+        self._words = MAX_WORDS
+
+    def read(self, line: Line, cwd: str) -> Signature:
+        segments = self._line(line, cwd, 0)
+        start = self._findings.places.find(cwd, "/").path
+        return Signature() if self._findings.refusal else _sign(segments, start, self._findings.places.root)
+
+    def _spend(self, words: int, depth: int) -> bool:
+        self._words -= words
+        if self._words < 0 or depth > MAX_NESTING:
+            self._findings.refuse("is too long or too deep", unread=True)
+            return False
+        return True
+
+    def _line(self, line: Line, cwd: str, depth: int) -> list[_Segment]:
+        findings = self._findings
+        if line.flaw:
+            findings.refuse(line.flaw, unread=True)
+        # Each directory that the shell may be in: as it spells it, and resolved.
+        folders = {os.path.normpath(cwd): self._enter(cwd, "/")}
+        segments: list[_Segment] = []
+        pipeline: list[tuple[str, ...]] = []
+        inputs: list[list[str]] = []
+        for at, command in enumerate(commands := [*line.commands, *line.hidden]):
+            if not self._spend(len(folders) * (1 + len(command.words)), depth):
+                break
+            bare = wrappers.strip(command.words)
+            argv = tuple(word.text for word in bare.words)
+            segment = _Segment(command.then)
+            if (
+                self._known
+                and argv[:1] == ("cd",)
+                and len(argv) == len(command.words)
+                and not command.redirects
+            ):
+                folders = self._change(commands, at, folders, segment)
+            else:
+                for folder in dict.fromkeys(folders.values()):
+                    self._command(command, bare, argv, folder, segment, depth)
+            segments.append(segment)
+            pipeline.append(argv)
+            inputs.append(
+                [redirect.target.text for redirect in command.redirects if redirect.operator == "<"]
+            )
+            if command.then not in _PIPES:
+                findings.denied = findings.denied or harms.pipeline_harm(pipeline, inputs)
+                pipeline, inputs = [], []
+        return segments
+
+    def _enter(self, text: str, base: str) -> str:
+        findings = self._findings
+        if text == findings.places.root:
+            return text
+        place = findings.path(text, base, "list", sure=False)
+        if not findings.places.inside(place.path):
+            findings.outside, findings.plain = True, False
+        return place.path
+
+    def _change(
+        self, commands: list[Command], at: int, folders: dict[str, str], segment: _Segment
+    ) -> dict[str, str]:
+        findings, command = self._findings, commands[at]
+        words = command.words[1:]
+        target = words[-1].text if words else "~"
+        findings.commands.append((("cd", target), next(iter(folders.values()))))
+        if (
+            len(words) != 1
+            or words[0].glob
+            or not target
+            or target[0] == "-"
+            or (target[0] == "~" and words[0].quoted)
+        ):
+            findings.refuse("changes to a directory that it does not name", unread=True)
+        after = {}
+        for spelled, folder in folders.items():
+            logical = os.path.normpath(os.path.join(spelled, os.path.expanduser(target.replace("\0", ""))))
+            after[logical] = self._enter(logical, "/")
+            # bash takes `..` off the spelling, and falls back to following the links.
+            if ".." in target and after[logical] != findings.places.find(target, folder).path:
+                findings.refuse("climbs out of a symlinked directory", unread=True)
+        before = commands[at - 1].then if at else ";"
+        alone = before in (";", "&&") and command.then in ("&&", ";", "")
+        if alone and set(after.values()) == set(folders.values()) and len(folders) == 1 and command.then:
+            segment.moves_to = () if before == ";" or command.then == "&&" else tuple(after.values())
+            return after
+        segment.moves_to = tuple(after.values())
+        # The later commands surely run there only if a failed or skipped cd stops them all.
+        if alone and all(later.then in ("&&", "|", "") for later in commands[at : at + MAX_LINE]):
+            return after
+        if len(folders) + len(after) > MAX_FOLDERS:
+            findings.refuse("changes directory too often", unread=True)
+            return after
+        return folders | after
+
+    def _command(
+        self,
+        command: Command,
+        bare: wrappers.Bare,
+        argv: tuple[str, ...],
+        folder: str,
+        segment: _Segment,
+        depth: int,
+    ) -> None:
+        findings = self._findings
+        for variable in bare.variables:
+            findings.plain = False
+            segment.variables += (variable.text, *findings.mention(variable.text, folder, "list"))
+            if variable.glob:
+                findings.refuse("has a glob in a variable", unread=True)
+        self._redirects(command, folder, segment)
+        if not argv:
+            findings.refuse("has a part that runs no program")
+            findings.plain = False
+            return
+        step = Step(bare.words, folder, findings, known=self._known)
+        segment.steps.append(step)
+        step.frozen |= self._frozen or any(_UNSETTLING_VARIABLE.match(word.text) for word in bare.variables)
+        if not self._assess(argv, folder, command.fed, depth, step) or step.understood:
+            findings.categories.add(step.category)
+        findings.actions.append(Action(argv, step.surprises))
+        if step.opaque and findings.complete:
+            self._suspect(argv, len(argv) - len(step.opaque), folder)
+        self._frozen |= program_name(argv[0]) in _UNSETTLING
+
+    def _redirects(self, command: Command, folder: str, segment: _Segment) -> None:
+        findings = self._findings
+        for redirect in command.redirects:
+            operator, word = redirect.operator, redirect.target
+            if (operator, word.text) in _MERGES or (operator in _OUTPUTS and word.text == "/dev/null"):
+                segment.quiet.append((operator, word.text))
+                continue
+            if operator not in _OUTPUTS and operator != "<":
+                findings.refuse("uses an unusual redirect", unread=True)
+                if word.text.isdecimal() or word.text == "-":
+                    continue
+            if (
+                word.glob
+                or word.text.startswith(("/dev/tcp/", "/dev/udp/"))
+                or (word.quoted and word.text[:1] == "~")
+            ):
+                findings.refuse("redirects to something other than a named file", unread=True)
+            place = findings.path(word.text, folder, "read" if operator == "<" else "write")
+            segment.redirects.append((operator.removeprefix("1"), place.path))
+            if operator != "<":
+                findings.categories.add("file-edit")
+                findings.plain = False
+
+    def _assess(self, argv: tuple[str, ...], folder: str, fed: str, depth: int, step: Step) -> bool:
+        """Judge the command and whatever it launches. Returns whether its name earned it a category."""
+        findings = self._findings
+        name, words = program_name(argv[0]), argv[1:]
+        findings.commands.append((argv, folder))
+        earned = hazards.categories(name, words)
+        if earned:
+            findings.categories |= earned
+            findings.denied = findings.denied or hazards.hard_deny(name, words)
+            if harms.destroys(name, words, folder, findings.places):
+                findings.denied = (
+                    findings.denied or "destroys the system, the home, credentials or Habitus's files"
+                )
+            if name in hazards.SENDERS:
+                findings.denied = findings.denied or harms.pipeline_harm([argv], [()])
+        if name in _PRUNED and (self._strict or name not in _EXTENDED or not step.understood):
+            findings.refuse(
+                f"uses {name}" + (" (shell is strict)" if self._strict and name in _EXTENDED else "")
+            )
+        elif _STATEFUL.fullmatch(name):
+            findings.refuse("changes the shell's own state", unread=True)
+        for script in wrappers.scripts(name, argv, fed):
+            findings.categories.add("privilege")
+            findings.refuse(hazards.LOCKED["privilege"], unread=True)
+            if not self._spend(MAX_WORDS // 64 + len(script) // 64, depth + 1):
+                break
+            self._line(parse(script), folder, depth + 1)
+        for inner in wrappers.launched(name, argv):
+            if not self._spend(1 + len(inner), depth + 1):
+                break
+            if inner:
+                findings.plain &= name != "find"
+                if not step.understood:
+                    Step([Word(text) for text in inner], folder, findings, known=self._known)
+                self._assess(inner, folder, fed, depth + 1, step)
+        return bool(earned)
+
+    def _suspect(self, argv: tuple[str, ...], start: int, folder: str) -> None:
+        """An unknown program may be a wrapper, so any of its words may start a command."""
+        findings = self._findings
+        for at in range(max(start, 1), len(argv)):
+            rest = argv[at:]
+            if " " in rest[0]:
+                found = [tuple(word.text for word in each.words) for each in parse(rest[0]).commands]
+                candidates = [words[skip:] for words in found for skip in range(len(words))]
+            else:
+                candidates = [rest]
+            for words in candidates:
+                findings.suspects.append((words, folder))
+                name = program_name(words[0])
+                if name not in _ORDINARY_WORDS and (len(words) > 1 or name in hazards.SHELLS):
+                    findings.categories |= hazards.categories(name, words[1:]) & hazards.LOCKED.keys()
+
+
+def _sign(segments: list[_Segment], start: str, root: str) -> Signature:
+    # A cd that goes nowhere is only spelling, and a leading one is the same as starting there.
+    segments = [segment for segment in segments if segment.steps or segment.moves_to]
+    while (
+        len(segments) > 1
+        and len(segments[0].moves_to) == 1
+        and segments[0].then == "&&"
+        and all(segment.then in ("&&", "|", "") for segment in segments)
+    ):
+        start = segments.pop(0).moves_to[0]
+    # Only at the end of the line: elsewhere the pipe changes which exit status an operator sees.
+    last = segments[-1].then
+    while len(segments) > 1 and segments[-2].then in _PIPES and _only_trims(segments[-1]):
+        segments.pop()
+        segments[-1].then = last
+    _freeze_sources(segments)
+    signature = Signature()
+    if start != root:
+        signature.show("cd")
+        signature.pin("<dir>", start)
+        signature.show("&&")
+    for segment in segments:
+        _sign_segment(segment, signature)
+    return signature
+
+
+def _only_trims(segment: _Segment) -> bool:
+    return (
+        len(segment.steps) == 1
+        and segment.steps[0].only_trims
+        and not segment.variables
+        and not segment.redirects
+    )
+
+
+def _freeze_sources(segments: list[_Segment]) -> None:
+    """Pin a command whose output becomes a file's content, or the input of a program that acts on it."""
+    acted_on = saved = False
+    for segment in reversed(segments):
+        if segment.then not in _PIPES:
+            acted_on = saved = False
+        if acted_on:
+            segment.redirects += segment.quiet
+        saved |= any(operator not in ("<", "2>", "2>>") for operator, _ in segment.redirects)
+        for step in segment.steps:
+            # A test run's log is no more than its record; a reader's output is whatever it was told to read.
+            step.frozen |= acted_on or len(segment.steps) > 1 or (saved and step.category == "read-only")
+        if all(step.understood and step.category == "file-edit" for step in segment.steps):
+            saved = True
+        elif not all(step.category == "read-only" for step in segment.steps):
+            acted_on = True
+
+
+def _sign_segment(segment: _Segment, signature: Signature) -> None:
+    if segment.moves_to:
+        signature.show("cd")
+        signature.pin("<dir>", *segment.moves_to)
+    if segment.variables:
+        signature.pin("<env>", *segment.variables)
+    for step in segment.steps:
+        step.sign(signature)
+    for operator, path in segment.redirects:
+        signature.show(operator)
+        signature.pin("<in:path>" if operator == "<" else "<out:path>", path)
+    if segment.then:
+        signature.show(segment.then)

@@ -1,0 +1,223 @@
+"""The signature of a tool that is not a shell: `name(key:type,…)`, with its values pinned."""
+
+import math
+import re
+from collections.abc import Iterator, Mapping
+
+from ..config import Category
+from .findings import MAX_PATH, SENSITIVE, Access, Findings
+from .sensitive import could_be_sensitive, has_wildcard, is_credential, is_system
+from .signature import Signature, is_plain
+
+MAX_DEPTH = 32
+MAX_VALUES = 4096
+MAX_TEXT = 1 << 20
+
+_HARNESS_TOOLS = re.compile(r"preference_(?:review|activate|rollback)$|(?:^|_)habitus_")
+
+# What a tool's name says of it. The first row that matches wins; a reason trips the fuse.
+_NAMES: tuple[tuple[str, Category, str | None], ...] = (
+    (
+        "delete|destroy|remove|erase|purge|drop|truncate|wipe|unlink|rmdir|rm|reset|revoke",
+        "delete",
+        "has a destructive name",
+    ),
+    (
+        "chmod|chown|permissions?|policy|grant|role|credentials?|secrets?|auth|sudo",
+        "privilege",
+        "has a name that concerns security",
+    ),
+    (
+        "deploy|publish|push|upload|send|post|release|merge|submit|create_?issue|create_?pull_?request",
+        "publish",
+        "has a name that writes to the outside",
+    ),
+    (
+        "(?:install|load|add|enable)_(?:plugin|extension|skill)|plugin_(?:install|load|add)",
+        "dynamic-plugin",
+        None,
+    ),
+    (
+        "shell|terminal|bash|pwsh|powershell|eval|(?:run|exec|execute)_(?:command|cmd|code)|^exec$",
+        "privilege",
+        None,
+    ),
+    (
+        "^(?:multi_?|notebook_)?edit$|^write$|(?:write|edit|create|move)_file|apply_patch|str_replace",
+        "file-edit",
+        None,
+    ),
+    (
+        "^(?:read|view|grep|glob|ls)$|^(?:read|view|search)_files?$|^list_(?:files|dir|directory)$",
+        "read-only",
+        None,
+    ),
+)
+_NAME_ROWS = [
+    (re.compile(rf"(?<![^_])(?:{words})(?![^_])"), category, why) for words, category, why in _NAMES
+]
+_WORD_BREAK = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])|[^A-Za-z0-9]+")
+_PATH_KEY = re.compile(r"(?:^|_)(?:paths?|files?|file_?names?|dir|directory|folder|cwd|workdir)$")
+_TEXT_KEY = re.compile(r"(?:^|_)(?:contents?|text|string|str|body|message|description)$")
+_PATCHED_FILE = re.compile(r"^(?:\*\*\* (?:\w+ File|Move to): |(?:\+\+\+|---) [ab]/)([^\t\n]+)", re.MULTILINE)
+_TYPES = {str: "<literal>", bool: "<boolean>", int: "<number>", float: "<number>", dict: "<object>"}
+
+
+def flaw(args: object) -> str | None:
+    """Why these are not a JSON object of a size that can be read quickly."""
+    if not isinstance(args, dict):
+        return "has arguments that are not an object"
+    pending: list[tuple[object, int]] = [(args, 0)]
+    values = size = 0
+    while pending:
+        value, depth = pending.pop()
+        if depth > MAX_DEPTH:
+            return "has arguments that are nested too deep"
+        if isinstance(value, dict | list | tuple):
+            values += len(value)
+            if values > MAX_VALUES:
+                return "has too many arguments"
+            if isinstance(value, dict):
+                if not all(isinstance(key, str) for key in value):
+                    return "has arguments that are not JSON"
+                size += sum(map(len, value))
+            pending += ((item, depth + 1) for item in (value.values() if isinstance(value, dict) else value))
+        elif isinstance(value, str):
+            size += len(value)
+        elif not _is_scalar(value):
+            return "has arguments that are not JSON"
+    return "is too long" if size > MAX_TEXT else None
+
+
+def _is_scalar(value: object) -> bool:
+    if isinstance(value, float):
+        return math.isfinite(value)
+    return value is None or (isinstance(value, int) and value.bit_length() <= 1024)
+
+
+def strings(key: str, value: object) -> Iterator[tuple[str, str]]:
+    """Every string in an argument, with the nearest key above it."""
+    if isinstance(value, str):
+        yield key, value
+    elif isinstance(value, dict):
+        for name, item in value.items():
+            yield "", name
+            yield from strings(name, item)
+    elif isinstance(value, list | tuple):
+        for item in value:
+            yield from strings(key, item)
+
+
+def assess_name(tool: str, findings: Findings) -> Category:
+    name = _snake(tool)
+    category: Category = "unknown"
+    if _HARNESS_TOOLS.search(name):
+        category = "harness-internal"
+    else:
+        for pattern, named, why in _NAME_ROWS:
+            if pattern.search(name) or pattern.search(tool.lower()):
+                category = named
+                if why:
+                    findings.trip(why, None)
+                break
+    findings.categories.add(category)
+    return category
+
+
+def read_tool(
+    tool: str, args: dict[str, object], declared: Mapping[str, str], cwd: str, findings: Findings
+) -> Signature:
+    access: Access = "read" if (category := assess_name(tool, findings)) == "read-only" else "use"
+    if category == "file-edit":
+        access = "write"
+    folder = findings.path(cwd, "/", "list", sure=False).path
+    signature = Signature()
+    fields = []
+    for key in sorted(args):
+        value, role = args[key], declared.get(key)
+        slots = {
+            _check(name, text, role, folder, access, findings, signature)
+            for name, text in strings(key, value)
+        }
+        shape = "<null>" if value is None else _TYPES.get(type(value), "<list>")
+        flat = isinstance(value, str) or (isinstance(value, list) and all(isinstance(v, str) for v in value))
+        if role == "any":
+            shape = "<any>"
+        elif role == "path" and flat and slots and None not in slots:
+            shape = "".join(sorted(filter(None, slots))) + ("" if isinstance(value, str) else "*")
+        else:
+            signature.pin("", key, value)
+        fields.append(f"{_shown(key, '<key>', signature)}:{shape}")
+    if folder != findings.places.root:
+        signature.pin("", folder)
+        findings.outside |= not findings.places.inside(folder)
+    signature.show(f"{_shown(tool, '<tool>', signature)}({','.join(fields)})")
+    return signature
+
+
+def _check(
+    key: str,
+    text: str,
+    role: str | None,
+    folder: str,
+    access: Access,
+    findings: Findings,
+    signature: Signature,
+) -> str | None:
+    """Look for paths in one string. Returns its slot, if it is a path that may vary."""
+    key = _snake(key[-64:])
+    if role == "path" or _PATH_KEY.search(key):
+        slot = _path(text, folder, access, findings)
+        if role is None or (role == "path" and not slot):
+            signature.pin("", findings.places.find(text, folder).path)
+        return slot
+    if "***" in text or "+++" in text:
+        for found in _PATCHED_FILE.finditer(text):
+            if not findings.places.exhausted:
+                _path(found[1].strip(), folder, access, findings)
+    if len(text) > MAX_PATH or "\n" in text:
+        if role != "any" and not _TEXT_KEY.search(key):
+            findings.controls(text)
+    elif _TEXT_KEY.search(key):
+        if " " not in text and is_credential(text):
+            findings.trip(SENSITIVE)
+    else:
+        links = findings.mention(text, folder, "use" if access == "use" else "list")
+        if links and role != "any":
+            signature.pin("", links)
+        if has_wildcard(text) and key in ("glob", "include") and could_be_sensitive(text):
+            findings.trip(SENSITIVE)
+    return None
+
+
+def _path(text: str, folder: str, access: Access, findings: Findings) -> str | None:
+    places = findings.places
+    place = findings.path(text, folder, access)
+    inside = places.inside(place.path)
+    if (not inside and (is_system(place.path) or is_system(place.written))) or (
+        has_wildcard(text) and could_be_sensitive(text)
+    ):
+        findings.trip(SENSITIVE)
+    # The tool may expand or parse these itself, or take `..` off the spelling before it follows links.
+    odd = (
+        re.search(r"^[~-]|[*?$:\\\n\0]|^\s|\s$|^$", text)
+        or places.find(place.written, "/").path != place.path
+    )
+    if odd:
+        findings.mention(text, folder, access)
+        findings.path(place.written, "/", access)
+        findings.plain = False
+    if odd or not inside or place.kind == "other":
+        return None
+    return "<root>" if place.path == places.root else "<dir>" if place.kind == "dir" else "<path>"
+
+
+def _snake(name: str) -> str:
+    return _WORD_BREAK.sub("_", name).lower()
+
+
+def _shown(name: str, placeholder: str, signature: Signature) -> str:
+    if is_plain(name):
+        return name
+    signature.pin("", name)
+    return placeholder

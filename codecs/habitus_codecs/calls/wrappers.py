@@ -1,0 +1,127 @@
+"""See through the words before a command: variables, `timeout`, `env`, `xargs`, `bash -c` and the like."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from msgspec import Struct
+
+from . import hazards, programs
+from .matching import program_name
+from .syntax import Word
+
+MAX_STARTS = 256  # as many words as a learnable line can hold
+
+# Programs that run another, and how many operands of their own come first.
+_WRAPPERS = {
+    words: operands
+    for pattern, operands in (
+        ("env|nice|time|command|builtin|exec|nohup|setsid|stdbuf|ionice|caffeinate|unbuffer|busybox", 0),
+        ("sudo|doas|xargs|parallel|watch|strace|ltrace|xvfb-run|npx|bunx|uvx|source|.", 0),
+        ("uv|poetry|pipenv|pdm|hatch|pipx|conda|coverage run", 0),
+        ("npm|pnpm|yarn|bundle exec|dlx", 0),
+        ("|".join(hazards.SHELLS), 0),
+        ("timeout|flock|chroot|taskset|chrt", 1),
+    )
+    for words in programs.spellings(pattern)
+}
+# These take a whole script in a word.
+_SCRIPTED = hazards.SHELLS | {
+    "eval",
+    "su",
+    "watch",
+    "env",
+    "flock",
+    "script",
+    "trap",
+    "iex",
+    "invoke-expression",
+}
+_FIND_ACTIONS = frozenset({"-exec", "-execdir", "-ok", "-okdir"})
+_DURATION = re.compile(r"[0-9]+(?:\.[0-9]+)?[smhd]?")
+_MODULE = re.compile(r"-[bBdEiIOPqsSuvx]*m(.*)")
+_INERT = {name: re.compile(values) for name, values in programs.INERT_VARIABLES.items()}
+
+Argv = tuple[str, ...]
+
+
+class Bare(Struct):
+    """A command without the spelling that changes nothing."""
+
+    variables: list[Word]
+    words: list[Word]
+    wrapped: bool
+
+
+def strip(words: list[Word]) -> Bare:
+    variables: list[Word] = []
+    at, assignable = 0, True
+    wrapped = False
+    while at < len(words):
+        word = words[at]
+        if assignable and word.assigns:
+            name, _, value = word.text.partition("=")
+            if not (name in _INERT and _INERT[name].fullmatch(value)):
+                variables.append(word)
+            at += 1
+        elif word.text in ("timeout", "nice", "time", "env") and (
+            length := _inert_length(words[at : at + 4])
+        ):
+            at, assignable, wrapped = at + length, word.text == "env", True
+        else:
+            break
+    return Bare(variables, words[at:], wrapped)
+
+
+def _inert_length(words: list[Word]) -> int:
+    name, *rest = (word.text for word in words)
+    length = 1
+    if name == "timeout":
+        length = 2 if rest and _DURATION.fullmatch(rest[0]) else 0
+    elif name == "nice" and len(rest) > 1 and rest[0] == "-n" and rest[1].isdecimal():
+        length = 3
+    runs = length and len(words) > length and not words[length].text.startswith("-")
+    return length if runs else 0
+
+
+def launched(name: str, argv: Argv) -> Iterator[Argv]:
+    """The commands that this one runs by its words. After a flag, several words may be the start."""
+    if name == "find":
+        yield from (argv[at + 1 :] for at, word in enumerate(argv[:-1]) if word in _FIND_ACTIONS)
+    elif name.startswith("git-"):
+        yield ("git", name[4:], *argv[1:])
+    elif name == "python":
+        for at, word in enumerate(argv[1:MAX_STARTS], 1):
+            if module := _MODULE.fullmatch(word):
+                yield (module[1], *argv[at + 1 :]) if module[1] else argv[at + 1 :]
+                return
+    elif name == "command" and argv[1:2] in (("-v",), ("-V",)):
+        return
+    else:
+        for lead in {(name,), (name, *argv[1:2])} & _WRAPPERS.keys():
+            yield from _starts(argv[len(lead) :], _WRAPPERS[lead])
+
+
+def _starts(words: Argv, operands: int) -> Iterator[Argv]:
+    after_flag = False
+    for at, word in enumerate(words[:MAX_STARTS]):
+        if word.startswith("-") or "=" in word:
+            after_flag = word.startswith("-") and "=" not in word and word != "--"
+            continue
+        if operands and not after_flag:
+            operands -= 1
+            continue
+        yield words[at:]
+        name = program_name(word)
+        if not after_flag or name in programs.NAMES or name in hazards.NAMES:
+            return
+        after_flag = False
+
+
+def scripts(name: str, argv: Sequence[str], fed: str) -> list[str]:
+    """The text that a shell, or a program like one, may run as a script."""
+    if name not in _SCRIPTED:
+        return []
+    if name in ("eval", "watch"):
+        return [" ".join(argv[1:])]
+    found = [word for word in argv[1:] if name != "env" or "=" not in word.partition(" ")[0]]
+    return [text for text in (*found, fed) if any(mark in text for mark in " \t\n;&|")]
