@@ -1,0 +1,56 @@
+"""Tells Simplified from Traditional Chinese, by the character sets that ship with Python."""
+
+import re
+
+# Traditional then Simplified, for the characters in the phrase and cue tables only.
+_PAIRS = """
+    與与 東东 個个 為为 爲为 麼么 義义 烏乌 亞亚 從从 們们 優优 體体 餘余 兒儿 蘭兰 關关 內内 寫写 決决 況况
+    準准 減减 別别 務务 動动 勞劳 華华 單单 臺台 號号 後后 嗎吗 喲哟 囉啰 國国 復复 覆复 夠够 頭头 學学 實实
+    對对 導导 將将 盡尽 儘尽 師师 幫帮 並并 應应 廢废 開开 強强 當当 總总 託托 擇择 換换 據据 撐撑 無无 舊旧
+    時时 暫暂 條条 來来 構构 樣样 氣气 漢汉 溝沟 潔洁 漸渐 灣湾 點点 煉炼 鍊炼 煩烦 現现 簡简 粵粤 練练 細细
+    終终 結结 給给 統统 繼继 續续 羅罗 臘腊 緻致 節节 薦荐 慮虑 見见 視视 認认 讓让 議议 記记 講讲 許许 論论
+    設设 證证 訴诉 譯译 話话 該该 詳详 語语 說说 請请 談谈 謝谢 貫贯 賅赅 較较 輸输 達达 過过 還还 這这 進进
+    遠远 連连 適适 選选 採采 釋释 裏里 裡里 長长 門门 問问 間间 韓韩 項项 順顺 須须 顧顾 預预 頻频 題题 額额
+    風风 馬马 驟骤 鮮鲜 著着 妳你
+"""
+_TO_SIMPLIFIED = str.maketrans({pair[0]: pair[1] for pair in _PAIRS.split()})
+
+# Both character sets have these, but today's writers of only one script use them.
+_ONLY_SIMPLIFIED = re.compile(
+    "[与么优体儿听圣坏复宁并异怀惊扰机构气洁离网触赶万价党极确种适荐胜几]|[以然之最今]后|[这那哪]里"
+)
+_ONLY_TRADITIONAL = frozenset("後麽裏")
+_EITHER = frozenset("着")  # Big5 lacks it, but Hong Kong writes it
+
+# Japanese hardly uses these, although its character set has them.
+_CHINESE_GRAMMAR = frozenset("我把這很也那們麼么个怎什嗎")
+
+
+def simplify(text: str) -> str:
+    """Enough of a conversion for the tables to match either script."""
+    return text if text.isascii() else text.translate(_TO_SIMPLIFIED)
+
+
+def _lacking(han: str, encoding: str) -> set[str]:
+    return set(han).difference(han.encode(encoding, "ignore").decode(encoding))
+
+
+def could_be_japanese(han: str) -> bool:
+    return _CHINESE_GRAMMAR.isdisjoint(han) and not _lacking(han, "shift_jis")
+
+
+def is_simplified_only(han: str) -> bool:
+    """Whether any character is Simplified Chinese, and neither Traditional nor Japanese."""
+    return bool((_lacking(han, "big5") & _lacking(han, "cp932")) - _lacking(han, "gb2312"))
+
+
+def chinese_script(han: str) -> str | None:
+    """The catalog's tag, or None when the characters fit both scripts, or neither."""
+    not_big5, not_gb = _lacking(han, "big5") - _EITHER, _lacking(han, "gb2312")
+    if (not_big5 & not_gb) - _ONLY_TRADITIONAL:
+        return None  # Japanese forms, or written Cantonese
+    simplified = len(not_big5 - _ONLY_TRADITIONAL) + len(set(_ONLY_SIMPLIFIED.findall(han)))
+    traditional = len(not_gb | _ONLY_TRADITIONAL.intersection(han))
+    if simplified > 3 * traditional:
+        return "zh-CN"
+    return "zh-TW" if traditional > 3 * simplified else None

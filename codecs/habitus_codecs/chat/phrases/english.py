@@ -1,0 +1,430 @@
+"""Requests in English, for every T1 key."""
+
+_FRAME = {
+    "lead": """
+        , | <please> | <lasting> | <once> | <ask> | <thanks> .* | <greeting> .* | well , | no , | sorry ,
+        and | also | but | so | now | just | only | simply | actually
+        then | do | try (to | and) | aim to | only ever {lasting}
+        by the way | btw | one more thing .* | (a | one) [small | quick] (request | thing | favor | favour) ,
+        [new] (rule | preference) , | note , | quick note , | (be | make) sure (to | you | that you) | ensure
+        make sure [that] | remember [to | that | this ,]
+        keep in mind [that] | note that | i mean | listen , | look ,
+        {lasting} (default to | make it a (habit | rule) to | get (in | into) the habit of | never forget to)
+        {lasting} (new | standing | permanent) (rule | instruction | preference | request) ,
+        <in-answers> , | {lasting} (your default should be to | make it your default to)
+        one (other | last) thing , | heads up , | just so you know , | reminder , | p . s .
+        {asking} (be so kind as to | i (ask | request) that you | i'm asking you to)
+    """,
+    "trail": """
+        , | .* <please> | .* <lasting> | <once> | .* <thanks> | instead | only | too | as well | for me
+        if you (can | could | would | don't mind) | if possible | if that's (ok | okay | alright | all right)
+        , (ok | okay | alright | all right | yeah | will you | would you | could you | can you)
+        would be (great | nice | good | better | appreciated)
+        [. | ,] [and | so] [<please>] {lasting}
+            (make (that | this | it) (the | your | my) default | <keep-so>)
+        (. | , | and) [<please>] {lasting}
+            (remember (that | this) | keep (that | this) in mind <lasting> | <do-so> <lasting>)
+        (with | to) me | <in-answers> | though | , no exceptions {lasting}
+        is (fine | enough | best | good) | (are | is) (preferred | what i want) | works [best] for me
+    """,
+    "keep-so": "keep it (that way | like that)",
+    "do-so": "do (that | this | so)",
+    "joint": ", | and | & | but | plus | so",
+    "greeting": """
+        ok | okay | k | hey [there] | hi [there] | hello | oh | yo | alright | all right | right | great
+        cool | good | nice | perfect | yes | yeah | yep | sure | got it | hmm | um | anyway | fyi | awesome
+    """,
+    "please": "{asking} ([pretty] please | pls | plz | kindly)",
+    "thanks": """
+        [many] thanks [a lot | so much | a bunch | in advance] | thank you [very much | so much | in advance]
+        thx | ty | tia | cheers | [i | i'd | i would] [really] appreciate (it | that) | much appreciated
+    """,
+    "ask": """
+        {asking} ((can | could | would) (you | u) [possibly | maybe | mind] | (can | could) we)
+        {dependent} will you | let's | let us | {asking} (try | how about)
+        {asking} (would | do) you mind | do you think you could
+        would you be able to | i was wondering if you could
+        {asking} <want> (for you to | you to | u to | us to | [that] you | [it] if you [could | would])
+        {asking} (i'd | i would) [really] (appreciate | be grateful) [it] if you [could | would]
+        {asking} (it'd | it would) (be (great | nice | good | better | helpful) | help) if you [could | would]
+        {asking} (i'd | i would) rather you
+        (is it | would it be) possible [for you] to | do me a (favor | favour)
+        you (should | must | need to | have to | are to) | {remark} you can | feel free to
+    """,
+    "want": """
+        i [really | just | only | <lasting>] (want | need | prefer | expect | like {remark})
+        (i'd | i would) [really | much | <lasting>] (like | prefer | love | appreciate)
+    """,
+    "lasting": """
+        {lasting} (<onward> | at all times | permanently | for good | consistently | indefinitely)
+        {lasting} {habit} (always | all the time | (every | each) [single] time)
+        {lasting} (as a [general] rule | as (a | the | your | my) default | as standard)
+        {lasting} (in | for | with | on) (all [of] [your | the] | every [single] | each) <answers>
+        {lasting} whenever you (answer | reply | respond) [to me]
+    """,
+    "onward": """
+        from (now | here | this point | this moment | today | this day) (on | onward | onwards | forward)
+        from (now | here) on (out | in) | from here (out | on) | from now | from today | here on out
+        from this point [on out] | (going | moving) (forward | forwards) | henceforth | hereafter
+        in [the] future | for [the] future | for future reference | by default | as of (now | today)
+        (starting | beginning) [from] [right] (now | today) | effective (immediately | now)
+        (in | for | with | on | across) [all | any | every] [of] [your | our | the | my] <later> <occasions>
+        (in | for | across) (all | every) [of] [our | my] (conversation | conversations | chat | chats)
+        from (this | that) point (onward | onwards)
+        from (this | the) (message | answer | reply) (on | onward | onwards)
+        from this time (on | forward) | for the foreseeable future
+        from this (conversation | chat) on
+    """,
+    "later": "future | subsequent",
+    "occasions": "<answers> | conversation | conversations | chat | chats | sessions | interactions",
+    "once": """
+        {once} ([just] this (time | once) | for (now | once) | here | right now | today | next time)
+        {once} (for | in | on) this (one | answer | response | reply | question | message)
+    """,
+}
+
+_NOUNS = {
+    "answers": """
+        answer | answers | response | responses | reply | replies | messages | message | output | outputs
+        explanations | explanation
+    """,
+    # "The answer" may be one answer to something else, so "the" is kept to plurals.
+    "yours": """
+        [all [of]] [your] <answers> [<onward> {lasting}] | [all] the (answers | responses | replies)
+        {lasting} ([all [of]] [your] <later> <answers> | (every | each) [single | <later>] <answers>)
+    """,
+    "it": "it | them | things | everything | stuff | <yours>",
+    "reply": """
+        (answer | answering {dependent}) [me | everything | [all] [my] questions] [<lasting>] [only]
+        (reply | respond | (replying | responding) {dependent}) [back] [<to-me>]
+        (reply | respond) [to me] (only | <lasting>)
+        (write | writing {dependent}) [back] [to me | <yours>] [only]
+        (talk | speak | chat | communicate | converse | (talking | speaking) {dependent}) [(to | with) me]
+            [only]
+        get back to me | <give> <yours>
+    """,
+    "give": """
+        (give | send | provide | offer | show | (giving | providing) {dependent}) [me] [with] [only] | gimme
+        write | use | {dependent} (writing | using | sticking to)
+        prefer | favor | favour | go (with | for) | stick (to | with)
+        aim for | opt for | lean (toward | towards) | (answer | reply | respond) with
+    """,
+    "get": """
+        <give> | <want> [to (get | have | see | receive)] | (can | could | may) i (get | have)
+        (i'd | i would) rather (have | get) | let's have | default to {lasting}
+        remember [that | ,] i (prefer | like | want) {lasting}
+    """,
+    "may-get": "<get> | {remark}",
+    "to-me": "to (me | everything | [all] my (questions | messages))",
+    "default": "default [style | format | length | setting]",
+    "keep": "keep | make | {dependent} (keeping | kept | making | made)",
+    "be": "be | stay | remain | {dependent} (being | were)",
+    "should": "(should | must | need to | needs to | have to) [<lasting>] (be [kept] | stay)",
+    "stop": """
+        don't | do not | no longer | {lasting} (never [ever | again] | don't ever | do not ever)
+        {asking} (stop | quit | avoid | refrain from) | no need to | (try | remember) not to
+    """,
+    "again": "[at all] [{lasting} (anymore | any more | ever [again] | again , ever) | again]",
+    "cut": """
+        no [more] | fewer | less | (skip | drop | ditch | lose | omit | leave out | cut [out]) [the | all]
+        (cut (back | down) on | go easy on | ease (up | off) on | hold (back | off) on | lay off) [the]
+        (limit | reduce | minimize | minimise | tone down | dial back | stop [with] | enough with)
+            [the | your]
+        avoid [the] | spare me the | i (don't | do not) (want | need) [any] [more]
+        {lasting} i never want [to see] [any]
+    """,
+}
+
+_REQUESTS = {
+    "request": """
+        <reply> <manner> ([, | and] <manner>)*
+        (<be> | <keep> <it> | <yours> <should> | <get> <yours> [to [<lasting>] be | kept]) <quality>
+        make sure [that] <yours> (are | is | stay) [<lasting>] <quality>
+        <may-get> [a | an] <sized> <answers> [<manner>] | {remark} [all] [your] <answers> <manner>
+        <language> | <length> | <structure> | <depth> | <suggestions> | <ranking>
+        {lasting} (make | set) (<sized> [<answers>] | <layout> | <name>) [as] (your | the | my) <default>
+        {lasting} (<sized> <answers> | <layout> | <name>) (should be | is now | are now) (your | the)
+            <default>
+        {lasting} (set | change | switch) (your | the | my) <default> to (<sized> [<answers>] | <layout>)
+        {lasting} default to (being <sized> | (answering | replying | responding | writing) <manner>)
+        (start | keep | continue) <doing>
+    """,
+    "doing": """
+        (answering | replying | responding | speaking | talking | writing) [[to] me] <manner> | being <sized>
+        (using | speaking) <name> | (using | giving [me]) (<layout> | <sized> <answers>)
+    """,
+    "manner": """
+        [written] (in | using) <name> [<not-name>]
+        <degree>* <adverb> (and <adverb>)* | as <adverb> <possible>
+        (in | with) [a] <sized> (way | manner | style | form | fashion | format) | with <sized> <answers>
+        {detailed} (in | with) [<much>] (detail | details | depth) | {detailed} at length
+        {concise} ((in | with) (few | fewer) words | in as few words <possible> | with less detail | in brief)
+        {medium} (at [a] (medium | moderate) length | with [a] (moderate | medium) [<amount>] detail)
+        (in | with | using | as) <layout> | {prose} without [using] [any] <lists> | {tutorial} <stepwise>
+        {result-first} with the <result> <up-front>
+    """,
+    "quality": """
+        (<sized> | <manner>) ([, | and] <manner>)*
+        {medium} [a] (medium | moderate | normal) length | on the <size> side
+    """,
+    # Language.
+    "language": """
+        (use | speak | talk | write | (using | speaking) {dependent}) [only] <name> [(with | to) me]
+            [<not-name>]
+        use [only] <name> ((for | in) <yours> | when <replying> | to (answer | reply | respond) [me])
+        (switch | switching {dependent} | change | stick | keep) [over | back] (to | with) <name>
+        stick to <name> only
+        (continue | stay) in <name> | {remark} [only] in <name>
+        <get> <name> <answers> | <want> <name> {remark}
+        default to <name> {lasting} | {remark} <name> <answers>
+        {lasting} {remark} ([only] <name> [only] [,] [<please>] [,] <onward> | <onward> [,] [only] <name>)
+        (set | change | switch) (your | the) [reply | response | output] language to <name>
+        {lasting} (set | change | switch) (your | the | my) default language to <name>
+        {lasting} (make | use | set) <name> [as] (your | the | my | our) default [language]
+        {lasting} your default language (should be | is now) <name>
+    """,
+    "replying": "(answering | replying | responding | talking | you (answer | reply | respond)) [[to] me]",
+    "not-name": """
+        [,] (instead of | rather than) [in] (english | chinese | spanish | french | german | japanese)
+    """,
+    "name": "[the] <tongue> [language]",
+    "tongue": """
+        {zh-CN} ([simplified | mandarin] chinese | mandarin | chinese , simplified)
+        {zh-TW} (traditional chinese | chinese , traditional | taiwanese mandarin)
+        {en} [plain | british | american] english | {es} spanish | {fr} french | {de} german
+        {pt} [brazilian | european] portuguese | {it} italian | {nl} dutch | {sv} swedish | {cs} czech
+        {pl} polish | {ru} russian | {uk} ukrainian | {tr} turkish | {ar} arabic | {he} hebrew | {hi} hindi
+        {ja} japanese | {ko} korean | {id} (indonesian | bahasa indonesia) | {vi} vietnamese | {th} thai
+    """,
+    # Length.
+    "length": """
+        {concise} ((get | stick | keep) [straight | right] to the point | cut to the chase)
+        {concise} (use fewer words | <brevity>)
+        {concise} ((cut | skip | drop) the (fluff | filler | waffle) | (say | write | talk) less)
+        {concise} ((shorten | trim | condense | tighten [up]) <yours> | (<may-get> | go into) less detail)
+        {concise} (<keep> | limit) <it> to (a minimum | the essentials | a few sentences)
+        {detailed} ((<may-get> | go into | include | add) <much> (detail | details | depth))
+        {detailed} (go (into detail | [more] in depth) | elaborate [more] | expand [on] <yours>)
+        {detailed} explain [things | everything] (in [<much>] (detail | depth) | [more] thoroughly)
+        {medium} (<may-get> [a] (moderate | medium | balanced | middle ground) ([<amount>] detail | length))
+        {medium} (<keep> <it> (at | to | of) [a] (moderate | medium) length)
+        {medium} (strike a balance between | balance) (brevity and (detail | depth) | detail and brevity)
+        {remark} <degree>* (concise {concise} | shorter {concise} | briefer {concise}
+            | more detailed {detailed})
+        err on the side of (brevity {concise} | [more] detail {detailed}) | short and <plain> {concise}
+        {concise} (<may-get> the (short | brief) version | <may-get> (less text | fewer words))
+        {concise} (stick to | just give me | give me (only | just)) the essentials
+        {concise} (more brevity | brevity) {remark}
+        {concise} (cut down [on] | reduce)
+            (the length of <yours> | [the | your] verbosity | [your] <answers> length)
+        {detailed} (go deeper | go into [more] depth)
+        {detailed} (<may-get> the (long | full) version | (write | say | explain) more)
+        {detailed} ((flesh out | lengthen) <yours> | <may-get> as much detail <possible>)
+        {detailed} (include | add | go into) as much detail <possible>
+        <want> (it | things | them) <sized> | (explain | <present> [me]) (it | things | everything) <adverb>
+    """,
+    "brevity": "(prioritize | prioritise | prefer | favor | favour | aim for) (brevity | conciseness)",
+    "much": """
+        [much | a lot | a bit | a little] more | full | great | greater | lots of | plenty of | a lot of
+    """,
+    "amount": "(amount | level) of",
+    "sized": """
+        [<plain> (and | ,)] <degree>* <size> ([,] [and] <degree>* <size> | [,] [and] <degree>* <plain>)*
+        as <size> <possible>
+    """,
+    "size": """
+        {concise} (concise | short | shorter | brief | briefer | succinct | terse | terser | compact | tight)
+        {concise} (tighter | snappy | pithy | minimal)
+        {concise} ([straight] to the point | less <wordy> | lean | condensed)
+        {medium} ((medium | moderate | average | mid) (length | sized | size) | moderately (detailed | long))
+        {medium} (medium | moderate | balanced) in (length | detail)
+        {medium} of [a] (medium | moderate | average) length
+        {medium} (medium | balanced length)
+        {detailed} (detailed | thorough | long | longer | in depth | comprehensive | elaborate | verbose)
+        {detailed} (lengthy | lengthier | full | fuller | rich | extensive | exhaustive)
+    """,
+    "wordy": "verbose | wordy | long winded | lengthy | chatty | detailed",
+    "plain": """
+        sweet | crisp | clean | focused | informative | quick
+        punchy | simple | clear | direct | nice | complete | precise
+    """,
+    "adverb": """
+        {concise} (concisely | briefly | succinctly | tersely | shorter | short | concise | less verbosely)
+        {detailed} (thoroughly | comprehensively | extensively | verbosely) | clearly | directly
+    """,
+    "degree": """
+        more | very | much | way | really | super | extra | extremely | fairly | pretty | quite | slightly
+        a (bit | little [bit] | lot | tad) | somewhat | relatively | far
+    """,
+    "possible": "as (possible | you can)",
+    # Structure.
+    "structure": """
+        <may-get> [more] <layout>
+        (format | structure | organize | organise | present | put | break [down]) <it> <as> <layout>
+        (format | structure) <as> <layout> | <may-get> (bulleted | bullet point) <answers> {bullets}
+        {prose} ((<get> (fewer | less | no) | <cut>) <lists>
+            | <stop> <use> [any | any more | so many | as many | too many] <lists>) <again>
+        {prose} (<stop> (answer | reply | respond | answering | replying) (in | with) <lists> <again>)
+        {prose} (<stop> (format | formatting | put | putting) <it> <as> <lists> <again>)
+        {prose} (use <lists> (less [often] | sparingly) | keep <lists> to a minimum)
+        {mixed} (mix | combine | blend | alternate between) <both> [<as-fits>]
+        {mixed} (use | pick | choose) (whichever | whatever | the) (format | structure | layout) [that]
+            <suits>
+        {bullets} (bullet | bullet point | itemize) <yours>
+        {bullets} <keep> <it> bulleted | {bullets} list (it | things) out
+    """,
+    "layout": """
+        {bullets} [a] <lists> [format | form | style] [more [often]] [<rather> <paragraphs>] [<in-answers>]
+        {prose} <paragraphs> [form | format | style] [<rather> <lists>] [<in-answers>]
+        {mixed} [a] ((mix | mixture | combination | blend | balance) of | both) <both> [<as-fits>]
+        {mixed} <both> [<as-fits>]
+        {mixed} [a] mixed (format | formatting | structure | layout)
+        {mixed} <both-or> <as-fits>
+        {bullets} {concise} (short | brief | concise) (bullets | bullet points)
+    """,
+    "lists": """
+        bullet (points | point | lists | list) | bullets | bulletpoints | bulleted (lists | list | points)
+        lists | list (format | form) | bullet (format | form)
+        point form | (bullets | bullet points) or lists
+        lists (or | and) (bullets | bullet points)
+    """,
+    "paragraphs": """
+        [plain | full | normal | regular | flowing | proper | continuous | complete] (prose | paragraphs)
+        paragraph (form | format) | prose paragraphs | (full | complete) sentences
+    """,
+    "both": "<paragraphs> (and | with) <lists> | <lists> (and | with) <paragraphs>",
+    "both-or": "<paragraphs> or <lists> | <lists> or <paragraphs>",
+    "as-fits": """
+        [,] ((whichever | whatever) <suits> | (as | where) (appropriate | needed) | as you see fit)
+        [,] depending on [the] (content | context)
+    """,
+    "suits": "(fits | suits | works) [the content] [best | better] | makes [the most] sense | is best",
+    "rather": "[,] (instead of | rather than | over | [and] not)",
+    "in-answers": "(in | for) <yours> | when <replying>",
+    "as": "as | in | into | with | using",
+    "use": "use | using | (give | giving | send | sending) [me] | write | writing | include | including",
+    # Depth of explanation.
+    "depth": """
+        {result-first} (<open> with | <present> [me]) (the | your) <result> [<up-front>] <then-why>
+        {result-first} <open> with (the | your) <result>
+        {result-first} [<present> [me] | <want>] [the] <result> <up-front>
+        {result-first} ((<result> | answer) first <then-why> | bluf | put the <result> before [the] <why>)
+        {result-first} (<present> [me] the <result> before ([the | your | any] <why> | explaining))
+        {tutorial} (explain | teach | explaining {dependent}) [me] [<it>] [to me] (<stepwise> | <as-beginner>)
+        {tutorial} ((walk | take | guide | talk) me through (<it> | the steps) [<stepwise>])
+        {tutorial} ((walk me through | explain | show [me]) (each | every) step | teach me as you go)
+        {tutorial} ((go | guide me | break <it> down) <stepwise> | <may-get> [a] <stepwise> <lessons>)
+        {tutorial} (step by step {remark} | <may-get> [a] tutorial (style | mode) [<lessons>])
+        {some-reasoning} (<present> [me] | include | explain) <some> [of] [the | your] <why> [of <why-so>]
+            [<to-check>]
+        {some-reasoning} explain (just enough [<to-check>] | your reasoning briefly)
+        {some-reasoning} briefly explain <why-so>
+        {some-reasoning} (<may-get> [a] (balanced | moderate) (explanations | explanation [depth]))
+        {some-reasoning} (<may-get> [a] (balanced | moderate) (<amount> | depth of) <why>)
+        {some-reasoning} (keep [your] (explanations | reasoning) (balanced | moderate))
+        {some-reasoning} (balance [the] <result> (and | with) [the] <why>)
+        {result-first} (be <result> first)
+        {result-first} get to the <result> first
+        {result-first} (state | give) your <result> before (you explain | the <why>)
+        {tutorial} treat me (like | as) a (beginner | novice)
+        {tutorial} (explain | teach [me]) [<it>] in a tutorial (style | way | format)
+        {tutorial} (answer | reply | respond | write <yours>)
+            (<as-beginner> | in [a] tutorial (style | format))
+    """,
+    "open": "lead | start | begin | open | (start | begin | open) <yours>",
+    "present": "give | put | state | show | tell | provide | present",
+    "result": """
+        [final | direct] (answer | answers | result | results) | conclusion | conclusions | bottom line
+        outcome | tldr | tl , dr | takeaway | verdict | main point
+    """,
+    "up-front": "first | up front | upfront | at the (top | start | beginning)",
+    "then-why": """
+        [,] [and] (then | followed by) (explain [it | why] | [give [me]] [the | your] <why>)
+        [,] [and] (explain | [the] <why>) (after | afterwards | afterward | later | second | last)
+    """,
+    "why": "reasoning | reasons | explanation | explanations | details | rationale",
+    "why-so": "your (reasoning | thinking) | why",
+    "some": "[just] enough | some | a (bit | little) | [a] brief | a moderate amount of",
+    "to-check": """
+        ([for me] to | (so [that] | that) i can) (check | verify | follow)
+            [it | along | (the | your) <result>]
+    """,
+    "stepwise": "step by step | one step at a time | in steps",
+    "new": "(five | 5) | new [to (this | it | the (topic | subject))] | learning",
+    "lessons": "explanation | explanations | answers | instructions | walkthroughs | guidance | responses",
+    "as-beginner": """
+        (like | as if | as though) (i'm | i am | i were | i was)
+            (a [complete | total] (beginner | novice) | <new>)
+        (like | as) a (tutorial | teacher | tutor) | [in] tutorial style | from (scratch | the basics)
+    """,
+    # Suggestions.
+    "suggestions": """
+        {few-suggestions} ((<cut> | <offer> (fewer | less | no)) <tips> <again> [<unasked>])
+        {few-suggestions} (<stop> <offer> [any | any more | so many | as many | too many] <tips> <again>
+            [<unasked>])
+        {few-suggestions} (<stop> (suggest | suggesting) (things | anything | extras | next steps) <again>)
+        {few-suggestions} (keep [your | the] <tips> (to a minimum | minimal | low | rare) | suggest less)
+        {few-suggestions} (<offer> <tips> (less (often | frequently) | sparingly | [only] rarely))
+        {few-suggestions} rarely <offer> <tips>
+        {usual-suggestions} ((keep | continue [to] | resume | go back to | feel free to) <offer> <tips>)
+        {usual-suggestions} [continue [to] | go back to] <offer> [your] <tips> <usual>
+        {usual-suggestions} (<offer> [a | the | your] (normal | usual | regular) [<how-many>] <tips>)
+        {usual-suggestions} ((keep [the] | <want>) <tips> (coming | <usual>) | <tips> <usual>)
+        {usual-suggestions} ([go back to] [the] (normal | usual) (<tips> | suggestion frequency))
+        {usual-suggestions} suggest [things] <usual>
+        {few-suggestions} (keep [your] <tips> to yourself)
+        {few-suggestions} {remark} (minimal | few) <tips>
+        {few-suggestions} be less proactive with [your] <tips>
+    """,
+    "offer": "(offer | offering | give | giving) [me] | make | making | add | adding | include | including",
+    "tips": """
+        [the] [extra | unsolicited | unprompted | unrequested | additional | proactive | relevant] suggestions
+        (follow up | followup | unnecessary) suggestions
+        (extra | unsolicited | unprompted | unrequested) (advice | tips | recommendations | ideas)
+    """,
+    "unasked": "i didn't ask for",
+    "usual": """
+        as (usual | normal | before) | normally | (as | like) you (usually | normally) (do | would) | again
+        at (the | a | your) (normal | usual) (rate | frequency | level | pace) | like (normal | before)
+    """,
+    "how-many": "(amount | number | level) of",
+    # Ranking.
+    "ranking": """
+        (rank | sort | order | prioritize | prioritise | base) [your | the] <options> (by | on | based on)
+            <basis>
+        (rank | recommend) [things] (by | based on) <basis>
+        (rank | sort | order | list) [your | the] <options> (<basis> | with <favoured> first)
+        (prefer | prioritize | prioritise | favor | favour | recommend | suggest | <get>) <favoured> [first]
+            [<in-options>]
+        (put | list | show [me] | rank | {remark}) <favoured> (first | higher | at the top) [<in-options>]
+        <in-options> [,] (prefer | prioritize | prioritise | favor | favour) (<favoured> | <basis>)
+        (lead | start) with <favoured>
+        (prefer | prioritize | prioritise | favor | favour) <basis> <in-options>
+    """,
+    "options": """
+        options | option | recommendations | recommendation | suggestions | choices | alternatives | ones
+    """,
+    "in-options": """
+        (in | for | when (making | ranking | giving)) [your] <options> | when recommending [things]
+    """,
+    "basis": """
+        {recency} (recency | (newest | latest | most recent) [first] | how (new | recent) they are)
+        {familiarity} (familiarity | what i [already] know | how familiar they are [to me])
+        {evidence} ([the] [strength of [the]] evidence [strength] | how well supported they are)
+    """,
+    "favoured": """
+        {recency} [the] (newest | newer | latest | (most | more) recent | recent) <options>
+        {familiarity} [the] [most | more] familiar (<options> | tools)
+        {familiarity} ([the] (<options> | things | tools) [that] | what) <i-know>
+        {evidence} [the] ((best | better | well | most) (supported | evidenced | proven)) <options>
+        {evidence} [the] [most] evidence (based | backed) <options>
+        {evidence} ([the] <options> | whatever | what) (with | has | backed by) [the] <best> evidence
+        {recency} (what's | what is | whatever is | whatever's) (newest | most recent)
+        {familiarity} (what's | what is | whatever is) [most] familiar [to me]
+        {evidence} (what's | what is | whatever is) best supported [by [the] evidence]
+    """,
+    "i-know": "i [already] (know | use) | (i'm | i am) [already] [most] familiar with",
+    "best": "best | strongest | most | better | stronger | solid",
+}
+
+RULES = _FRAME | _NOUNS | _REQUESTS

@@ -1,0 +1,61 @@
+"""Sorts a message into the kind of evidence that it gives."""
+
+import re
+from typing import Literal
+
+from msgspec import Struct
+
+from .cues import CUES
+from .directives import cue_pattern, is_directive
+from .language import detector, observe
+from .request import grammars, read_request
+from .spelling import tidy
+
+MAX_CHARACTERS = 400
+
+# Line breaks, control characters, broken text, quotation marks, and the symbols of code.
+_NOT_PROSE = re.compile(
+    r'[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff"“”„‟«»‹›‘‚「」『』〝〞`{}|\\]'
+)
+_SUSPECT = re.compile(r"[-'’>=&(;$*]")
+_QUOTE_OR_CODE = re.compile(
+    r"^[>$]|(?<![A-Za-zÀ-ɏЀ-ӿא-ת0-9])['’]\w|\s--?[A-Za-z]|==|\* FROM|=>|&&|\w\(\)|\)[;:]|</\w|/>"
+)
+_LINK = re.compile(r"(?:https?://|www\.)[!-~À-ɏ]+")
+
+
+class Reading(Struct, frozen=True):
+    """All that is kept of a message."""
+
+    kind: Literal["durable", "one-turn", "ordinary", "abstain"]
+    choices: tuple[tuple[str, str], ...] = ()  # (catalog key, value) with distinct keys; durable only
+    language: str | None = None  # a key of `catalog.LANGUAGES`; ordinary only
+
+
+_ABSTAIN = Reading("abstain")
+_ONE_TURN = Reading("one-turn")
+
+
+def classify(text: str) -> Reading:
+    """Read any string. Safe from any thread; nothing is logged or kept."""
+    if len(text) > MAX_CHARACTERS:
+        return _ABSTAIN
+    text = tidy(text)
+    if not 0 < len(text) <= MAX_CHARACTERS or _NOT_PROSE.search(text):
+        return _ABSTAIN
+    if _SUSPECT.search(text) and _QUOTE_OR_CODE.search(text):
+        return _ABSTAIN
+    if request := read_request(text):
+        return Reading("durable", request.choices) if request.lasting else _ONE_TURN
+    if "://" in text or "www." in text:
+        text = _LINK.sub(" ", text)
+    language = observe(text)
+    return _ABSTAIN if is_directive(text, language) else Reading("ordinary", language=language)
+
+
+def warm() -> None:
+    """Load the detector and compile the tables now, so that no message waits for them."""
+    detector()
+    grammars()
+    for language in CUES:
+        cue_pattern(language)

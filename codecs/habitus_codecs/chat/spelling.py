@@ -1,0 +1,48 @@
+"""Removes the differences of spelling that do not change what a message asks."""
+
+import re
+import unicodedata
+
+from .han import simplify
+
+_APOSTROPHE = re.compile(r"(?<=[A-Za-z])[`´ʼ’‘′＇](?=[^\W\d_])")
+_INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u2060\ufe0f\ufeff\U0001f3fb-\U0001f3ff]")
+_ACCENT = re.compile("[\u0300-\u036f\u064b-\u0655\u093c]")
+_HYPHEN = re.compile(r"(?<=\w)[-‐](?=\w)")
+_LETTERS = "a-z0-9ß-öø-ɏ"
+_TOKEN = re.compile(f"[{_LETTERS}]+|\\S")
+_PUNCTUATION = str.maketrans(
+    dict.fromkeys("、;:-–—~〜()", ",") | dict.fromkeys("。!", ".") | dict.fromkeys("'’¡¿", "")
+)
+
+
+def tidy(text: str) -> str:
+    """One form for each character: no full-width letters, curly apostrophes or invisible marks."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", _INVISIBLE.sub("", _APOSTROPHE.sub("'", text)))
+    elif "`" in text:
+        text = _APOSTROPHE.sub("'", text)
+    return text.strip()
+
+
+def tokens(text: str) -> list[str]:
+    """Split tidy text into lower-case Latin words and single other characters.
+
+    Pauses become "," and stops become ".". They stay, since "no, lists" is not "no lists".
+    """
+    if "-" in text or "‐" in text:
+        text = _HYPHEN.sub(" ", text)
+    text = text.lower().translate(_PUNCTUATION)
+    return _TOKEN.findall(text if text.isascii() else simplify(text))
+
+
+def unaccented(text: str) -> str:
+    if text.isascii():
+        return text
+    return unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFD", text)))
+
+
+def spellings(word: str) -> frozenset[str]:
+    """The ways to type a word. An accent may be left out but not added: "hablé" is not "hable"."""
+    german = word.replace("ä", "ae").replace("ö", "oe").replace("ü", "ue").replace("ß", "ss")
+    return frozenset((word, unaccented(word), german))
