@@ -7,6 +7,8 @@ import pytest
 from habitus_codecs.catalog import LANGUAGE, LANGUAGES, VERBOSITY, Catalog
 from habitus_codecs.chat import Reading, classify
 from habitus_codecs.chat.grammar import END, Grammar
+from habitus_codecs.chat.han import simplify
+from habitus_codecs.chat.phrases import chinese
 
 Choices = tuple[tuple[str, str], ...]
 
@@ -45,12 +47,12 @@ def test_no_near_miss_is_durable():
     assert [text for text in NEAR_MISSES if classify(text).kind == "durable"] == []
 
 
-@pytest.mark.parametrize("chinese", [False, True])
-def test_the_wordings_reach_every_value_of_every_spoken_key(chinese):
+@pytest.mark.parametrize("marker", ["from now on", "以后"])
+def test_the_wordings_reach_every_value_of_every_spoken_key(marker):
     catalog = Catalog()
     keys = [key for key in catalog.keys("T1") if key != LANGUAGE]
     wanted = {(key, value) for key in keys for value in catalog.entries[key].sentences}
-    texts = [text for text in WORDINGS if ("以后" in text if chinese else "from now on" in text.lower())]
+    texts = [text for text in WORDINGS if marker in text.lower()]
     assert wanted <= {choice for text in texts for choice in WORDINGS[text]}
 
 
@@ -131,6 +133,12 @@ def test_spelling_makes_no_difference(text):
 )
 def test_a_request_without_a_marker_is_for_one_turn(text):
     assert classify(text) == Reading("one-turn")
+
+
+def test_every_character_of_the_chinese_table_can_be_typed_in_traditional():
+    big5 = [c for c in map(chr, range(0x4E00, 0xA000)) if c.encode("big5", "ignore")]
+    used = {c for c in "".join(chinese.RULES.values()) if not c.isascii()}
+    assert used - set(simplify("".join(big5))) == set()
 
 
 def test_the_notation_finds_every_reading():

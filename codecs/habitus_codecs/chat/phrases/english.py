@@ -24,8 +24,8 @@ _FRAME = {
             (make (that | this | it) (the | your | my) default | <keep-so>)
         (. | , | and) [<please>] {lasting}
             (remember (that | this) | keep (that | this) in mind <lasting> | <do-so> <lasting>)
-        (with | to) me | <in-answers> | though | , no exceptions {lasting}
-        is (fine | enough | best | good) | (are | is) (preferred | what i want) | works [best] for me
+        (with | to) me | <in-answers> | though | , (no exceptions | no matter what | without exception)
+        (is | are) enough | (are | is) what i want | (work | works) [best] for me
     """,
     "keep-so": "keep it (that way | like that)",
     "do-so": "do (that | this | so)",
@@ -90,7 +90,8 @@ _NOUNS = {
     """,
     # "The answer" may be one answer to something else, so "the" is kept to plurals.
     "yours": """
-        [all [of]] [your] <answers> [<onward> {lasting}] | [all] the (answers | responses | replies)
+        [all [of]] [your] <answers> [<onward> {lasting}] | our (conversations | chats)
+        [all] the (answers | responses | replies)
         {lasting} ([all [of]] [your] <later> <answers> | (every | each) [single | <later>] <answers>)
     """,
     "it": "it | them | things | everything | stuff | <yours>",
@@ -148,6 +149,8 @@ _REQUESTS = {
         {lasting} (set | change | switch) (your | the | my) <default> to (<sized> [<answers>] | <layout>)
         {lasting} default to (being <sized> | (answering | replying | responding | writing) <manner>)
         (start | keep | continue) <doing>
+        <get> (it | them | things | everything) <manner> | (explain | phrase | deliver) <it> <manner>
+        <get> the (most <size> | shortest {concise} | briefest {concise}) <answers> [possible | you can]
     """,
     "doing": """
         (answering | replying | responding | speaking | talking | writing) [[to] me] <manner> | being <sized>
@@ -208,12 +211,13 @@ _REQUESTS = {
         {detailed} explain [things | everything] (in [<much>] (detail | depth) | [more] thoroughly)
         {medium} (<may-get> [a] (moderate | medium | balanced | middle ground) ([<amount>] detail | length))
         {medium} (<keep> <it> (at | to | of) [a] (moderate | medium) length)
-        {medium} (strike a balance between | balance) (brevity and (detail | depth) | detail and brevity)
+        {medium} ((strike | keep | find | aim for) a balance between | balance)
+            (brevity and (detail | depth) | detail and brevity)
         {remark} <degree>* (concise {concise} | shorter {concise} | briefer {concise}
             | more detailed {detailed})
         err on the side of (brevity {concise} | [more] detail {detailed}) | short and <plain> {concise}
-        {concise} (<may-get> the (short | brief) version | <may-get> (less text | fewer words))
-        {concise} (stick to | just give me | give me (only | just)) the essentials
+        {concise} (<may-get> the (short | brief) (version | answer) | <may-get> (less text | fewer words))
+        {concise} (stick to | <may-get> [just]) the (essentials | gist | key points)
         {concise} (more brevity | brevity) {remark}
         {concise} (cut down [on] | reduce)
             (the length of <yours> | [the | your] verbosity | [your] <answers> length)
@@ -222,21 +226,26 @@ _REQUESTS = {
         {detailed} ((flesh out | lengthen) <yours> | <may-get> as much detail <possible>)
         {detailed} (include | add | go into) as much detail <possible>
         <want> (it | things | them) <sized> | (explain | <present> [me]) (it | things | everything) <adverb>
+        {concise} (keep (the length | [the] word count) (down | short | low) | use as few words <possible>)
+        {concise} (trim | cut | shorten) <yours> down
     """,
     "brevity": "(prioritize | prioritise | prefer | favor | favour | aim for) (brevity | conciseness)",
     "much": """
         [much | a lot | a bit | a little] more | full | great | greater | lots of | plenty of | a lot of
+        all the | the full | extra | additional | maximum
     """,
     "amount": "(amount | level) of",
     "sized": """
-        [<plain> (and | ,)] <degree>* <size> ([,] [and] <degree>* <size> | [,] [and] <degree>* <plain>)*
+        [<degree>* <plain> (and | ,)] <degree>* <size>
+            ([,] [and] <degree>* <size> | [,] [and] <degree>* <plain>)*
         as <size> <possible>
     """,
     "size": """
         {concise} (concise | short | shorter | brief | briefer | succinct | terse | terser | compact | tight)
         {concise} (tighter | snappy | pithy | minimal)
         {concise} ([straight] to the point | less <wordy> | lean | condensed)
-        {medium} ((medium | moderate | average | mid) (length | sized | size) | moderately (detailed | long))
+        {medium} ((medium | moderate | average | mid | normal | standard) (length | sized | size)
+            | moderately (detailed | long))
         {medium} (medium | moderate | balanced) in (length | detail)
         {medium} of [a] (medium | moderate | average) length
         {medium} (medium | balanced length)
@@ -245,7 +254,8 @@ _REQUESTS = {
     """,
     "wordy": "verbose | wordy | long winded | lengthy | chatty | detailed",
     "plain": """
-        sweet | crisp | clean | focused | informative | quick
+        sweet | descriptive | specific | efficient | straightforward | crisp | clean | focused | informative
+        quick
         punchy | simple | clear | direct | nice | complete | precise
     """,
     "adverb": """
@@ -260,7 +270,8 @@ _REQUESTS = {
     # Structure.
     "structure": """
         <may-get> [more] <layout>
-        (format | structure | organize | organise | present | put | break [down]) <it> <as> <layout>
+        (format | structure | lay out | arrange | deliver | organize | organise | present | put
+            | break [down]) <it> <as> <layout>
         (format | structure) <as> <layout> | <may-get> (bulleted | bullet point) <answers> {bullets}
         {prose} ((<get> (fewer | less | no) | <cut>) <lists>
             | <stop> <use> [any | any more | so many | as many | too many] <lists>) <again>
@@ -272,11 +283,12 @@ _REQUESTS = {
             <suits>
         {bullets} (bullet | bullet point | itemize) <yours>
         {bullets} <keep> <it> bulleted | {bullets} list (it | things) out
+        (summarize | summarise) your <answers> <as> <layout>
     """,
     "layout": """
         {bullets} [a] <lists> [format | form | style] [more [often]] [<rather> <paragraphs>] [<in-answers>]
         {prose} <paragraphs> [form | format | style] [<rather> <lists>] [<in-answers>]
-        {mixed} [a] ((mix | mixture | combination | blend | balance) of | both) <both> [<as-fits>]
+        {mixed} [a] ((mix | mixture | combination | blend | balance) of [both] | both) <both> [<as-fits>]
         {mixed} <both> [<as-fits>]
         {mixed} [a] mixed (format | formatting | structure | layout)
         {mixed} <both-or> <as-fits>
@@ -284,15 +296,16 @@ _REQUESTS = {
     """,
     "lists": """
         bullet (points | point | lists | list) | bullets | bulletpoints | bulleted (lists | list | points)
-        lists | list (format | form) | bullet (format | form)
+        lists | a list | list (format | form) | bullet (format | form)
         point form | (bullets | bullet points) or lists
-        lists (or | and) (bullets | bullet points)
+        [numbered] lists (or | and) (bullets | bullet points)
+        (bullets | bullet points) (or | and) numbered lists
     """,
     "paragraphs": """
         [plain | full | normal | regular | flowing | proper | continuous | complete] (prose | paragraphs)
         paragraph (form | format) | prose paragraphs | (full | complete) sentences
     """,
-    "both": "<paragraphs> (and | with) <lists> | <lists> (and | with) <paragraphs>",
+    "both": "(<paragraphs> | text) (and | with) <lists> | <lists> (and | with) (<paragraphs> | text)",
     "both-or": "<paragraphs> or <lists> | <lists> or <paragraphs>",
     "as-fits": """
         [,] ((whichever | whatever) <suits> | (as | where) (appropriate | needed) | as you see fit)
@@ -300,18 +313,20 @@ _REQUESTS = {
     """,
     "suits": "(fits | suits | works) [the content] [best | better] | makes [the most] sense | is best",
     "rather": "[,] (instead of | rather than | over | [and] not)",
-    "in-answers": "(in | for) <yours> | when <replying>",
-    "as": "as | in | into | with | using",
+    "in-answers": "(in | for | with) <yours> | when <replying>",
+    "as": "(as | in | into | with | using) [the form of]",
     "use": "use | using | (give | giving | send | sending) [me] | write | writing | include | including",
     # Depth of explanation.
     "depth": """
+        {result-first} <open> with (the | your | a) <result> [<up-front>]
         {result-first} (<open> with | <present> [me]) (the | your) <result> [<up-front>] <then-why>
-        {result-first} <open> with (the | your) <result>
-        {result-first} [<present> [me] | <want>] [the] <result> <up-front>
+        {result-first} [<present> [me] | <want>] [the | your] <result> <up-front>
         {result-first} ((<result> | answer) first <then-why> | bluf | put the <result> before [the] <why>)
         {result-first} (<present> [me] the <result> before ([the | your | any] <why> | explaining))
-        {tutorial} (explain | teach | explaining {dependent}) [me] [<it>] [to me] (<stepwise> | <as-beginner>)
-        {tutorial} ((walk | take | guide | talk) me through (<it> | the steps) [<stepwise>])
+        {tutorial} (explain | teach | explaining {dependent}) [me] [<it>] [to me] [,] <patiently>
+            ([,] <patiently>)*
+        {tutorial} ((walk | take | guide | talk) me through
+            (<it> | the steps | (your | the) (reasoning | process | solution)) [<stepwise>])
         {tutorial} ((walk me through | explain | show [me]) (each | every) step | teach me as you go)
         {tutorial} ((go | guide me | break <it> down) <stepwise> | <may-get> [a] <stepwise> <lessons>)
         {tutorial} (step by step {remark} | <may-get> [a] tutorial (style | mode) [<lessons>])
@@ -330,8 +345,11 @@ _REQUESTS = {
         {tutorial} (explain | teach [me]) [<it>] in a tutorial (style | way | format)
         {tutorial} (answer | reply | respond | write <yours>)
             (<as-beginner> | in [a] tutorial (style | format))
+        {result-first} (get | go | cut | jump) [straight | right] to the <result> ([first] <then-why> | first)
+        {result-first} <present> [me] [the | your] <result> <up-front> <then-why>
+        {some-reasoning} <present> [me] the <result> (with | plus | and) <some> [of] <why> [<to-check>]
     """,
-    "open": "lead | start | begin | open | (start | begin | open) <yours>",
+    "open": "lead | start [off] | begin | open | (start | begin | open) <yours>",
     "present": "give | put | state | show | tell | provide | present",
     "result": """
         [final | direct] (answer | answers | result | results) | conclusion | conclusions | bottom line
@@ -349,6 +367,7 @@ _REQUESTS = {
         ([for me] to | (so [that] | that) i can) (check | verify | follow)
             [it | along | (the | your) <result>]
     """,
+    "patiently": "<stepwise> | <as-beginner>",
     "stepwise": "step by step | one step at a time | in steps",
     "new": "(five | 5) | new [to (this | it | the (topic | subject))] | learning",
     "lessons": "explanation | explanations | answers | instructions | walkthroughs | guidance | responses",
@@ -362,19 +381,24 @@ _REQUESTS = {
         {few-suggestions} ((<cut> | <offer> (fewer | less | no)) <tips> <again> [<unasked>])
         {few-suggestions} (<stop> <offer> [any | any more | so many | as many | too many] <tips> <again>
             [<unasked>])
-        {few-suggestions} (<stop> (suggest | suggesting) (things | anything | extras | next steps) <again>)
+        {few-suggestions} (<stop> (suggest | suggesting)
+            (things | stuff | anything [extra] | extras | next steps) <again>)
         {few-suggestions} (keep [your | the] <tips> (to a minimum | minimal | low | rare) | suggest less)
         {few-suggestions} (<offer> <tips> (less (often | frequently) | sparingly | [only] rarely))
         {few-suggestions} rarely <offer> <tips>
-        {usual-suggestions} ((keep | continue [to] | resume | go back to | feel free to) <offer> <tips>)
+        {usual-suggestions} ((keep | continue [to] | resume | go back to | feel free to) <offer> <tips>
+            [<usual>])
         {usual-suggestions} [continue [to] | go back to] <offer> [your] <tips> <usual>
         {usual-suggestions} (<offer> [a | the | your] (normal | usual | regular) [<how-many>] <tips>)
         {usual-suggestions} ((keep [the] | <want>) <tips> (coming | <usual>) | <tips> <usual>)
-        {usual-suggestions} ([go back to] [the] (normal | usual) (<tips> | suggestion frequency))
+        {usual-suggestions} ([go back to] [the] (normal | usual) ([<how-many>] <tips> | suggestion frequency))
         {usual-suggestions} suggest [things] <usual>
         {few-suggestions} (keep [your] <tips> to yourself)
         {few-suggestions} {remark} (minimal | few) <tips>
         {few-suggestions} be less proactive with [your] <tips>
+        {few-suggestions} (<cut> | <offer> fewer | <stop> <offer>) (recommendations | tips | advice) <unasked>
+        {usual-suggestions} (<tips> are (welcome | fine | ok | okay) [again]
+            | i'm (fine | ok | okay) with <tips>)
     """,
     "offer": "(offer | offering | give | giving) [me] | make | making | add | adding | include | including",
     "tips": """
@@ -382,7 +406,7 @@ _REQUESTS = {
         (follow up | followup | unnecessary) suggestions
         (extra | unsolicited | unprompted | unrequested) (advice | tips | recommendations | ideas)
     """,
-    "unasked": "i didn't ask for",
+    "unasked": "[that] i (didn't | did not | haven't) (ask | asked) for",
     "usual": """
         as (usual | normal | before) | normally | (as | like) you (usually | normally) (do | would) | again
         at (the | a | your) (normal | usual) (rate | frequency | level | pace) | like (normal | before)
@@ -400,6 +424,7 @@ _REQUESTS = {
         <in-options> [,] (prefer | prioritize | prioritise | favor | favour) (<favoured> | <basis>)
         (lead | start) with <favoured>
         (prefer | prioritize | prioritise | favor | favour) <basis> <in-options>
+        {recency} (recommend | suggest) the (newest | latest | most recent) first
     """,
     "options": """
         options | option | recommendations | recommendation | suggestions | choices | alternatives | ones

@@ -8,7 +8,10 @@ RULES = {
         intenta | procura | trata de | asegúrate de
         <want> que | (te | le) pido que | recuerda | debes | tienes que | vamos a | solo | mejor
     """,
-    "trail": ", | <aside> | .* <thanks> | , (vale | ok | de acuerdo) | si (puedes | es posible) | solamente",
+    "trail": """
+        , | <aside> | .* <thanks> | , (vale | ok | de acuerdo)
+        si (puedes | es posible) | solamente | conmigo
+    """,
     "joint": ", | y | e",
     "aside": "{asking} (por favor | porfa | porfavor) | <lasting> | <once>",
     "thanks": "[muchas | mil] gracias",
