@@ -11,7 +11,7 @@ from .matching import program_name
 from .options import COUNT, Options, read_options
 from .places import Place
 from .programs import GLOBAL_VALUES, MAX_VERBS, PROGRAMS, RUNNERS, Program, Role
-from .sensitive import could_be_sensitive, has_wildcard, is_credential
+from .sensitive import has_wildcard, is_credential
 from .signature import Signature, is_plain
 from .syntax import Word
 
@@ -26,6 +26,7 @@ _TEST_NAME = re.compile(r"(?:^|[_.-])(?:tests?|spec)[_.-]|^[^.]*$")
 _ADDRESS = r"(?:[0-9]+|\$|/(?:[^/\\\[\n]|\\[^\nc]|\[\^?+[^\]\[/\\\n]+\])+/)"
 _PRINT = rf" *{_ADDRESS}(?:, ?(?:{_ADDRESS}|\+[0-9]+))? ?[pq=] *"
 _PRINT_ONLY = re.compile(rf"{_PRINT}(?:;{_PRINT})*;?")
+_PROSE_OR_ATTRIBUTE = re.compile(r"\s|^\w[\w.\\]*\.(?:env|key)$")
 _SED_FILE = re.compile(r"(?:^|[;/{0-9$ ])[gpi]*[rRwWe] |^-f|^--file", re.MULTILINE)
 _ACCESS: dict[Role, Access] = {
     "path": "read",
@@ -54,8 +55,10 @@ class Step:
         self._flags: list[tuple[str, Value | None]] = []
         self._operands: list[Value] = []
         self.opaque: list[Word] = []  # the words that are pinned whole
+        self._dashes: int | None = None
         self._links: list[object] = []
         self.category: Category = "unknown"
+        self.trusted = False  # whether the program is the one that its name suggests
         self.understood = False  # whether the table accounts for every word
         self.frozen = not findings.places.inside(folder)  # whether nothing may vary
         self.surprises = False  # whether a reader has a word with which it may write or run something
@@ -68,11 +71,13 @@ class Step:
         if not self.understood:
             self._sign_whole(signature)
             return
-        # A stable sort, since the last of a repeated flag wins.
+        if self.frozen:
+            signature.pin("", self._dashes)
+        # Order can change a reader's output, as with `find -not`. The sort is stable: the last flag wins.
         previous = None
-        for flag in sorted(self._flags, key=lambda flag: flag[0]):
+        for flag in self._flags if self.frozen else sorted(self._flags, key=lambda flag: flag[0]):
             name, given = flag
-            if given or flag != previous:
+            if given or self.frozen or flag != previous:
                 signature.show(name)
             if given:
                 self._add(signature, given)
@@ -116,17 +121,20 @@ class Step:
             self._lead += (Value(word, word, hidden=False) for word in lead)
             at += len(lead) + 1
             name, known = self._read_program(words[at - 1])
+        self.trusted = known
         rest = words[at:]
         if name == "git" and rest and rest[0].text == "--no-pager":
             rest = rest[1:]
         skipped = _global_flags(name, rest)
         verbs, program = _lookup(name, [word.text for word in rest[skipped : skipped + MAX_VERBS]])
-        if program is None and not skipped:
+        if at > 1 and program and program.category == "read-only":
+            known = False  # A package or a module that shares a reader's name is not that reader.
+        if program is None:
             self._pin_whole(rest)
         else:
             self._lead += (Value(verb, verb, hidden=False) for verb in verbs)
             arguments = rest[skipped + len(verbs) :]
-            self._read_arguments(name, program or PROGRAMS[name,], rest[:skipped], arguments, known)
+            self._read_arguments(name, program, rest[:skipped], arguments, known)
 
     def _read_program(self, word: Word) -> tuple[str, bool]:
         text, findings = word.text, self._findings
@@ -179,14 +187,16 @@ class Step:
             value = self._value(flag.role, given, program, follows) if flag.role and given else None
             self._flags.append((flag.name, value))
         self._operands = [self._value(role, word, program, follows) for role, word in options.operands]
+        self._dashes = options.dashes
         if options.dashes is not None and program.category != "read-only":
             self._operands.insert(options.dashes, Value("--", "--", hidden=False))
         self._sweep(name, program, options, names)
         self.understood = known and not globals_ and not options.unknown
         roles = [*(flag.role for flag, _ in options.flags), *(role for role, _ in options.operands)]
-        if "out" in roles:
+        if "out" in roles and program.category != "delete":
             self._findings.categories.add("file-edit")
         self.surprises = program.category == "read-only" and (bool(options.unknown) or "out" in roles)
+        self.frozen |= self.surprises
         if self.understood:
             self.category = "file-edit" if self.surprises else program.category
             self._pin_whole(options.passed)
@@ -230,10 +240,10 @@ class Step:
             return Value("<count>", text, COUNT.fullmatch(text) is not None)
         if role == "lines":
             return Value("<lines>", text, True)
-        if is_credential(text) or (
-            role == "filter" and not text.startswith("!") and could_be_sensitive(text)
-        ):
+        if is_credential(text) and not _PROSE_OR_ATTRIBUTE.search(text):
             self._findings.trip(SENSITIVE)
+        elif role == "filter" and not text.startswith("!"):
+            self._findings.glob(text)
         # pytest and others splice in the lines of an @file, in any position.
         special = text.startswith("@") and program.category == "build"
         return Value("<text>", (text, word.glob), not (special or (role == "filter" and "{" in text)))
@@ -244,9 +254,12 @@ class Step:
             word.glob or self._findings.places.find(text, self._folder).kind != "missing"
         ):
             self._findings.categories.add("delete")
-        # A target that shares its name with a directory does not read it.
-        self._mention(word, "list" if role == "target" or program.category == "read-only" else "use")
-        if role == "target" and is_plain(text):
+        shown = role == "target" and is_plain(text)
+        if shown and "." not in text and not is_credential(text):
+            self._findings.controls(text)  # `make docs` does not name the directory docs.
+        else:
+            self._mention(word, "list" if program.category == "read-only" else "use")
+        if shown:
             return Value(text, text, hidden=False)
         return Value("<value>", (text, word.glob, word.quoted and text.startswith("~")))
 
@@ -271,7 +284,8 @@ class Step:
             self._odd_path(text, access)
             return Value("<out:path>" if role == "out" else "<value>", (word.text, word.quoted, identity))
         if role == "out":
-            return Value("<out:path>", identity)
+            # Moving a link is not moving its target, and `cp -r a/. b` is not `cp -r a b`.
+            return Value("<out:path>", (identity, place.written, text.endswith("/.")))
         if role == "script":
             name = os.path.basename(text)
             return Value(name if is_plain(name) else "<script>", identity)
@@ -281,8 +295,8 @@ class Step:
     def _odd_path(self, text: str, access: Access) -> None:
         findings = self._findings
         findings.mention(text, self._folder, access)
-        if any(has_wildcard(piece) and could_be_sensitive(piece) for piece in pieces(text)):
-            findings.trip(SENSITIVE)
+        for piece in filter(has_wildcard, pieces(text)):
+            findings.glob(piece)
         if text.startswith(":") or has_wildcard(text):
             findings.path(findings.places.root, "/", access, sure=False)
 
@@ -301,8 +315,9 @@ class Step:
 
     def _expand(self, glob: str, access: Access) -> list[Place]:
         findings = self._findings
-        if could_be_sensitive(glob):
-            findings.trip("has a glob that could match a sensitive path")
+        findings.glob(glob)
+        if findings.places.exhausted:
+            return []
         if "/" not in glob and "." not in glob:
             findings.refuse("has a glob that could become a flag or a verb", unread=True)
         matches = findings.places.expand(glob, self._folder)

@@ -33,6 +33,7 @@ class Action(Struct, frozen=True):
     """A command that an allow rule has to match."""
 
     words: tuple[str, ...]
+    paths: tuple[str, ...]  # all that it names, or none if they are not all known
     exact: bool  # whether the rule must name every word
 
 
@@ -47,6 +48,7 @@ class Findings:
         self.outside = False
         self.paths: list[Place] = []  # every word that may be a path
         self.operands: list[Place] = []  # those that surely are
+        self.guesses: list[Place] = []  # words picked out of prose or code
         self.folders: list[str] = []  # directories whose content is used
         self.commands: list[tuple[tuple[str, ...], str]] = []  # each command that runs, and its directory
         self.suspects: list[tuple[tuple[str, ...], str]] = []  # words that an unknown program may run
@@ -93,18 +95,29 @@ class Findings:
         """
         self.controls(text)
         targets = []
+        prose, before = " " in text, len(self.paths)
         for piece in () if self.places.exhausted else pieces(text):
             place = self.path(piece, base, access, sure=False)
             if place.path != place.written:
                 targets.append(place.path)
-            if has_wildcard(piece) and "://" not in text and _names_secrets(piece):
-                self.trip(SENSITIVE)
+            # The program may expand a glob itself. A lone star is more often SQL or arithmetic.
+            if not prose and has_wildcard(piece) and "://" not in text and ("." in piece or "_" in piece):
+                self.glob(piece)
+        if prose:
+            self.guesses += self.paths[before + 1 :]
+            del self.paths[before + 1 :]
         return targets
+
+    def glob(self, pattern: str) -> None:
+        if not self.places.spend(100 + len(pattern)):
+            return
+        if could_be_sensitive(pattern):
+            self.trip("has a glob that could match a sensitive path")
 
     def controls(self, text: str) -> None:
         """Trip the fuse if the text may call Habitus's command line or settings page."""
         text = text.lower()
-        if ("habitus" in text and _OUR_CLI.search(text)) or _OUR_API.search(unquote(text)):
+        if ("habitus" in text and _OUR_CLI.search(text)) or ("/" in text and _OUR_API.search(unquote(text))):
             self.trip(OURS, "harness-internal")
 
 
@@ -112,13 +125,12 @@ def pieces(text: str) -> list[str]:
     """The value, and the paths that may hide in it: `--in=a`, `-fa`, `@a`, `HEAD:a`, `sqlite:///a`."""
     if len(text) > MAX_PATH:
         return []
-    found = [text, *_SEPARATORS.split(text, MAX_PIECES)]
+    found = [text]
+    if _SEPARATORS.search(text):
+        found += (
+            piece for piece in _SEPARATORS.split(text, MAX_PIECES) if " " not in text or piece.strip("./")
+        )
+        found += [piece.lstrip("/") for piece in found if piece.startswith("//")]
     if text.startswith("-") and not text.startswith("--"):
         found += (text[2:], text[3:], text[4:])
-    found += [piece.lstrip("/") for piece in found if piece.startswith("//")]
     return [piece for piece in dict.fromkeys(found) if piece]
-
-
-def _names_secrets(glob: str) -> bool:
-    """For a glob that the program expands itself. A lone star is more often SQL or arithmetic."""
-    return any(mark in glob for mark in "./_") and could_be_sensitive(glob)

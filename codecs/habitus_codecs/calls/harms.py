@@ -38,10 +38,8 @@ def destroys(name: str, words: Sequence[str], folder: str, places: Places) -> bo
             return True
         if places.is_ours(place) and place.path == path:
             return True
-        if (
-            not places.inside(path)
-            and not within(places.root, path)
-            and (is_system(path) or is_credential(path))
+        if not (places.inside(path) or places.inside(place.path)) and (
+            is_system(path) or is_credential(path)
         ):
             return True
     return False

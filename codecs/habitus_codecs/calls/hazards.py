@@ -46,6 +46,7 @@ _CATEGORIES: dict[Category, tuple[str, ...]] = {
         "|".join(REMOVERS),
         "trash|rimraf|clear-content|clc",
         "find -delete",
+        "pytest|py.test --basetemp",
         "rsync --delete|--delete-after|--delete-before|--delete-during|--remove-source-files",
         "tar --remove-files",
         "git reset|clean|rm|prune",
@@ -81,7 +82,7 @@ _CATEGORIES: dict[Category, tuple[str, ...]] = {
         "gh release create",
     ),
     "file-edit": (
-        "truncate|install|patch|set-content|add-content|out-file|new-item|copy-item|move-item|rename-item",
+        "truncate|install|patch",
         "ruff|eslint --fix",
         "gofmt -w",
     ),

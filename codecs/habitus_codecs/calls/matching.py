@@ -12,6 +12,8 @@ _MAX_CLUSTER = 3
 
 def program_name(word: str) -> str:
     """The name that the tables use: `/usr/bin/python3.12` is `python`."""
+    if word.isalpha() and word.islower() and not word.endswith("js"):
+        return word
     name = word.rpartition("/")[2].lower().removesuffix(".exe")
     found = _VERSIONED.fullmatch(name)
     return (found[1] or found[2]) if found else name

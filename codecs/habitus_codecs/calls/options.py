@@ -28,7 +28,9 @@ def read_options(program: Program, words: list[Word]) -> Options:
         if options.dashes is None and text == "--":
             options.dashes = len(operands)
         elif options.dashes is None and (text in program.flags or (text.startswith("-") and text != "-")):
-            if not _read_flag(program, text, pending, options):
+            if not _read_flag(program, text, pending, options) or (
+                operands and program.ordered and options.flags[-1][1]
+            ):
                 options.unknown.append(word)
         elif text.startswith("-") and text != "-":
             options.unknown.append(word)  # A runner such as cargo hands it on as a flag.

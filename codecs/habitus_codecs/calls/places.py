@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from typing import Literal
 
@@ -28,13 +28,32 @@ def within(path: str, folder: str) -> bool:
     return path == folder or path.startswith(folder.rstrip("/") + "/")
 
 
+class Protected:
+    """Habitus's own files, as given and as resolved."""
+
+    def __init__(self, paths: Iterable[str]) -> None:
+        given = [os.path.abspath(os.path.expanduser(path)) for path in paths]
+        self.paths = tuple({*given, *map(os.path.realpath, given)})
+        self.prefixes = tuple(path.lower().rstrip("/") + "/" for path in self.paths)
+
+
 class Places:
     """The file system as one call sees it. Once `exhausted`, its answers are incomplete."""
 
-    def __init__(self, workspace: str, protected: Sequence[str]) -> None:
+    def __init__(self, workspace: str, protected: Protected) -> None:
         self._looks = MAX_LOOKS
         self._protected = protected
         self.root = self.find(workspace, "/").path
+        self._workspace = workspace
+
+    def spend(self, looks: int) -> bool:
+        """Charge for work done elsewhere. Returns whether it may go ahead."""
+        self._looks -= looks
+        return self._looks >= 0
+
+    def folder(self, path: str) -> str:
+        """An absolute directory, resolved."""
+        return self.root if path == self._workspace else self.find(path, "/").path
 
     @property
     def exhausted(self) -> bool:
@@ -64,7 +83,7 @@ class Places:
             parent, here = here, f"{here}/{part}"
             self._looks -= 1
             # /proc/self would describe this process, not the one that runs the call.
-            if self.exhausted or links > MAX_LINKS or here in ("/proc/self", "/proc/thread-self"):
+            if self._looks < 0 or links > MAX_LINKS or here in ("/proc/self", "/proc/thread-self"):
                 return Place(here, written, "other")
             try:
                 mode = os.lstat(here).st_mode
@@ -84,19 +103,17 @@ class Places:
 
     def is_ours(self, place: Place) -> bool:
         """Whether this is one of Habitus's own files, by any name."""
-        names = (place.path.lower(), place.written.lower())
-        if any(within(name, path.lower()) for path in self._protected for name in names):
+        prefixes = self._protected.prefixes
+        if f"{place.path}/".lower().startswith(prefixes) or f"{place.written}/".lower().startswith(prefixes):
             return True
-        return place.kind == "file" and _is_hard_link(place.path, self._protected)
-
-    def holds_ours(self, folder: str) -> bool:
-        return any(within(path.lower(), folder.lower()) for path in self._protected)
+        return place.kind == "file" and _is_hard_link(place.path, self._protected.paths)
 
     def holds_secret(self, folder: str) -> bool:
         """Whether a credential is directly in the folder, or one of Habitus's files anywhere below it."""
-        return self.holds_ours(folder) or any(
+        below = folder.lower().rstrip("/") + "/"
+        return any(prefix.startswith(below) for prefix in self._protected.prefixes) or any(
             is_credential(entry.path)
-            or (entry.is_symlink() and is_credential(self.find(entry.name, folder).path))
+            or (entry.is_symlink() and is_credential(self.find(entry.path, "/").path))
             for entry in self._entries(folder)
         )
 

@@ -38,7 +38,7 @@ def read_powershell(text: str, cwd: str, findings: Findings) -> Signature:
         signature.show(name if is_plain(name) else "<program>", *flags, *["<args>"] * bool(words))
         signature.show(*filter(None, [command.then]))
     spelling = [word for word in re.split(r"[ \t]+", text.strip()) if word != "2>&1"]
-    signature.pin("", spelling, [place.path for place in findings.paths], findings.places.find(cwd, "/").path)
+    signature.pin("", spelling, [place.path for place in findings.paths], findings.places.folder(cwd))
     return signature
 
 

@@ -44,6 +44,7 @@ class Program(Struct, frozen=True):
     operands: tuple[Role, ...]
     flags: dict[str, Flag]
     clusters: bool  # whether -ab means -a -b
+    ordered: bool  # whether BSD's version takes a flag's value after an operand as an operand
     sweeps: frozenset[str]  # flags with which no operand means the whole directory; "" for always
     checks: frozenset[str]  # flags with which it only reads its "out" operands
     follows: frozenset[str]  # flags with which it follows symlinks below a directory
@@ -61,6 +62,7 @@ def _program(
     flags: str = "",
     *,
     clusters: bool = True,
+    ordered: bool = False,
     sweeps: tuple[str, ...] = (),
     checks: tuple[str, ...] = (),
     follows: tuple[str, ...] = (),
@@ -72,7 +74,9 @@ def _program(
         flag = Flag(names[0], _role(role.lstrip("?")) if role else None, role.startswith("?"))
         table.update(dict.fromkeys(names, flag))
     roles = tuple(map(_role, operands.split()))
-    return Program(category, roles, table, clusters, frozenset(sweeps), frozenset(checks), frozenset(follows))
+    return Program(
+        category, roles, table, clusters, ordered, frozenset(sweeps), frozenset(checks), frozenset(follows)
+    )
 
 
 _SEARCH = """-n|--line-number -i|--ignore-case -v|--invert-match -w|--word-regexp -x|--line-regexp
@@ -100,13 +104,18 @@ _ROWS = {
     "head|tail": _program("read-only", "file", _ENDS),
     "nl": _program("read-only", "file", "-b|--body-numbering=word -n=word -w=count -v=count -s=word"),
     "wc": _program("read-only", "file", "-l|--lines -w|--words -c|--bytes -m|--chars -L"),
-    "sed": _program("read-only", "lines file", "-n|--quiet|--silent -E|-r -e|--expression=lines"),
-    "cut": _program("read-only", "file", "-d|--delimiter=text -f|--fields=text -c=text -b=text -s"),
+    "sed": _program(
+        "read-only", "lines file", "-n|--quiet|--silent -E|-r -e|--expression=lines", ordered=True
+    ),
+    "cut": _program(
+        "read-only", "file", "-d|--delimiter=text -f|--fields=text -c=text -b=text -s", ordered=True
+    ),
     "tr": _program("read-only", "text", "-d -s -c"),
     "sort": _program(
         "read-only",
         "file",
         "-n|--numeric-sort -r|--reverse -u|--unique -h -f -V -s -b -k|--key=text -t=text -o|--output=out",
+        ordered=True,
     ),
     "uniq": _program("read-only", "file out", "-c|--count -d -u -i"),
     "diff": _program("read-only", "file", "-u -U=count -q|--brief -r -w -b -B -i -y -N --color=?word"),
@@ -144,7 +153,7 @@ _ROWS = {
         -not|! ( )""",
         clusters=False,
     ),
-    "echo": _program("read-only", "text", "-n -e"),
+    "echo": _program("read-only", "text"),
     "sleep": _program("read-only", "count"),
     "which": _program("read-only", "word", "-a"),
     "pwd|true|false|whoami|nproc|basename|dirname": _program("read-only"),
@@ -153,7 +162,9 @@ _ROWS = {
     "tee": _program("file-edit", "out", "-a|--append"),
     "touch": _program("file-edit", "out"),
     "mkdir": _program("file-edit", "out", "-p|--parents -v"),
-    "cp|mv|ln": _program("file-edit", "out", "-v -t|--target-directory=out"),
+    "cp|mv|ln": _program("file-edit", "out", "-v -r|-R -s -t|--target-directory=out"),
+    "set-content|add-content|out-file|new-item|copy-item|move-item|rename-item": _program("file-edit", "out"),
+    "rm|rmdir|unlink": _program("delete", "out", "-r|-R|--recursive -f|--force -v"),
     "chmod": _program("file-edit", "word out"),
     # git and gh
     "git status": _program("read-only", "name", "-s|--short -b|--branch --porcelain=?word -u=?word"),
@@ -178,7 +189,8 @@ _ROWS = {
     "gh pr|issue|run list|status": _program("read-only", "word", _GH_LIST),
     "gh pr|issue|run|repo|release|workflow": _program("unknown", "target word"),
     # make and docker
-    "make|just": _program("build", "target", "-j|--jobs=count -s|--silent -k|--keep-going -B"),
+    "just": _program("build", "target word"),
+    "make": _program("build", "target", "-j|--jobs=count -s|--silent -k|--keep-going -B"),
     "docker ps|images": _program("read-only", "word", "-a|--all -q|--quiet --format=word --filter=word"),
     "docker logs": _program("read-only", "word", "-n|--tail=count -t|--timestamps -f --since=text"),
     "docker compose ps": _program("read-only", "word", "-a|--all -q|--quiet --format=word"),
@@ -213,7 +225,7 @@ _ROWS = {
     "node": _program("unknown", "script", "-v|--version"),
     "npm|pnpm|yarn|bun run|run-script": _program("build", "target word"),
     "npm|pnpm|yarn|bun test": _program("build"),
-    "jest|vitest": _program("build", "test", _NODE_TEST),
+    "jest": _program("build", "test", _NODE_TEST),
     "vitest run": _program("build", "test", _NODE_TEST),
     "tsc": _program("build", "word", "--noEmit --pretty -p|--project=word", clusters=False),
     "eslint": _program("build", "name", "--quiet --max-warnings=count --ext=word"),
@@ -232,7 +244,7 @@ _ROWS = {
     "go mod": _program("build", "target word"),
     "gofmt": _program("build", "name", "-l -d -s", clusters=False),
     # Any other verb of these is shown by name, with its values pinned.
-    "git|gh|docker|pip|uv|poetry|npm|pnpm|yarn|bun|cargo|go|ruff|dotnet|helm|brew": _program(
+    "git|gh|docker|pip|uv|poetry|npm|pnpm|yarn|bun|cargo|go|ruff|vitest|dotnet|helm|brew": _program(
         "unknown", "target word"
     ),
 }

@@ -15,18 +15,19 @@ from ..config import ApprovalConfig, Category, Verdict
 from . import tools
 from .findings import Findings
 from .hazards import LOCKED
-from .places import Places
+from .places import Places, Protected
 from .powershell import read_powershell
 from .rules import Rules
 from .shell import read_bash
 from .signature import Signature
-from .syntax import MAX_TOKENS
 
 # Raise it when a signature comes to cover other calls than it did, so that old entries stop matching.
 SIGNATURE_VERSION = 1
 MAX_SKELETON = 512
 MAX_TOOL_NAME = 256
-MAX_REASON = 16_384
+# How much of arguments that were refused is still searched for something denied.
+MAX_SALVAGED = 64
+MAX_SALVAGED_TEXT = 16_384
 
 Risk = Literal["LOW", "MEDIUM", "HIGH"]
 Kind = Literal["shell-bash", "shell-pwsh", "tool"]
@@ -63,10 +64,10 @@ class CallReader:
     """Reads calls under one configuration. It keeps nothing between them, so threads may share it."""
 
     def __init__(self, config: ApprovalConfig, secret: bytes, protected: Sequence[str]) -> None:
-        self._config, self._secret, self._rules = config, secret, Rules(config)
+        self._config, self._rules = config, Rules(config)
+        self._mac = hmac.new(secret, digestmod="sha256")
         self._shells = {name.lower(): shell for name, shell in config.shell_tools.items()}
-        paths = [os.path.abspath(os.path.expanduser(path)) for path in (*protected, *config.protected)]
-        self._protected = tuple({*paths, *map(os.path.realpath, paths)})
+        self._protected = Protected((*protected, *config.protected))
 
     def read(self, tool: str, args: object, *, user: str, workspace: str, cwd: str, reason: str = "") -> Call:
         """Never raises: what cannot be read has no key. `reason` can only trip the fuse."""
@@ -77,7 +78,7 @@ class CallReader:
             signature = self._sign(kind, tool, args, cwd, findings)
             if findings.places.exhausted:
                 findings.refuse("names too many paths to check", unread=True)
-            if reason and _RISKY_REASON.search(reason[:MAX_REASON].lower()):
+            if reason and _RISKY_REASON.search(reason[: tools.MAX_TEXT].lower()):
                 findings.trip("was given a risky reason", None)
             key = None if findings.refusal else self._key(kind, user, workspace, signature)
             return _call(kind, key, signature, findings, *self._rules.verdict(tool, findings))
@@ -90,7 +91,9 @@ class CallReader:
 
     def _key(self, kind: Kind, user: str, workspace: str, signature: Signature) -> str:
         message = _encode([SIGNATURE_VERSION, kind, user, workspace, signature.shown, signature.pinned])
-        return hmac.digest(self._secret, message.encode(), "sha256").hex()
+        mac = self._mac.copy()
+        mac.update(message.encode())
+        return mac.hexdigest()
 
     def _sign(self, kind: Kind, tool: str, args: object, cwd: str, findings: Findings) -> Signature:
         flaw = tools.flaw(args) if 0 < len(tool) <= MAX_TOOL_NAME else "has no usable tool name"
@@ -102,11 +105,11 @@ class CallReader:
             sound = {"command": given.get("command")} if flaw else given
             return self._sign_shell(kind, tool, sound, cwd, findings)
         if flaw:
-            shallow = zip(given.items(), range(tools.MAX_VALUES), strict=False)
+            shallow = zip(given.items(), range(MAX_SALVAGED), strict=False)
             given = {
                 key[:MAX_TOOL_NAME]: value
                 for (key, value), _ in shallow
-                if isinstance(key, str) and isinstance(value, str) and len(value) <= MAX_REASON
+                if isinstance(key, str) and isinstance(value, str) and len(value) <= MAX_SALVAGED_TEXT
             }
         return tools.read_tool(tool[:MAX_TOOL_NAME], given, self._config.tools.get(tool, {}), cwd, findings)
 
@@ -121,10 +124,10 @@ class CallReader:
         for key in _FOLDER_ARGUMENTS:
             if isinstance(folder := others.get(key), str):
                 start = os.path.join(cwd, os.path.expanduser(folder) if folder[:2] in ("~", "~/") else folder)
-                if places.find(start, "/").path == places.find(cwd, "/").path:
+                if places.folder(start) == places.folder(cwd):
                     del others[key]
                 else:
-                    others[key] = [places.find(path, "/").path for path in (cwd, start)]
+                    others[key] = [places.folder(cwd), places.folder(start)]
         frozen = False
         for key, value in list(others.items()):
             if key in _FOLDER_ARGUMENTS and isinstance(args[key], str):
@@ -154,8 +157,8 @@ def _command(command: object, findings: Findings) -> str:
     if isinstance(command, str):
         return command
     findings.refuse("has no command string", unread=True)
-    words = command[:MAX_TOKENS] if isinstance(command, list | tuple) else ()
-    return shlex.join(word[:MAX_REASON] for word in words if isinstance(word, str))
+    words = command[:MAX_SALVAGED] if isinstance(command, list | tuple) else ()
+    return shlex.join(word[:MAX_SALVAGED_TEXT] for word in words if isinstance(word, str))
 
 
 def _call(

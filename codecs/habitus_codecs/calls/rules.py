@@ -1,5 +1,6 @@
 """The declared rules and category settings. A deny or an ask matches loosely; an allow, exactly."""
 
+import glob
 import os
 import re
 import shlex
@@ -16,6 +17,9 @@ from .sensitive import has_wildcard
 class Rules:
     def __init__(self, config: ApprovalConfig) -> None:
         self._config = config
+        self._otherwise: tuple[Verdict | None, str] = (
+            ("ask", "mode is manual") if config.mode == "manual" else (None, "")
+        )
         self._rules = [_Declared(rule, position) for position, rule in enumerate(config.rules, 1)]
 
     def verdict(self, tool: str, findings: Findings) -> tuple[Verdict | None, str]:
@@ -23,6 +27,8 @@ class Rules:
             return "deny", f"hard deny: {findings.denied}"
         rules = [rule for rule in self._rules if rule.covers(tool)]
         settings = self._config.categories
+        if not rules and not settings:
+            return self._otherwise
         for verdict in ("deny", "ask"):
             for rule in rules:
                 if rule.verdict == verdict and rule.matches(findings):
@@ -41,7 +47,7 @@ class Rules:
             )
             if allowed and findings.plain and not findings.outside:
                 return "allow", f"category {min(findings.categories)} is set to allow"
-        return ("ask", "mode is manual") if self._config.mode == "manual" else (None, "")
+        return self._otherwise
 
 
 class _Declared:
@@ -65,7 +71,8 @@ class _Declared:
             return True
         root = findings.places.root
         pattern = self._pattern(findings)
-        paths = {path for place in findings.paths for path in (place.path, place.written)}
+        places = findings.paths + findings.guesses if loosely else findings.paths
+        paths = {path for place in places for path in (place.path, place.written)}
         if any(_denies(pattern, path.lower()) for path in paths):
             return True
         stem = re.split(r"[*?\[]", pattern)[0]
@@ -87,60 +94,51 @@ class _Declared:
         same = program_name(argv[0]) == program_name(self.words[0])
         return same and has_arguments(self.words[1:], argv[1:], folder)
 
-    def allows(self, action: Action) -> bool:
-        if not self.words:
-            return True
-        return action.words[: None if action.exact else len(self.words)] == self.words
-
-    def allows_paths(self, findings: Findings) -> bool:
+    def allows(self, action: Action, findings: Findings) -> bool:
+        if self.words and action.words[: None if action.exact else len(self.words)] != self.words:
+            return False
         if self.path is None:
             return True
-        parts = os.path.normpath(os.path.join(findings.places.root, self.path)).split("/")
-        known = not findings.suspects and bool(findings.operands)
-        return known and all(_fits(parts, place.path.split("/")) for place in findings.operands)
+        # Leave to read and edit a folder is not leave to run what is in it.
+        if action.words and not self.words and not findings.categories <= {"read-only", "file-edit"}:
+            return False
+        root = [] if self.path.startswith("/") else glob.escape(findings.places.root).rstrip("/").split("/")
+        pattern = [*root, *(part for part in self.path.split("/") if part != ".")]
+        return bool(action.paths) and all(_fits(pattern, path.split("/")) for path in action.paths)
 
 
 def _allowing(rules: list[_Declared], findings: Findings) -> int | None:
     """The position of an allow rule, if the rules account for everything that the call does."""
-    rules = [rule for rule in rules if rule.allows_paths(findings)]
     for rule in rules:
-        if not rule.words and (rule.path is None or findings.plain):
-            locked = findings.actions and rule.path and findings.categories & hazards.LOCKED.keys()
-            if not locked:
-                return rule.position
-    if not findings.actions or not findings.plain:
+        if not rule.words and rule.path is None:
+            return rule.position
+    if not rules or not findings.actions or not findings.plain:
         return None
-    used = [
-        next((rule for rule in rules if rule.words and rule.allows(action)), None)
-        for action in findings.actions
-    ]
-    if not all(used):
-        return None
-    # Allowing `git push` does not allow a force push: a locked category must be in a rule's own words.
-    named = {
-        category
-        for rule in filter(None, used)
-        for category in hazards.categories(program_name(rule.words[0]), rule.words[1:])
-    }
-    return (
-        None
-        if findings.categories & hazards.LOCKED.keys() - named
-        else min(rule.position for rule in filter(None, used))
-    )
+    locked = findings.categories & hazards.LOCKED.keys()
+    positions = []
+    for action in findings.actions:
+        allowing = [rule for rule in rules if rule.allows(action, findings)]
+        if not allowing:
+            return None
+        positions.append(allowing[0].position)
+        # Allowing `git push` does not allow a force push: a rule must name what is locked.
+        for words in filter(None, (rule.words for rule in allowing)):
+            locked -= hazards.categories(program_name(words[0]), words[1:])
+    return None if locked else positions[0]
 
 
 def _denies(pattern: str, path: str) -> bool:
     """Here a star crosses folders, and a folder stands for all that is in it."""
     spellings = {pattern, pattern.replace("/**/", "/"), pattern.removesuffix("/**").removesuffix("/*")}
-    return any(fnmatchcase(path, glob) or fnmatchcase(path, f"{glob}/*") for glob in spellings)
+    return any(fnmatchcase(path, each) or fnmatchcase(path, f"{each}/*") for each in spellings)
 
 
 def _fits(pattern: list[str], parts: list[str]) -> bool:
     """Here only `**` crosses folders."""
     reached = {0}
-    for glob in pattern:
-        if glob == "**":
+    for piece in pattern:
+        if piece == "**":
             reached = set(range(min(reached, default=len(parts) + 1), len(parts) + 1))
         else:
-            reached = {at + 1 for at in reached if at < len(parts) and fnmatchcase(parts[at], glob)}
+            reached = {at + 1 for at in reached if at < len(parts) and fnmatchcase(parts[at], piece)}
     return len(parts) in reached

@@ -13,7 +13,7 @@ from .signature import Signature
 from .syntax import MAX_NESTING, TOO_LONG, Command, Line, Word, parse
 
 MAX_LINE = 512
-MAX_WORDS = 16_384  # assessed for one call, nested scripts included
+MAX_WORDS = 16_384  # the work allowed for one call, nested scripts included
 MAX_FOLDERS = 4
 
 _PIPES = ("|", "|&")
@@ -26,7 +26,7 @@ _STATEFUL = re.compile(
     r"|bind|fc|pushd|popd|cd|chdir|sl|(?:set|push|pop)-location|(?:set|new)-(?:alias|variable)|sal|nal|sv"
 )
 # After these a word or a path may no longer mean what it means now.
-_UNSETTLING = frozenset({"export", "unset", "ln", "mv", "cp", "tar", "unzip", "rsync"})
+_UNSETTLING = frozenset({"export", "unset", "ln", "mv", "cp", "tar", "unzip", "rsync", "printf"})
 _UNSETTLING_VARIABLE = re.compile(
     r"(?:PATH|HOME|ENV|IFS|CDPATH|POSIXLY_CORRECT|(?:LD|DYLD|GIT|GH|DOCKER|BASH)_\w*|\w*(?:OPT|FLAGS|CONFIG)\w*)\+?=",
     re.IGNORECASE,
@@ -43,6 +43,7 @@ class _Segment(Struct):
     variables: list[str] = []
     redirects: list[tuple[str, str]] = []  # operator and resolved file
     quiet: list[tuple[str, str]] = []  # merges, and output to /dev/null
+    local_inputs: list[str] = []  # those of its `<` files that could fill a slot
     moves_to: tuple[str, ...] = ()  # for cd
 
 
@@ -55,6 +56,7 @@ def read_bash(text: str, cwd: str, findings: Findings, *, strict: bool, frozen: 
     elif strict:
         _prune(line, findings)
     if (script := _only_script(line)) is not None:
+        findings.commands.append((tuple(word.text for word in line.commands[0].words), cwd))
         line = parse(script)
     return Walk(findings, strict=strict, frozen=frozen).read(line, cwd)
 
@@ -93,7 +95,7 @@ class Walk:
 
     def read(self, line: Line, cwd: str) -> Signature:
         segments = self._line(line, cwd, 0)
-        start = self._findings.places.find(cwd, "/").path
+        start = self._findings.places.folder(cwd)
         return Signature() if self._findings.refusal else _sign(segments, start, self._findings.places.root)
 
     def _spend(self, words: int, depth: int) -> bool:
@@ -108,7 +110,7 @@ class Walk:
         if line.flaw:
             findings.refuse(line.flaw, unread=True)
         # Each directory that the shell may be in: as it spells it, and resolved.
-        folders = {os.path.normpath(cwd): self._enter(cwd, "/")}
+        folders = {os.path.normpath(cwd): self._enter(cwd)}
         segments: list[_Segment] = []
         pipeline: list[tuple[str, ...]] = []
         inputs: list[list[str]] = []
@@ -134,15 +136,16 @@ class Walk:
                 [redirect.target.text for redirect in command.redirects if redirect.operator == "<"]
             )
             if command.then not in _PIPES:
-                findings.denied = findings.denied or harms.pipeline_harm(pipeline, inputs)
+                if len(pipeline) > 1 or inputs[0]:
+                    findings.denied = findings.denied or harms.pipeline_harm(pipeline, inputs)
                 pipeline, inputs = [], []
         return segments
 
-    def _enter(self, text: str, base: str) -> str:
+    def _enter(self, text: str) -> str:
         findings = self._findings
         if text == findings.places.root:
             return text
-        place = findings.path(text, base, "list", sure=False)
+        place = findings.path(text, "/", "list", sure=False)
         if not findings.places.inside(place.path):
             findings.outside, findings.plain = True, False
         return place.path
@@ -165,7 +168,8 @@ class Walk:
         after = {}
         for spelled, folder in folders.items():
             logical = os.path.normpath(os.path.join(spelled, os.path.expanduser(target.replace("\0", ""))))
-            after[logical] = self._enter(logical, "/")
+            self._spend(16 + len(logical), 0)
+            after[logical] = self._enter(logical)
             # bash takes `..` off the spelling, and falls back to following the links.
             if ".." in target and after[logical] != findings.places.find(target, folder).path:
                 findings.refuse("climbs out of a symlinked directory", unread=True)
@@ -198,19 +202,25 @@ class Walk:
             segment.variables += (variable.text, *findings.mention(variable.text, folder, "list"))
             if variable.glob:
                 findings.refuse("has a glob in a variable", unread=True)
-        self._redirects(command, folder, segment)
+        if command.redirects:
+            self._redirects(command, folder, segment)
+            findings.plain &= not segment.redirects
         if not argv:
             findings.refuse("has a part that runs no program")
             findings.plain = False
             return
+        named = len(findings.operands)
         step = Step(bare.words, folder, findings, known=self._known)
         segment.steps.append(step)
         step.frozen |= self._frozen or any(_UNSETTLING_VARIABLE.match(word.text) for word in bare.variables)
-        if not self._assess(argv, folder, command.fed, depth, step) or step.understood:
+        earned = self._assess(argv, folder, command.fed, depth, step)
+        if not (earned and step.trusted and step.category == "unknown"):
             findings.categories.add(step.category)
-        findings.actions.append(Action(argv, step.surprises))
-        if step.opaque and findings.complete:
-            self._suspect(argv, len(argv) - len(step.opaque), folder)
+        if findings.complete:
+            paths = () if step.opaque else tuple(place.path for place in findings.operands[named:])
+            findings.actions.append(Action(argv, paths, step.surprises))
+            if step.category == "unknown":
+                self._suspect(argv, 2 if step.understood else 1, folder)
         self._frozen |= program_name(argv[0]) in _UNSETTLING
 
     def _redirects(self, command: Command, folder: str, segment: _Segment) -> None:
@@ -232,9 +242,10 @@ class Walk:
                 findings.refuse("redirects to something other than a named file", unread=True)
             place = findings.path(word.text, folder, "read" if operator == "<" else "write")
             segment.redirects.append((operator.removeprefix("1"), place.path))
+            if operator == "<" and place.kind in ("file", "missing") and findings.places.inside(place.path):
+                segment.local_inputs.append(place.path)
             if operator != "<":
                 findings.categories.add("file-edit")
-                findings.plain = False
 
     def _assess(self, argv: tuple[str, ...], folder: str, fed: str, depth: int, step: Step) -> bool:
         """Judge the command and whatever it launches. Returns whether its name earned it a category."""
@@ -276,7 +287,7 @@ class Walk:
     def _suspect(self, argv: tuple[str, ...], start: int, folder: str) -> None:
         """An unknown program may be a wrapper, so any of its words may start a command."""
         findings = self._findings
-        for at in range(max(start, 1), len(argv)):
+        for at in range(start, len(argv)):
             rest = argv[at:]
             if " " in rest[0]:
                 found = [tuple(word.text for word in each.words) for each in parse(rest[0]).commands]
@@ -351,8 +362,12 @@ def _sign_segment(segment: _Segment, signature: Signature) -> None:
         signature.pin("<env>", *segment.variables)
     for step in segment.steps:
         step.sign(signature)
+    reads = all(step.category == "read-only" and not step.frozen for step in segment.steps)
     for operator, path in segment.redirects:
-        signature.show(operator)
-        signature.pin("<in:path>" if operator == "<" else "<out:path>", path)
+        if operator == "<" and reads and path in segment.local_inputs:
+            signature.show("<", "<in:path>")
+        else:
+            signature.show(operator)
+            signature.pin("<path>" if operator == "<" else "<out:path>", path)
     if segment.then:
         signature.show(segment.then)

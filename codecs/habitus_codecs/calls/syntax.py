@@ -23,8 +23,8 @@ KEYWORDS = frozenset(
 )
 
 _TOKEN = re.compile(
-    r"""(?:[ \t]|\\\n)*+(?:
-        (?P<redirect>[0-9]{0,9}(?:<<<|<<-|<<|<&|>&|<>|>>|>\||[<>](?!\())|&>>?)
+    r"""(?:[ \t](?:\\\n)*+)*+(?:
+        (?P<redirect>[0-9]*+(?:<<<|<<-|<<|<&|>&|<>|>>|>\||[<>](?!\())|&>>?)
       | (?P<plain>[\w./:@%+,^-]++(?![^ \t\n;&|<>]))
       | (?P<operator>&&|\|\||\|&|[;|&\n])
       | (?P<comment>\#[^\n]*+)
@@ -49,6 +49,7 @@ _IN_DOUBLE = re.compile(
     re.DOTALL,
 )
 _ASSIGNMENT = re.compile(r"[A-Za-z_][A-Za-z0-9_]*\+?=")
+_SUBSCRIPT = re.compile(r"[A-Za-z_][A-Za-z0-9_]*\[")
 _SUBSTITUTION = re.compile(r"\\.|(\$\(|`)", re.DOTALL)
 _PARENTHESIS = re.compile(r"[()]")
 # A host may keep an interactive shell, where this is history expansion.
@@ -127,6 +128,9 @@ class _Scanner:
                 elif not command.words and word.text in KEYWORDS and not word.quoted:
                     self.refuse(COMPOUND)
                 else:
+                    # Here `a[` opens an array index, which may span spaces and operators.
+                    if not value and _SUBSCRIPT.match(word.text) and all(w.assigns for w in command.words):
+                        self.refuse(COMPOUND)
                     command.words.append(word)
                 continue
             if redirect:

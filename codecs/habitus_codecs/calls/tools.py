@@ -5,8 +5,9 @@ import re
 from collections.abc import Iterator, Mapping
 
 from ..config import Category
-from .findings import MAX_PATH, SENSITIVE, Access, Findings
-from .sensitive import could_be_sensitive, has_wildcard, is_credential, is_system
+from .findings import MAX_PATH, SENSITIVE, Access, Action, Findings
+from .places import Place
+from .sensitive import has_wildcard, is_credential, is_system
 from .signature import Signature, is_plain
 
 MAX_DEPTH = 32
@@ -60,6 +61,7 @@ _WORD_BREAK = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])|[^A-Z
 _PATH_KEY = re.compile(r"(?:^|_)(?:paths?|files?|file_?names?|dir|directory|folder|cwd|workdir)$")
 _TEXT_KEY = re.compile(r"(?:^|_)(?:contents?|text|string|str|body|message|description)$")
 _PATCHED_FILE = re.compile(r"^(?:\*\*\* (?:\w+ File|Move to): |(?:\+\+\+|---) [ab]/)([^\t\n]+)", re.MULTILINE)
+_SEARCHERS = frozenset({"grep", "search_files"})  # With no path, they read the working directory.
 _TYPES = {str: "<literal>", bool: "<boolean>", int: "<number>", float: "<number>", dict: "<object>"}
 
 
@@ -148,6 +150,9 @@ def read_tool(
         else:
             signature.pin("", key, value)
         fields.append(f"{_shown(key, '<key>', signature)}:{shape}")
+    if not findings.operands and tool.lower() in _SEARCHERS:
+        findings.path(folder, "/", "read")
+    findings.actions.append(Action((), tuple(place.path for place in findings.operands), exact=False))
     if folder != findings.places.root:
         signature.pin("", folder)
         findings.outside |= not findings.places.inside(folder)
@@ -175,29 +180,40 @@ def _check(
         for found in _PATCHED_FILE.finditer(text):
             if not findings.places.exhausted:
                 _path(found[1].strip(), folder, access, findings)
-    if len(text) > MAX_PATH or "\n" in text:
-        if role != "any" and not _TEXT_KEY.search(key):
+    if len(text) > MAX_PATH or "\n" in text or _TEXT_KEY.search(key):
+        if role != "any":
             findings.controls(text)
-    elif _TEXT_KEY.search(key):
-        if " " not in text and is_credential(text):
+        if len(text) <= MAX_PATH and " " not in text and is_credential(text):
             findings.trip(SENSITIVE)
-    else:
-        links = findings.mention(text, folder, "use" if access == "use" else "list")
-        if links and role != "any":
-            signature.pin("", links)
-        if has_wildcard(text) and key in ("glob", "include") and could_be_sensitive(text):
-            findings.trip(SENSITIVE)
+        return None
+    links = findings.mention(text, folder, "use" if access == "use" else "list")
+    if links and role != "any":
+        signature.pin("", links)
+    if key in ("glob", "include") and has_wildcard(text):
+        findings.glob(text)
+    elif " " not in text and ("/" in text or "." in text):
+        place = findings.places.find(text, folder)
+        _check_system(place, findings)
+        if role != "any":
+            findings.operands.append(place)  # An allow rule on paths has to cover it too.
     return None
+
+
+def _check_system(place: Place, findings: Findings) -> None:
+    if findings.places.inside(place.path):
+        return
+    findings.outside = True
+    if is_system(place.path) or is_system(place.written):
+        findings.trip(SENSITIVE)
 
 
 def _path(text: str, folder: str, access: Access, findings: Findings) -> str | None:
     places = findings.places
     place = findings.path(text, folder, access)
     inside = places.inside(place.path)
-    if (not inside and (is_system(place.path) or is_system(place.written))) or (
-        has_wildcard(text) and could_be_sensitive(text)
-    ):
-        findings.trip(SENSITIVE)
+    _check_system(place, findings)
+    if has_wildcard(text):
+        findings.glob(text)
     # The tool may expand or parse these itself, or take `..` off the spelling before it follows links.
     odd = (
         re.search(r"^[~-]|[*?$:\\\n\0]|^\s|\s$|^$", text)

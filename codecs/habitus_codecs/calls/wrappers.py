@@ -49,13 +49,11 @@ class Bare(Struct):
 
     variables: list[Word]
     words: list[Word]
-    wrapped: bool
 
 
 def strip(words: list[Word]) -> Bare:
     variables: list[Word] = []
     at, assignable = 0, True
-    wrapped = False
     while at < len(words):
         word = words[at]
         if assignable and word.assigns:
@@ -66,10 +64,10 @@ def strip(words: list[Word]) -> Bare:
         elif word.text in ("timeout", "nice", "time", "env") and (
             length := _inert_length(words[at : at + 4])
         ):
-            at, assignable, wrapped = at + length, word.text == "env", True
+            at, assignable = at + length, word.text in ("env", "time")
         else:
             break
-    return Bare(variables, words[at:], wrapped)
+    return Bare(variables, words[at:])
 
 
 def _inert_length(words: list[Word]) -> int:
@@ -107,13 +105,14 @@ def _starts(words: Argv, operands: int) -> Iterator[Argv]:
         if word.startswith("-") or "=" in word:
             after_flag = word.startswith("-") and "=" not in word and word != "--"
             continue
-        if operands and not after_flag:
-            operands -= 1
-            continue
-        yield words[at:]
         name = program_name(word)
-        if not after_flag or name in programs.NAMES or name in hazards.NAMES:
-            return
+        known = name in programs.NAMES or name in hazards.NAMES
+        if operands and not known and (not after_flag or _DURATION.fullmatch(word)):
+            operands -= 1
+        else:
+            yield words[at:]
+            if known or not (after_flag or _DURATION.fullmatch(word)):
+                return
         after_flag = False
 
 
