@@ -56,7 +56,7 @@ class Actors(Generic[K, M]):
         idle: float = 60.0,
     ) -> None:
         self._name, self._supervisor, self._make = name, supervisor, make
-        self._refusals = (AskError, *refusals)
+        self._refusals: tuple[type[Exception], ...] = (AskError, *refusals)
         self._capacity, self._live, self._idle_after = capacity, live, idle
         self._busy: dict[K, _Actor[K, M]] = {}
         self._idle: OrderedDict[K, _Actor[K, M]] = OrderedDict()
@@ -68,7 +68,7 @@ class Actors(Generic[K, M]):
         self._drained = anyio.Event()
         self._period = 0
         self._closed = False
-        supervisor.start(name, self._run, self._drain)
+        supervisor.start(name, self._run, self._drain, self._abandon)
 
     def __len__(self) -> int:
         return len(self._busy) + len(self._idle)
@@ -152,20 +152,21 @@ class Actors(Generic[K, M]):
             self._drained.set()
 
     async def _run(self) -> None:
-        try:
-            async with anyio.create_task_group() as self._tasks:
-                self._started.set()
-                while not self._drained.is_set():
-                    self._passivate()
-                    with anyio.move_on_after(self._idle_after):
-                        await self._drained.wait()
-                self._tasks.cancel_scope.cancel()
-        finally:
-            self._closed = True
-            for actor in self._busy.values():
-                actor.mailbox.abandon()
-                actor.seat.release()
-            self._busy.clear()
+        async with anyio.create_task_group() as self._tasks:
+            self._started.set()
+            while not self._drained.is_set():
+                self._passivate()
+                with anyio.move_on_after(self._idle_after):
+                    await self._drained.wait()
+            self._tasks.cancel_scope.cancel()
+
+    def _abandon(self) -> None:
+        self._closed = True
+        self._started.set()
+        for actor in self._busy.values():
+            actor.mailbox.abandon()
+            actor.seat.release()
+        self._busy.clear()
 
     def _passivate(self) -> None:
         """Drop the actors that have rested for a whole period, and the spare tasks."""

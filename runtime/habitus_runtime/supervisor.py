@@ -30,6 +30,7 @@ class Backoff:
 @dataclass
 class _Child:
     drain: Callable[[], None] | None
+    on_stop: Callable[[], None]
     # Shielded: the host's cancellation must reach children only as an ordered stop.
     scope: anyio.CancelScope = field(default_factory=lambda: anyio.CancelScope(shield=True))
     stopped: anyio.Event = field(default_factory=anyio.Event)
@@ -48,7 +49,7 @@ class Supervisor:
     def __init__(
         self,
         tasks: TaskGroup,
-        backoff: Backoff = Backoff(),  # noqa: B008 - frozen
+        backoff: Backoff = Backoff(),
         on_degraded: Callable[[str], None] = lambda name: None,
     ) -> None:
         self.backoff = backoff
@@ -59,10 +60,17 @@ class Supervisor:
         self._crashes: dict[str, deque[float]] = {}
 
     def start(
-        self, name: str, run: Callable[[], Awaitable[None]], drain: Callable[[], None] | None = None
+        self,
+        name: str,
+        run: Callable[[], Awaitable[None]],
+        drain: Callable[[], None] | None = None,
+        stopped: Callable[[], None] = lambda: None,
     ) -> None:
-        """Keep `run` going until it returns. `drain` asks it to finish; without one it is cancelled."""
-        self._children.append(child := _Child(drain))
+        """Keep `run` going until it returns. `drain` asks it to finish; without one it is cancelled.
+
+        `stopped` runs last, however it ended, to answer whoever still waits.
+        """
+        self._children.append(child := _Child(drain, stopped))
         spawn(self._tasks, self._keep, name, run, child)
 
     async def _keep(self, name: str, run: Callable[[], Awaitable[None]], child: _Child) -> None:
@@ -77,6 +85,7 @@ class Supervisor:
                     slow = crashes > self.backoff.limit and child.drain is None
                     await anyio.sleep(self.backoff.slow if slow else self.backoff.delay(crashes))
         finally:
+            child.on_stop()
             child.stopped.set()
 
     def report(self, name: str, error: Exception) -> int:
