@@ -1,0 +1,62 @@
+"""The contract between a promotion and the memory that asks its owner."""
+
+from collections.abc import Sequence
+from typing import Literal, Protocol
+
+from msgspec import Struct
+
+TEXT = "Retain information the owner explicitly confirms for long-term memory."
+
+Terminal = Literal["confirmed", "rejected", "expired", "conflicted", "stale-owner"]
+CancelReason = Literal["forget", "owner-rotated", "superseded", "expired"]
+Acknowledgement = Literal["applied", "replayed", "cancelled", "conflict"]
+
+
+class Proposal(Struct, frozen=True):
+    """A request to remember one fixed sentence. `id` is opaque, and stable across deliveries."""
+
+    id: str
+    user: str
+    workspace: str
+    preset: str
+    owner_generation: int
+    key: str
+    value: str
+    text: str
+    confidence_bps: int
+    contradiction_bps: int
+    supporting_signals: int
+    channels: int
+    observed_at: int
+    deadline_at: int
+
+
+class ProposalResult(Struct, frozen=True):
+    """How a proposal ended. `confirmed` counts only with the id of the committed record."""
+
+    id: str
+    outcome: Terminal
+    record_id: str | None = None
+
+
+class MemoryRecord(Struct, frozen=True):
+    """A proposal in the built-in memory."""
+
+    proposal: Proposal
+    state: Literal["pending"] | Terminal
+
+
+class Memory(Protocol):
+    """Calls come at least once, from any process, and are tried again when they raise or hang."""
+
+    async def propose(self, proposal: Proposal) -> None:
+        """Durably queue the owner's approval. Ignore an id that was proposed or cancelled before."""
+
+    async def cancel(self, id: str, reason: CancelReason) -> Literal["cancelled", "already-confirmed"]:
+        """Withdraw a proposal, also one that has not arrived yet. A committed record stays."""
+
+    async def results(self, limit: int) -> Sequence[ProposalResult]:
+        """Ended proposals that have not been acknowledged."""
+
+    async def acknowledge(self, id: str, status: Acknowledgement) -> None:
+        """Stop listing this result."""

@@ -1,0 +1,35 @@
+"""A signal: one piece of evidence, with who gave it and how it was read kept apart."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+Stance = Literal["support", "contradict"]
+ActorTrust = Literal["owner-authenticated", "delegated-authenticated", "system-attested", "unverified"]
+Interpretation = Literal["explicit-selection", "typed-feedback", "behavioral-inference", "model-inference"]
+Source = Literal[
+    "direct-owner-feedback",
+    "signed-ui-feedback",
+    "delivery-observation",
+    "evaluation-outcome",
+    "system-observation",
+]
+
+
+class Signal(Struct, frozen=True, omit_defaults=True):
+    """The defaults are those of the commonest signal: the language of an owner's completed turn."""
+
+    key: str
+    value: str
+    interpretation: Interpretation = "behavioral-inference"
+    source: Source = "delivery-observation"
+    actor: ActorTrust = "owner-authenticated"
+    stance: Stance = "support"
+
+
+def explicit(key: str, value: str, source: Source = "direct-owner-feedback") -> Signal:
+    return Signal(key, value, "explicit-selection", source)
+
+
+def typed(key: str, value: str) -> Signal:
+    return Signal(key, value, "typed-feedback", "direct-owner-feedback")
