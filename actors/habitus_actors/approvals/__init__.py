@@ -1,0 +1,1 @@
+"""Confirmation learning: pure rules that the store applies inside its transaction."""

@@ -1,0 +1,1 @@
+"""Preference learning: pure rules around a thin actor. Start at `decide.py`."""

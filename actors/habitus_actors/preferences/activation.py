@@ -1,0 +1,108 @@
+"""Which evidence controls a key, and when it is enough to activate a value."""
+
+from collections.abc import Iterator
+from typing import Literal
+
+from habitus_codecs.errors import HabitusError
+
+from .draft import Draft
+from .scoring import fresh, score
+from .state import Hypothesis, Topic
+
+Class = Literal["explicit", "typed", "behavioral"]
+
+
+def hypotheses(d: Draft) -> Iterator[tuple[str, Hypothesis]]:
+    for key, topic in d.state.topics.items():
+        for hypothesis in topic.hypotheses.values():
+            yield key, hypothesis
+
+
+def active_in(topic: Topic | None) -> Hypothesis | None:
+    for hypothesis in topic.hypotheses.values() if topic else ():
+        if hypothesis.phase == "active":
+            return hypothesis
+    return None
+
+
+def active(d: Draft) -> dict[str, Hypothesis]:
+    """By key, in key order."""
+    return {
+        key: h
+        for key, topic in sorted(d.state.topics.items())
+        if (h := active_in(topic)) and d.catalog.sentence(key, h.value)
+    }
+
+
+def expires_at(d: Draft, hypothesis: Hypothesis) -> int:
+    return hypothesis.supported_at + d.config.hypothesis_ttl_ms
+
+
+def streak(d: Draft, topic: Topic) -> int:
+    if not topic.streak.turns:
+        return 0
+    floor, window = topic.hypotheses[topic.streak.value].floor, d.window
+    return sum([position > floor and at > window for position, at in topic.streak.turns])
+
+
+def controlling(d: Draft, topic: Topic) -> tuple[Class, str] | None:
+    """The class and value of the signal that speaks for the key. Class beats recency."""
+    for mark in topic.explicit, topic.typed:
+        if (
+            mark
+            and not mark.spent
+            and mark.at > d.window
+            and mark.position > topic.hypotheses[mark.value].floor
+        ):
+            return "explicit" if mark is topic.explicit else "typed", mark.value
+    return ("behavioral", topic.streak.value) if streak(d, topic) else None
+
+
+def is_ready(d: Draft, topic: Topic, hypothesis: Hypothesis) -> bool:
+    config = d.config
+    if hypothesis.phase != "shadow" or not hypothesis.support.count:
+        return False
+    match controlling(d, topic):
+        case ("explicit", hypothesis.value):
+            return True
+        case ("behavioral", hypothesis.value):
+            return streak(d, topic) >= config.min_behavioral_signals_for_activation
+        case ("typed", hypothesis.value):
+            since = score(topic, hypothesis.value, fresh(hypothesis), d.now, config)
+            return (
+                since.supporting >= config.min_signals_for_activation
+                and since.confidence >= config.min_confidence_bps
+                and since.contradiction <= config.max_contradiction_bps
+            )
+    return False
+
+
+def refusal(d: Draft, key: str, hypothesis: Hypothesis) -> HabitusError | None:
+    """The one gate, for autonomous activation, the model's tool and the Host alike."""
+    topic = d.state.topics[key]
+    if not d.catalog.sentence(key, hypothesis.value):
+        return HabitusError("forbidden-tier", "only a T1 preference can be activated")
+    if not is_ready(d, topic, hypothesis):
+        return HabitusError("not-ready", "it is not a shadow hypothesis with enough evidence from its owner")
+    if len(active(d)) >= d.config.max_active_overlays:
+        return HabitusError("not-ready", "as many preferences are active as max_active_overlays allows")
+    if active_in(topic):
+        return HabitusError("conflict", "another value of this key is active")
+    return None
+
+
+def candidate(d: Draft) -> tuple[str, Hypothesis] | None:
+    """The hypothesis to activate next."""
+
+    def rank(item: tuple[str, Hypothesis]) -> tuple[int, int, int, str]:
+        key, h = item
+        scored = score(d.state.topics[key], h.value, h.support, d.now, d.config)
+        return -scored.confidence, -scored.supporting, -h.updated_at, h.id
+
+    ready = [
+        (key, h)
+        for key, topic in d.state.topics.items()
+        for h in topic.hypotheses.values()
+        if h.phase == "shadow" and is_ready(d, topic, h) and not refusal(d, key, h)
+    ]
+    return min(ready, key=rank) if ready and d.running else None

@@ -1,0 +1,75 @@
+"""The scope actor: it decides on its cached state, and trusts the cache only after the commit."""
+
+from collections.abc import Callable
+from typing import NoReturn
+
+from habitus_codecs.errors import HabitusError
+from habitus_codecs.messages import Message
+
+from ..storage.scopes import Decide, Write
+from ..storage.writer import Writer
+from .decide import Answer, Decision, decide
+from .draft import Rules
+from .state import Receipt, ScopeState
+
+_OPEN_TURNS = 8
+
+
+class _Miss(Exception):
+    """The decision needs rows that are not cached."""
+
+
+class ScopeActor:
+    def __init__(
+        self, scope: bytes, rules: Rules, writer: Writer, committed: Callable[[Decision], None]
+    ) -> None:
+        self._scope, self._rules, self._writer, self._committed = scope, rules, writer, committed
+        self._revision = 0
+        self._state: ScopeState | None = None
+        self._turns: dict[bytes, Receipt] = {}
+        self._assumed_new: set[bytes] = set()
+
+    async def __call__(self, message: Message) -> Answer:
+        decision = self._from_cache(message)
+        # If the write fails, its outcome may be unknown, so the cache is gone until it succeeds.
+        self._state = None
+        if decision is None or not await self._writer.ask(Write(decision.commit)):
+            # Reload and decide again inside the transaction, where no conflict can starve a forget.
+            self._turns.clear()
+            decision = await self._writer.ask(Decide(self._rules, self._scope, message))
+        self._remember(decision)
+        self._committed(decision)
+        return decision.answer
+
+    def _from_cache(self, message: Message) -> Decision | None:
+        if self._state is None:
+            return None
+        self._assumed_new.clear()
+        try:
+            decision = decide(self._rules, self, self._scope, self._revision, self._state, message)
+        except (_Miss, HabitusError):  # a refusal, too, must rest on the database
+            return None
+        # An id that was taken to be new is proved new by inserting it.
+        return decision if self._assumed_new <= decision.commit.added.keys() else None
+
+    def _remember(self, decision: Decision) -> None:
+        commit = decision.commit
+        self._revision = commit.revision + (commit.state is not None)
+        self._state = decision.state if self._revision else None
+        if commit.wipe:
+            self._turns.clear()
+        for id, receipt in (*commit.added.items(), *commit.changed.items()):
+            self._turns.pop(id, None)
+            if receipt.counted is None and receipt.at:
+                self._turns[id] = receipt
+        while len(self._turns) > _OPEN_TURNS:
+            del self._turns[next(iter(self._turns))]
+
+    def receipt(self, id: bytes) -> Receipt | None:
+        receipt = self._turns.get(id)
+        if receipt is None:
+            self._assumed_new.add(id)
+        return receipt
+
+    def signals(self, after: int, through: int | None, limit: int | None) -> NoReturn:
+        raise _Miss

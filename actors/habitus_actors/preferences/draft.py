@@ -1,0 +1,98 @@
+"""One decision in the making: the state that it started from, and the write-set that it builds."""
+
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from habitus_codecs.catalog import Catalog
+from habitus_codecs.config import PreferenceConfig
+from habitus_codecs.reports import Event, Transition
+
+from .state import Evidence, Hypothesis, Job, Receipt, ScopeState, Topic
+
+
+class Rules(Struct, frozen=True):
+    config: PreferenceConfig
+    catalog: Catalog
+
+
+class Rows(Protocol):
+    """A scope's rows beyond its state. The actor answers from its cache, the store from its tables."""
+
+    def receipt(self, id: bytes) -> Receipt | None: ...
+
+    def signals(self, after: int, through: int | None, limit: int | None) -> Sequence[Evidence]:
+        """Oldest first."""
+
+
+class Commit(Struct):
+    """A write-set, which applies only if the scope is still at `revision`. With no state it only checks."""
+
+    scope: bytes
+    revision: int
+    now: int
+    state: ScopeState | None = None
+    due: int | None = None  # when maintenance next has work here
+    wipe: bool = False  # first delete the scope's rows
+    purge: bool = False
+    added: dict[bytes, Receipt] = {}  # these ids must be new
+    changed: dict[bytes, Receipt] = {}
+    signals: list[Evidence] = []
+    swept: Evidence | None = None  # delete the signals up to this one
+    history: list[tuple[int, Transition]] = []
+    jobs: list[Job] = []
+    finished: str | None = None  # the job to drop
+
+
+class Draft:
+    __slots__ = ("catalog", "commit", "config", "events", "now", "rows", "state")
+
+    def __init__(self, rules: Rules, rows: Rows, state: ScopeState, commit: Commit) -> None:
+        self.config, self.catalog, self.rows = rules.config, rules.catalog, rows
+        self.state = state
+        self.commit = commit
+        self.now = commit.now
+        self.events: list[Event] = []
+
+    @property
+    def running(self) -> bool:
+        return self.config.enabled and not self.state.fence.paused
+
+    @property
+    def window(self) -> int:
+        """Evidence up to this time has decayed to nothing."""
+        return self.now - self.config.signal_ttl_ms
+
+    def update(self, **changes: Any) -> None:
+        self.state = replace(self.state, **changes)
+
+    def update_fence(self, **changes: Any) -> None:
+        self.state = replace(self.state, fence=replace(self.state.fence, **changes))
+
+    def update_topic(self, key: str, **changes: Any) -> None:
+        topics = self.state.topics
+        self.update(topics={**topics, key: replace(topics.get(key) or Topic(), **changes)})
+
+    def put(self, key: str, hypothesis: Hypothesis) -> None:
+        self.update_topic(key, hypotheses={**self.state.topics[key].hypotheses, hypothesis.value: hypothesis})
+
+    def serial(self) -> int:
+        self.update_fence(serial=self.state.fence.serial + 1)
+        return self.state.fence.serial
+
+    def receipt(self, id: bytes) -> Receipt | None:
+        return self.commit.added.get(id) or self.commit.changed.get(id) or self.rows.receipt(id)
+
+    def keep(self, id: bytes, receipt: Receipt) -> None:
+        new = id in self.commit.added or self.rows.receipt(id) is None
+        (self.commit.added if new else self.commit.changed)[id] = receipt
+        if not self.state.used:
+            self.update(used=True)
+
+    def emit(self, kind: Any, key: str, value: str, detail: str) -> None:
+        if names := self.state.names:
+            self.events.append(
+                Event(kind, self.now, names.user, names.workspace, names.preset, key, value, detail)
+            )

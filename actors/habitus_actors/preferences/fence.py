@@ -1,0 +1,86 @@
+"""Who owns a scope, and which of their messages still count."""
+
+from habitus_codecs.errors import HabitusError
+from habitus_codecs.memory import CancelReason
+from habitus_codecs.messages import Owner, Stamp
+
+from . import promotion
+from .draft import Draft
+from .state import Position, ScopeState
+
+
+def claim(d: Draft, stamp: Stamp | None) -> bool:
+    """Make the sender the owner, or refuse. Whatever cannot be put in order is refused."""
+    fence = d.state.fence
+    if stamp is None:
+        if fence.lineage is None:
+            rotate(d, b"")
+        return True
+    if stamp.cursor is None or fence.epoch not in (None, stamp.cursor.epoch):
+        return False
+    if stamp.lineage != fence.lineage:
+        if stamp.cursor.sequence <= fence.high[0] or (fence.generation and stamp.at <= fence.cutoff_at):
+            return False
+        rotate(d, stamp.lineage)
+        # A read moves no high-water, but the owner before must not be able to claim the scope back.
+        if fence.lineage is not None:
+            d.update_fence(high=(stamp.cursor.sequence - 1, fence.high[1]))
+    if fence.epoch is None:
+        d.update_fence(epoch=stamp.cursor.epoch)
+    return True
+
+
+def rotate(d: Draft, lineage: bytes) -> None:
+    """A new generation inherits nothing: no evidence, no receipt, and not the last owner's pause."""
+    fence = d.state.fence
+    if d.state.used:
+        wipe(d, "owner-rotated")
+        if fence.lineage is None:  # nobody asked for these observations to be purged; a later forget will
+            d.commit.purge = False
+            d.update(used=True)
+    paused = fence.paused and fence.lineage is None
+    d.update_fence(lineage=lineage, generation=fence.generation + 1, cutoff=fence.high, paused=paused)
+
+
+def wipe(d: Draft, reason: CancelReason) -> None:
+    promotion.cancel(d, reason)
+    commit = d.commit
+    commit.wipe = True
+    commit.purge = commit.purge or d.state.used
+    commit.history.clear()
+    d.events.clear()
+    d.state = ScopeState(d.state.fence)
+
+
+def admit(d: Draft, stamp: Stamp | None) -> Position:
+    """Give a claimed message its position, and raise the high-water."""
+    high = d.state.fence.high
+    if stamp is None or stamp.cursor is None:
+        position = (high[0], high[1] + 1)
+        d.update_fence(high=position)
+        return position
+    d.update_fence(high=(max(high[0], stamp.cursor.sequence), high[1]))
+    return (stamp.cursor.sequence, 0)
+
+
+def past_cutoff(d: Draft, position: Position, stamp: Stamp | None = None) -> bool:
+    fence = d.state.fence
+    return position > fence.cutoff and (stamp is None or stamp.at > fence.cutoff_at)
+
+
+def cut(d: Draft, position: Position, stamp: Stamp | None) -> None:
+    """Nothing admitted up to here counts any more."""
+    d.update_fence(cutoff=position)
+    if stamp is None:
+        # A host's queue may hold earlier events whose sequences we have not seen.
+        d.update_fence(cutoff_at=max(d.now, d.state.fence.cutoff_at))
+
+
+def is_owner(d: Draft, lineage: bytes | None) -> bool:
+    """None is the owner's own handle, which speaks for whoever the owner is."""
+    return lineage is None or lineage == d.state.fence.lineage
+
+
+def require_owner(d: Draft, owner: Owner | None) -> None:
+    if owner and not (is_owner(d, owner.lineage) and owner.generation in (None, d.state.fence.generation)):
+        raise HabitusError("missing-principal", "that lineage and generation do not own this scope now")

@@ -1,0 +1,131 @@
+"""A turn's life: admission, what it is shown, and the completion that makes it evidence."""
+
+from msgspec.structs import replace
+
+from habitus_codecs.errors import HabitusError
+from habitus_codecs.identity import Scope
+from habitus_codecs.messages import Admitted, Begin, Complete, Inject, Observe, Record, Utterance
+from habitus_codecs.reports import Overlay
+
+from . import evidence, fence, views
+from .activation import active
+from .draft import Draft
+from .state import DEAD, START, Exposure, Receipt
+
+MAX_EXPOSURES = 64  # for one turn or reply; the latest are kept
+
+
+def replay(d: Draft, id: bytes, fingerprint: bytes) -> Receipt | None:
+    """The id's receipt, if it was sent before."""
+    receipt = d.receipt(id)
+    if receipt is None or receipt is DEAD or receipt.fingerprint == fingerprint:
+        return receipt
+    if not receipt.fingerprint:  # a host's turn that was shown an overlay, and is delivered only now
+        return None
+    raise HabitusError("idempotency-conflict", "this id was already used for something else")
+
+
+def begin(d: Draft, message: Begin) -> Admitted:
+    return _begin(d, message.utterance)
+
+
+def _begin(d: Draft, utterance: Utterance) -> Admitted:
+    stamp = utterance.stamp
+    if not d.config.enabled:
+        return Admitted()
+    # Before the claim, so that a replay can never rotate the owner.
+    if known := replay(d, utterance.id, utterance.fingerprint):
+        return Admitted(known.position[1] or None, bool(known.counted), replayed=True)
+    if not fence.claim(d, stamp):
+        return Admitted()
+    position = fence.admit(d, stamp)
+    live = d.running and fence.past_cutoff(d, position, stamp)
+    earlier = d.receipt(utterance.id) if stamp and not d.commit.wipe else None
+    receipt = Receipt(
+        utterance.fingerprint,
+        position,
+        stamp.at if stamp else d.now,
+        utterance.signals if live else (),
+        utterance.reply_to,
+        earlier.shown if earlier else (),
+        counted=None if live else False,
+    )
+    d.keep(utterance.id, receipt)
+    return Admitted(position[1] or None)
+
+
+def complete(d: Draft, message: Complete) -> Admitted:
+    if not d.config.enabled:
+        return Admitted()
+    receipt = d.receipt(message.id)
+    if receipt is None or not (receipt.fingerprint or receipt is DEAD):
+        raise HabitusError("not-found", "no turn with this id has begun")
+    return Admitted(counted=_complete(d, message.names, message.id, receipt, message.reply))
+
+
+def _complete(d: Draft, names: Scope, id: bytes, turn: Receipt, reply: bytes | None) -> bool:
+    if turn is DEAD:
+        return False
+    if turn.reply and reply and turn.reply != reply:
+        raise HabitusError("idempotency-conflict", "this turn is bound to another reply")
+    done = turn
+    if turn.counted is None:
+        counted = d.running and fence.past_cutoff(d, turn.position) and turn.at > d.window
+        for signal in turn.signals if counted else ():
+            evidence.record(d, names, signal, turn.position, turn.at, turn.reply_to)
+        done = replace(turn, signals=(), reply_to=None, counted=counted)
+    if reply and not turn.reply:
+        done = replace(done, reply=reply)
+        if turn.shown:
+            shown = (d.receipt(reply) or DEAD).shown + turn.shown
+            d.keep(reply, Receipt(shown=shown[-MAX_EXPOSURES:]))
+    if done is not turn:
+        d.keep(id, done)
+    return bool(done.counted)
+
+
+def record(d: Draft, message: Record) -> tuple[Admitted, ...]:
+    results: list[Admitted] = []
+    for utterance in message.utterances:
+        if results:
+            evidence.settle(d)  # so that a batch does what its items would do one by one
+        admitted = _begin(d, utterance)
+        turn = d.receipt(utterance.id) if d.config.enabled else None
+        if turn and turn.fingerprint:
+            admitted = replace(
+                admitted, counted=_complete(d, message.names, utterance.id, turn, utterance.reply)
+            )
+        results.append(admitted)
+    return tuple(results)
+
+
+def observe(d: Draft, message: Observe) -> Admitted:
+    if not d.config.enabled:
+        return Admitted()
+    if known := replay(d, message.id, message.fingerprint):
+        return Admitted(counted=bool(known.counted), replayed=True)
+    if message.at <= d.state.fence.forgotten_at:
+        raise HabitusError("scope-forgotten", "the scope was forgotten after this observation was made")
+    d.keep(message.id, Receipt(message.fingerprint, counted=d.running))
+    if d.running:
+        evidence.record(d, message.names, message.signal, START, message.at)
+    return Admitted(counted=d.running)
+
+
+def inject(d: Draft, message: Inject) -> Overlay:
+    if not fence.is_owner(d, message.lineage):
+        return Overlay()
+    overlay = views.overlay(d)
+    if message.turn is None or not overlay.active:
+        return overlay
+    turn = d.receipt(message.turn)
+    if turn is None and message.lineage is None:
+        raise HabitusError("not-found", "no turn with this id has begun")
+    turn = turn or Receipt()
+    showing = [
+        Exposure(h.id, h.version, message.session) for key, h in active(d).items() if key in overlay.active
+    ]
+    unseen = tuple(exposure for exposure in showing if exposure not in turn.shown)
+    if unseen and turn.counted is None:
+        d.keep(message.turn, replace(turn, shown=(turn.shown + unseen)[-MAX_EXPOSURES:]))
+    return overlay
