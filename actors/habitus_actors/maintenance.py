@@ -1,0 +1,88 @@
+"""The two actors that delete: maintenance for what has expired, and the purger for what was forgotten."""
+
+from collections.abc import Callable
+
+import anyio
+
+from habitus_codecs.config import PreferenceConfig
+from habitus_codecs.errors import HabitusError
+from habitus_codecs.messages import Message, Sweep
+from habitus_runtime import Actors, AskError, Periodic, Supervisor
+
+from .storage.store import Store
+from .storage.upkeep import Due, Prune
+from .storage.writer import Writer
+
+_BACKLOG_PAUSE = 1.0
+
+
+class Maintenance(Periodic):
+    """Each round is bounded. While a backlog lasts, the next one follows after a short pause."""
+
+    def __init__(
+        self,
+        supervisor: Supervisor,
+        config: PreferenceConfig,
+        clock: Callable[[], int],
+        writer: Writer,
+        scopes: Actors[bytes, Message],
+    ) -> None:
+        self._config, self._clock, self._writer, self._scopes = config, clock, writer, scopes
+        super().__init__("maintenance", supervisor, self._tidy)
+
+    async def _tidy(self) -> float:
+        config, budget = self._config, self._config.maintenance_batch_size
+        more = await self._writer.ask(Prune(self._clock(), config.signal_ttl_ms, budget))
+        failure = None
+        for scope in await self._writer.ask(Due(self._clock(), budget)):
+            try:
+                # A sweep also expires, and activates whatever was committed but left inactive.
+                budget -= max(1, (await self._scopes.ask(scope, Sweep(self._clock(), budget))).result)
+            except HabitusError as error:  # one damaged scope must not keep the others from their turn
+                failure = error
+            if budget <= 0:
+                break
+        if failure:
+            raise failure
+        return _BACKLOG_PAUSE if more or budget <= 0 else config.maintenance_interval_ms / 1000
+
+
+class Purger(Periodic):
+    """Concurrent forgets share a purge. It holds up every user, so it gets a bounded share of the time."""
+
+    SHARE = 0.2
+    BURST = 0.5  # seconds of that budget that may be spent at once, so that small files never wait
+    TRIES = 3
+
+    def __init__(self, supervisor: Supervisor, writer: Writer) -> None:
+        self._writer = writer
+        self._paid_off = anyio.current_time()
+        self._clean = False
+        super().__init__("purger", supervisor, self._purge)
+
+    async def _purge(self) -> float:
+        self._clean = await self._writer.alone(self._timed)
+        return 60.0 if self._clean else 1.0
+
+    async def _timed(self, store: Store) -> bool:
+        start = anyio.current_time()
+        clean = await store.purge()
+        self._paid_off = max(self._paid_off, start) + (anyio.current_time() - start) / self.SHARE
+        self.not_before = self._paid_off - self.BURST
+        return clean
+
+    async def purged(self, timeout: float) -> None:
+        """Return once all that was deleted before this call is gone from the files."""
+        with anyio.move_on_after(timeout):
+            for _ in range(self.TRIES):
+                try:
+                    await self.round()
+                except AskError:
+                    break
+                if self._clean:
+                    return
+        raise HabitusError(
+            "privacy-purge-pending",
+            "the data is deleted, but its bytes are not yet purged from the database's files, perhaps "
+            "because a reader holds them. Habitus keeps trying; send the same request again to confirm",
+        )

@@ -1,0 +1,137 @@
+"""The outbox actor: it carries proposals and cancellations to the memory, at least once, and results back."""
+
+import logging
+import secrets
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Literal, TypeVar
+
+import anyio
+import msgspec
+
+from habitus_codecs.config import Config
+from habitus_codecs.memory import Acknowledgement, CancelReason, Memory, Proposal, ProposalResult
+from habitus_codecs.messages import Message, Promote
+from habitus_codecs.reports import Event
+from habitus_runtime import Actors, Periodic, Supervisor
+
+from .preferences.promotion import scope_of
+from .preferences.state import Job
+from .storage import memories
+from .storage.jobs import Claim, NextDue, Release
+from .storage.writer import Writer
+
+T = TypeVar("T")
+log = logging.getLogger("habitus.outbox")
+
+POLL = 5.0  # seconds; results, and other processes' jobs, do not announce themselves
+
+
+class _MemoryDown(Exception):
+    pass
+
+
+def backoff_ms(failures: int) -> int:
+    return min(60_000, 250 << min(failures - 1, 10))
+
+
+class Outbox(Periodic):
+    def __init__(
+        self,
+        supervisor: Supervisor,
+        config: Config,
+        clock: Callable[[], int],
+        writer: Writer,
+        scopes: Actors[bytes, Message],
+        memory: Memory,
+        emit: Callable[[Event], None],
+    ) -> None:
+        self._clock, self._writer, self._scopes, self._memory, self._emit = (
+            clock,
+            writer,
+            scopes,
+            memory,
+            emit,
+        )
+        self._limit = config.preferences.promotion_reconcile_limit
+        self._deadline_ms = config.control_deadline_ms
+        super().__init__("outbox", supervisor, self._reconcile)
+
+    async def _reconcile(self) -> float:
+        for _ in range(self._limit):
+            due = await self._writer.ask(NextDue())
+            if due is None or due > self._clock() or not await self._deliver_next():
+                break
+        try:
+            results = await self._call(self._results)
+            for result in results:
+                await self._call(self._memory.acknowledge, result.id, await self._project(result))
+        except _MemoryDown:
+            results = []
+        due = await self._writer.ask(NextDue())
+        wait = POLL if due is None else min(POLL, (due - self._clock()) / 1000)
+        return 0.05 if len(results) == self._limit else max(0.05, wait)
+
+    async def _deliver_next(self) -> bool:
+        lease, now = secrets.token_bytes(8), self._clock()
+        claimed = await self._writer.ask(Claim(now, now + 3 * self._deadline_ms, lease))
+        if claimed is None:
+            return False
+        retry_at = None
+        try:
+            await self._deliver(claimed.job)
+        except _MemoryDown:
+            retry_at = self._clock() + backoff_ms(claimed.attempts)
+        await self._writer.ask(Release(claimed.job.id, lease, retry_at))
+        return True
+
+    async def _deliver(self, job: Job) -> None:
+        if job.proposal is None:
+            if await self._call(self._memory.cancel, job.id, job.cancel) == "already-confirmed":
+                self._emit(Event("promotion", self._clock(), detail="already-confirmed"))
+        elif job.proposal.deadline_at <= self._clock():
+            await self._tell(Promote(self._clock(), job.id, "expired"))
+        else:
+            await self._call(self._memory.propose, job.proposal)
+            await self._tell(Promote(self._clock(), job.id, "submitted"))
+
+    async def _results(self) -> list[ProposalResult]:
+        results = list(await self._memory.results(self._limit))[: self._limit]
+        return msgspec.convert(msgspec.to_builtins(results), list[ProposalResult])
+
+    async def _project(self, result: ProposalResult) -> Acknowledgement:
+        if result.outcome == "confirmed" and not result.record_id:
+            return "conflict"
+        return await self._tell(Promote(self._clock(), result.id, result.outcome))
+
+    async def _tell(self, message: Promote) -> Acknowledgement:
+        scope = scope_of(message.id)
+        status: Acknowledgement = (await self._scopes.ask(scope, message)).result if scope else "cancelled"
+        return status
+
+    async def _call(self, method: Callable[..., Awaitable[T]], *args: object) -> T:
+        try:
+            with anyio.fail_after(self._deadline_ms / 1000):
+                return await method(*args)
+        except Exception as error:
+            # Only the type: the host's message could quote anything.
+            log.warning("the memory failed (%s), and will be tried again", type(error).__name__)
+            raise _MemoryDown from None
+
+
+class BuiltinMemory:
+    """A `Memory` in the same database. The owner answers through `Owner.memories`."""
+
+    def __init__(self, writer: Writer) -> None:
+        self._writer = writer
+
+    async def propose(self, proposal: Proposal) -> None:
+        await self._writer.ask(memories.Propose(proposal))
+
+    async def cancel(self, id: str, reason: CancelReason) -> Literal["cancelled", "already-confirmed"]:
+        return await self._writer.ask(memories.Cancel(id))
+
+    async def results(self, limit: int) -> Sequence[ProposalResult]:
+        return await self._writer.ask(memories.Results(limit))
+
+    async def acknowledge(self, id: str, status: Acknowledgement) -> None:
+        await self._writer.ask(memories.Acknowledge(id))

@@ -1,0 +1,61 @@
+"""The database's files: where they are, who may read them, and the lock beside them."""
+
+import fcntl
+import os
+import stat
+import time
+from pathlib import Path
+
+from habitus_codecs.errors import HabitusError
+
+SUFFIXES = ("", "-wal", "-shm", "-journal", ".lock")
+
+
+def make_folder(folder: Path) -> None:
+    """Folders that we create are private. One that exists is left as it is."""
+    for missing in reversed([p for p in (folder, *folder.parents) if not p.exists()]):
+        missing.mkdir(0o700, exist_ok=True)
+
+
+def require_private(database: Path) -> None:
+    for suffix in SUFFIXES:
+        try:
+            info = os.lstat(path := f"{database}{suffix}")
+        except FileNotFoundError:
+            continue
+        if stat.S_ISDIR(info.st_mode):
+            raise HabitusError("invalid-path", f"{path} is a folder; name a file")
+        if not stat.S_ISREG(info.st_mode) or info.st_nlink > 1:
+            raise HabitusError("unsafe-file", f"{path} is a link or a special file; name the file itself")
+        if info.st_uid != os.geteuid():
+            raise HabitusError("unsafe-file", f"{path} belongs to another user")
+        if info.st_mode & 0o077:
+            raise HabitusError("unsafe-file", f"others can read or write {path}; chmod 600 it")
+
+
+class Lock:
+    """Held around every write, checkpoint and close.
+
+    SQLite before 3.51.3 can lose commits when one connection checkpoints while another writes. The lock
+    is on a file of its own, since closing any descriptor of the database drops SQLite's locks on it.
+    """
+
+    def __init__(self, database: Path, patience: float) -> None:
+        self._fd = os.open(f"{database}.lock", os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o600)
+        self._patience = patience
+
+    def acquire(self) -> None:
+        deadline = time.monotonic() + self._patience
+        while True:
+            try:
+                return fcntl.flock(self._fd, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                if time.monotonic() > deadline:
+                    raise HabitusError("unavailable", "another process holds the database's lock") from None
+                time.sleep(0.0005)
+
+    def release(self) -> None:
+        fcntl.flock(self._fd, fcntl.LOCK_UN)
+
+    def close(self) -> None:
+        os.close(self._fd)

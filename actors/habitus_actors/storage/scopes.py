@@ -1,0 +1,180 @@
+"""The rows of preference learning."""
+
+from collections.abc import Sequence
+
+from msgspec import json
+
+from habitus_codecs.errors import HabitusError
+from habitus_codecs.identity import USER_BYTES, Scope
+from habitus_codecs.messages import Message
+from habitus_codecs.reports import Transition
+
+from ..preferences.decide import Decision, decide
+from ..preferences.draft import Commit, Rules
+from ..preferences.state import DEAD, Evidence, Receipt, ScopeState
+from .store import Op, Read, Tx, insert, under
+
+MAX_HISTORY = 200
+_END = 2**63 - 1
+_encode = json.Encoder().encode
+_state = json.Decoder(ScopeState).decode
+_receipt = json.Decoder(Receipt).decode
+_evidence = json.Decoder(Evidence).decode
+
+
+class Conflict(Exception):
+    """A scope has moved on, or an id that was taken to be new is not."""
+
+
+class Write(Op[bool], frozen=True):
+    """False on a conflict. The batch runs many of these as one, through `write` and `verify`."""
+
+    commit: Commit
+
+    def user(self) -> bytes:
+        return self.commit.scope[:USER_BYTES]
+
+    def run(self, tx: Tx) -> bool:
+        (verify if self.commit.state is None else write)(tx, [self.commit])
+        return True
+
+
+class Decide(Op[Decision], frozen=True):
+    """Load, decide and write in one transaction."""
+
+    rules: Rules
+    scope: bytes
+    message: Message
+
+    def user(self) -> bytes:
+        return self.scope[:USER_BYTES]
+
+    def plan(self, tx: Tx) -> Decision:
+        return decide(self.rules, _Rows(tx, self.scope), self.scope, *load(tx, self.scope), self.message)
+
+    def run(self, tx: Tx) -> Decision:
+        decision = self.plan(tx)
+        try:
+            write(tx, [decision.commit])
+        except Conflict:  # its own scope cannot have moved, so another scope has just taken a Host's id
+            raise HabitusError(
+                "idempotency-conflict", "this id was already used for something else"
+            ) from None
+        return decision
+
+
+class _Rows:
+    def __init__(self, tx: Tx, scope: bytes) -> None:
+        self._tx, self._scope = tx, scope
+        self._seen: dict[bytes, Receipt | None] = {}
+
+    def receipt(self, id: bytes) -> Receipt | None:
+        if id not in self._seen:
+            found = self._tx.rows("SELECT body FROM receipts WHERE id = ?", id)
+            self._seen[id] = None if not found else DEAD if found[0][0] is None else _receipt(found[0][0])
+        return self._seen[id]
+
+    def signals(self, after: int, through: int | None, limit: int | None) -> Sequence[Evidence]:
+        found = self._tx.rows(
+            "SELECT body FROM signals WHERE scope = ? AND at > ? AND at <= ? ORDER BY at, serial LIMIT ?",
+            self._scope,
+            after,
+            _END if through is None else through,
+            limit or _END,
+        )
+        return [_evidence(body) for (body,) in found]
+
+
+def load(tx: Tx, scope: bytes) -> tuple[int, ScopeState]:
+    found = tx.rows("SELECT revision, body FROM scopes WHERE id = ?", scope)
+    return (found[0][0], _state(found[0][1])) if found else (0, ScopeState())
+
+
+def verify(tx: Tx, commits: Sequence[Commit]) -> None:
+    # Revisions only rise, so the sums agree only if every one does.
+    marks = ",".join("?" * len(commits))
+    [(total,)] = tx.rows(
+        f"SELECT sum(revision) FROM scopes WHERE id IN ({marks})", *[c.scope for c in commits]
+    )
+    if total != sum([c.revision for c in commits]):
+        raise Conflict
+
+
+def write(tx: Tx, commits: Sequence[Commit]) -> None:
+    """Apply the write-sets of distinct scopes. The caller rolls back on a `Conflict`."""
+    commits = [c for c in commits if c.state is not None]
+    states = [(c.scope, c.revision + 1, c.due, _encode(c.state)) for c in commits]
+    guarded = (
+        "ON CONFLICT (id) DO UPDATE SET revision = excluded.revision, due = excluded.due,"
+        " body = excluded.body WHERE scopes.revision = excluded.revision - 1"
+    )
+    if insert(tx, "scopes", states, guarded) != len(states):
+        raise Conflict
+    for c in commits:
+        if c.wipe or c.swept or c.finished:
+            _delete(tx, c)
+    added = [(id, c.now, _encode(receipt)) for c in commits for id, receipt in c.added.items()]
+    if insert(tx, "receipts", added, "ON CONFLICT DO NOTHING") != len(added):
+        raise Conflict
+    changed = [(id, c.now, _encode(receipt)) for c in commits for id, receipt in c.changed.items()]
+    insert(tx, "receipts", changed, "ON CONFLICT (id) DO UPDATE SET body = excluded.body")
+    insert(tx, "signals", [(c.scope, row.at, row.serial, _encode(row)) for c in commits for row in c.signals])
+    insert(tx, "history", [(c.scope, serial, _encode(entry)) for c in commits for serial, entry in c.history])
+    for c in commits:
+        if c.history and (oldest := c.history[-1][0] - MAX_HISTORY) > 0:
+            tx.run("DELETE FROM history WHERE scope = ? AND serial <= ?", c.scope, oldest)
+        for job in c.jobs:
+            # A cancellation takes its proposal's row, and with it the names that the proposal held.
+            tx.run(
+                "INSERT INTO outbox VALUES (?, ?, ?, ?, 0, NULL, ?) ON CONFLICT (id) DO UPDATE SET"
+                " cancels = excluded.cancels, due = excluded.due, attempts = 0, lease = NULL,"
+                " body = excluded.body",
+                *(job.id, c.scope, int(job.cancel is not None), c.now, _encode(job)),
+            )
+
+
+def _delete(tx: Tx, c: Commit) -> None:
+    if c.finished:
+        tx.run("DELETE FROM outbox WHERE id = ?", c.finished)
+    if c.swept:
+        tx.run(
+            "DELETE FROM signals WHERE scope = ? AND (at, serial) <= (?, ?)",
+            c.scope,
+            c.swept.at,
+            c.swept.serial,
+        )
+    if c.wipe:
+        tx.run("DELETE FROM signals WHERE scope = ?", c.scope)
+        tx.run("DELETE FROM history WHERE scope = ?", c.scope)
+        tx.run("DELETE FROM memories WHERE scope = ? AND state <> 'confirmed'", c.scope)
+        # The ids stay for a whole window more, so that sending one again revives nothing.
+        tx.run(
+            "UPDATE receipts SET body = NULL, at = ? WHERE id BETWEEN ? AND ? AND body IS NOT NULL",
+            c.now,
+            *under(c.scope),
+        )
+    if c.purge:
+        want_purge(tx)
+
+
+def want_purge(tx: Tx) -> None:
+    tx.run("UPDATE purge SET wanted = wanted + 1")
+
+
+class History(Read[list[Transition]], frozen=True):
+    scope: bytes
+
+    def run(self, tx: Tx) -> list[Transition]:
+        found = tx.rows("SELECT body FROM history WHERE scope = ? ORDER BY serial DESC", self.scope)
+        return [json.decode(body, type=Transition) for (body,) in found]
+
+
+class Scopes(Read[list[Scope]], frozen=True):
+    """The scopes of one user that hold evidence."""
+
+    owner: bytes
+
+    def run(self, tx: Tx) -> list[Scope]:
+        found = tx.rows("SELECT body FROM scopes WHERE id BETWEEN ? AND ?", *under(self.owner))
+        names = [names for (body,) in found if (names := _state(body).names)]
+        return sorted(names, key=lambda scope: (scope.workspace, scope.preset))

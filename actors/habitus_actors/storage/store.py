@@ -1,0 +1,75 @@
+"""What a store must offer, and what an operation is."""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar, Generic, Protocol, TypeVar
+
+from msgspec import Struct
+
+T = TypeVar("T", covariant=True)
+
+
+class Tx(Protocol):
+    """A connection, used from the writer's thread. Statements take `?` parameters."""
+
+    Error: type[Exception]  # the driver's
+    skip_locked: str  # the clause that makes a SELECT claim its rows, where writers run side by side
+
+    def rows(self, sql: str, *params: object) -> list[tuple[Any, ...]]: ...
+
+    def run(self, sql: str, *params: object) -> int:
+        """Return how many rows changed."""
+
+    def begin(self, users: set[bytes]) -> None:
+        """Start a transaction in which nobody else writes these users' rows."""
+
+    def commit(self) -> None: ...
+
+    def rollback(self) -> None:
+        """Safe to call whether or not a transaction is open."""
+
+    def describe(self, error: Exception) -> str:
+        """A driver's error, with no secret or stored value in it."""
+
+
+class Op(Struct, Generic[T], frozen=True):
+    """It may be run again after a rollback, so it changes nothing but the database."""
+
+    writes: ClassVar[bool] = True
+
+    def user(self) -> bytes | None:
+        """The digest of the user whose rows it changes."""
+        return None
+
+    def run(self, tx: Tx) -> T:
+        raise NotImplementedError
+
+
+class Read(Op[T], frozen=True):
+    writes: ClassVar[bool] = False
+
+
+class Store(Protocol):
+    files: tuple[str, ...]  # which no tool call may learn to touch
+
+    async def run(self, ops: Sequence[Op[Any]]) -> list[object]:
+        """Commit a batch. An operation that failed has its exception in place of its result."""
+
+    async def purge(self) -> bool:
+        """Scrub deleted bytes if a forget has asked for it. False means that it is still pending."""
+
+    async def close(self) -> None: ...
+
+
+def under(prefix: bytes) -> tuple[bytes, bytes]:
+    """The bounds, for BETWEEN, of the ids that start with a user's or a scope's digest."""
+    return prefix, prefix + b"\xff" * 32
+
+
+def insert(tx: Tx, table: str, rows: Sequence[tuple[object, ...]], tail: str = "") -> int:
+    """Many rows in few statements: each statement must win the GIL back from a busy event loop."""
+    changed = 0
+    for start in range(0, len(rows), 128):
+        chunk = rows[start : start + 128]
+        values = ",".join([f"({','.join('?' * len(chunk[0]))})"] * len(chunk))
+        changed += tx.run(f"INSERT INTO {table} VALUES {values} {tail}", *[v for row in chunk for v in row])
+    return changed

@@ -1,0 +1,122 @@
+"""Operations on the database as a whole: its config, retention, erasing a user, and its backlog."""
+
+from msgspec import Struct, json
+
+from habitus_codecs.config import DAY, Config
+from habitus_codecs.messages import Control
+
+from ..approvals.rules import ENTRY_TTL
+from ..approvals.state import Choice
+from ..preferences.draft import Rules
+from .ledger import choice_of
+from .scopes import Decide, want_purge
+from .store import Op, Read, Tx, under
+
+CALL_RETENTION = 90 * DAY
+STUCK_AFTER = 5  # attempts
+
+
+class Meta(Read[dict[str, bytes]], frozen=True):
+    def run(self, tx: Tx) -> dict[str, bytes]:
+        return {row[0]: row[1] for row in tx.rows("SELECT name, body FROM meta")}
+
+
+class Publish(Op[None], frozen=True):
+    """Store the host's config, for the command line and the settings page."""
+
+    config: Config
+
+    def run(self, tx: Tx) -> None:
+        old = Meta().run(tx).get("config")
+        tx.run(
+            "INSERT INTO meta VALUES ('config', ?) ON CONFLICT (name) DO UPDATE SET body = excluded.body",
+            json.encode(self.config),
+        )
+        if old and json.decode(old)["preferences"] != json.decode(json.encode(self.config.preferences)):
+            # Under other rules any scope may have something to activate, expire or delete.
+            tx.run(
+                "UPDATE scopes SET due = 0 WHERE id IN"
+                f" (SELECT id FROM scopes WHERE due IS NOT NULL {tx.skip_locked})"
+            )
+
+
+class Due(Read[list[bytes]], frozen=True):
+    now: int
+    limit: int
+
+    def run(self, tx: Tx) -> list[bytes]:
+        found = tx.rows("SELECT id FROM scopes WHERE due <= ? ORDER BY due LIMIT ?", self.now, self.limit)
+        return [id for (id,) in found]
+
+
+class Prune(Op[bool], frozen=True):
+    """Delete up to `limit` expired rows from each table. True if one may have more."""
+
+    now: int
+    window: int
+    limit: int
+
+    def run(self, tx: Tx) -> bool:
+        kept = {
+            "receipts": self.window,
+            "entries": ENTRY_TTL,
+            "pins": CALL_RETENTION,
+            "sessions": CALL_RETENTION,
+            "audit": CALL_RETENTION,
+        }
+        deleted = [
+            tx.run(
+                f"DELETE FROM {table} WHERE id IN"
+                f" (SELECT id FROM {table} WHERE at < ? LIMIT ? {tx.skip_locked})",
+                *(self.now - retention, self.limit),
+            )
+            for table, retention in kept.items()
+        ]
+        return max(deleted) == self.limit
+
+
+class Erase(Op[None], frozen=True):
+    """Forget every scope of a user, and delete their approvals and memories, all at once."""
+
+    rules: Rules
+    owner: bytes
+    now: int
+    nonce: bytes
+
+    def user(self) -> bytes:
+        return self.owner
+
+    def run(self, tx: Tx) -> None:
+        mine = under(self.owner)
+        for (scope,) in tx.rows("SELECT id FROM scopes WHERE id BETWEEN ? AND ?", *mine):
+            Decide(self.rules, scope, Control(self.now, scope + self.nonce, "forget")).run(tx)
+        deleted = (
+            tx.run("DELETE FROM entries WHERE id BETWEEN ? AND ?", *mine)
+            + tx.run("DELETE FROM audit WHERE id BETWEEN ? AND ?", *mine)
+            + tx.run("DELETE FROM memories WHERE scope BETWEEN ? AND ?", *mine)
+            # The digests of call ids stay, so that a replayed confirmation is not counted again.
+            + tx.run("UPDATE pins SET body = ? WHERE id BETWEEN ? AND ? AND body <> ?", b"{}", *mine, b"{}")
+        )
+        # Like a pause, a switch that the user turned off stays off: erasing never starts learning.
+        off = choice_of(tx, self.owner).enabled is False
+        tx.run("DELETE FROM choices WHERE id = ?", self.owner)
+        if off:
+            tx.run("INSERT INTO choices VALUES (?, ?)", self.owner, json.encode(Choice(enabled=False)))
+        if deleted:
+            want_purge(tx)
+
+
+class Backlog(Struct, frozen=True):
+    purges: int
+    outbox: int
+    stuck: int
+
+
+class Waiting(Read[Backlog], frozen=True):
+    def run(self, tx: Tx) -> Backlog:
+        [row] = tx.rows(
+            "SELECT wanted - done, (SELECT count(*) FROM outbox),"
+            " (SELECT count(*) FROM outbox WHERE attempts >= ?) FROM purge",
+            STUCK_AFTER,
+        )
+        return Backlog(*row)

@@ -1,0 +1,79 @@
+"""The one actor that touches the store. It commits whatever is queued, with no timer."""
+
+import time
+from collections.abc import Awaitable, Callable
+from typing import Any, TypeVar
+
+import anyio
+
+from habitus_codecs.errors import HabitusError
+from habitus_runtime import Closed, Crashed, Letter, Mailbox, Supervisor
+
+from .store import Op, Store
+
+T = TypeVar("T")
+Upkeep = Callable[[Store], Awaitable[Any]]
+
+MAX_BATCH = 512
+_CAPACITY = 16_384  # more than there can be live actors, each of which sends one at a time
+_WATCH = 0.02
+
+
+class Writer:
+    def __init__(self, store: Store, supervisor: Supervisor) -> None:
+        self._store = store
+        self._mailbox: Mailbox[Op[Any] | Upkeep] = Mailbox(_CAPACITY)
+        self._working = anyio.Event()
+        self._batch: list[Letter[Any]] | None = None
+        supervisor.start("writer-watch", self._watch)
+        supervisor.start("writer", self._run, self._mailbox.close, self._mailbox.abandon)
+
+    def __len__(self) -> int:
+        return len(self._mailbox)
+
+    async def ask(self, op: Op[T], *, timeout: float | None = None, urgent: bool = False) -> T:
+        """Answers after the commit."""
+        result: T = await self._mailbox.ask(op, timeout=timeout, urgent=urgent)
+        return result
+
+    async def alone(self, upkeep: Callable[[Store], Awaitable[T]]) -> T:
+        """Lend the store between two batches, for work that cannot run in a transaction."""
+        result: T = await self._mailbox.ask(upkeep, urgent=True)
+        return result
+
+    async def _run(self) -> None:
+        while letters := await self._mailbox.take_batch(MAX_BATCH):
+            self._batch = letters
+            self._working.set()
+            try:
+                await self._serve(letters)
+            except BaseException as error:
+                for letter in letters:
+                    letter.answer(Crashed() if isinstance(error, Exception) else Closed())
+                raise
+            finally:
+                self._batch = None
+
+    async def _serve(self, letters: list[Letter[Any]]) -> None:
+        batch = [letter for letter in letters if isinstance(letter.message, Op)]
+        if batch:
+            results = await self._store.run([letter.message for letter in batch])
+            for letter, result in zip(batch, results, strict=True):
+                letter.answer(result)
+        for letter in letters if len(batch) < len(letters) else ():
+            if not isinstance(letter.message, Op):
+                try:
+                    letter.answer(await letter.message(self._store))
+                except HabitusError as refusal:
+                    letter.answer(refusal)
+
+    async def _watch(self) -> None:
+        """A host loop that is never idle starves our thread of the GIL, so make it pause for a slow batch."""
+        while True:
+            await self._working.wait()
+            self._working = anyio.Event()
+            batch = self._batch
+            await anyio.sleep(_WATCH)
+            while batch is not None and batch is self._batch:
+                time.sleep(0.00005)
+                await anyio.sleep(0.001)
