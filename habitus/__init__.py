@@ -1,1 +1,89 @@
-"""Habitus."""
+"""Habitus learns how an assistant's owner likes to be answered, and which tool calls they keep approving.
+
+`open` runs it in your event loop, and `start` on a thread of its own. Both give an `App`, whose `user`
+is the owner's handle. Only the names exported here, and those of `habitus.hosts`, `habitus.testing`
+and `habitus.web`, are public.
+
+Cancelling any call abandons only its reply: work that has started finishes, and the same id replays it.
+"""
+
+from habitus_actors.engine import Health
+from habitus_codecs.approvals import ApprovalSettings, AuditRecord, Check, LearnedEntry, Resolution
+from habitus_codecs.config import ApprovalConfig, Config, PreferenceConfig, ReviewerConfig, Rule
+from habitus_codecs.errors import HabitusError
+from habitus_codecs.identity import Cursor, Lineage, Scope
+from habitus_codecs.memory import Memory, MemoryRecord, Proposal, ProposalResult
+from habitus_codecs.reports import Event, Overlay, Preference, Recorded, Report, Status, Transition
+
+from ._app import App
+from ._approvals import Approvals
+from ._background import Background, start
+from ._delivery import Delivered, DeliveryReceipt, Sink, SinkOwner
+from ._host import Activation, Candidate, HostOperations, HostScope, OwnerFence
+from ._human import Decision, Prompt
+from ._memories import Memories
+from ._observer import Observer
+from ._open import attach, open
+from ._owner import Owner
+from ._policy import Access, Grant, Policy
+from ._review import Review, Reviewer, ReviewRequest
+from ._tools import ModelTools, ToolSpec
+from ._turn import Turn
+
+__all__ = [
+    "Access",
+    "Activation",
+    "App",
+    "ApprovalConfig",
+    "ApprovalSettings",
+    "Approvals",
+    "AuditRecord",
+    "Background",
+    "Candidate",
+    "Check",
+    "Config",
+    "Cursor",
+    "Decision",
+    "Delivered",
+    "DeliveryReceipt",
+    "Event",
+    "Grant",
+    "HabitusError",
+    "Health",
+    "HostOperations",
+    "HostScope",
+    "LearnedEntry",
+    "Lineage",
+    "Memories",
+    "Memory",
+    "MemoryRecord",
+    "ModelTools",
+    "Observer",
+    "Overlay",
+    "Owner",
+    "OwnerFence",
+    "Policy",
+    "Preference",
+    "PreferenceConfig",
+    "Prompt",
+    "Proposal",
+    "ProposalResult",
+    "Recorded",
+    "Report",
+    "Resolution",
+    "Review",
+    "ReviewRequest",
+    "Reviewer",
+    "ReviewerConfig",
+    "Rule",
+    "Scope",
+    "Sink",
+    "SinkOwner",
+    "Status",
+    "ToolSpec",
+    "Transition",
+    "Turn",
+    "attach",
+    "open",
+    "start",
+]

@@ -1,0 +1,75 @@
+"""An open runtime."""
+
+from collections.abc import AsyncIterator
+from os import PathLike
+
+from habitus_actors.engine import Health
+from habitus_actors.events import Subscription
+from habitus_codecs import identity
+from habitus_codecs.config import Config
+from habitus_codecs.errors import HabitusError
+from habitus_codecs.reports import Event
+
+from ._approvals import Desk
+from ._delivery import Sink
+from ._host import HostOperations
+from ._link import Link, Place
+from ._owner import Owner
+
+
+class App:
+    """Made by `habitus.open`, `habitus.start` or `habitus.attach`. It hands out the handles."""
+
+    def __init__(self, link: Link, desk: Desk) -> None:
+        self._link, self._desk = link, desk
+        self.host = HostOperations(link)
+
+    @property
+    def config(self) -> Config:
+        return self._link.config
+
+    def choices(self) -> dict[str, tuple[str, ...]]:
+        """Every T1 and T2 key, the host's own included, with its values."""
+        catalog = self._link.catalog
+        return {key: tuple(catalog.entries[key].sentences) for key in catalog.keys("T1") + catalog.keys("T2")}
+
+    def user(self, name: str, *, workspace: str | PathLike[str] = "/", preset: str = "primary") -> Owner:
+        """The owner's handle. It is cheap, so make one for each request."""
+        return Owner(Place(self._link, "owner", identity.scope(name, workspace, preset)), self._desk)
+
+    def register_sink(self) -> Sink:
+        """For a host with its own delivery system, in place of the built-in inbox. There is one at most."""
+        return Sink(self._link)
+
+    def events(self) -> AsyncIterator[Event]:
+        """This process's events from now until it closes. A reader that is 1,000 behind loses the oldest."""
+        return _Events(self._link, self._link.engine.events.subscribe())
+
+    async def health(self) -> Health:
+        """Queue depths, restarts and backlogs. It answers even when the database does not."""
+        return await self._link.call(self._link.engine.health)
+
+    async def maintain(self) -> None:
+        """Run one round of maintenance, the outbox and any pending purge now."""
+        await self._link.call(self._link.engine.maintain)
+
+
+class _Events:
+    def __init__(self, link: Link, subscription: Subscription) -> None:
+        self._link, self._subscription = link, subscription
+
+    def __aiter__(self) -> "_Events":
+        return self
+
+    async def __anext__(self) -> Event:
+        # Taken here, not on the runtime's thread, so that a cancelled wait loses no event.
+        engine, buffer = self._link.engine, self._subscription.buffer
+        while not buffer and not engine.closed:
+            try:
+                await self._link.call(engine.events.wait, self._subscription)
+            except HabitusError:
+                if not engine.closed:
+                    raise
+        if not buffer:
+            raise StopAsyncIteration
+        return buffer.popleft()

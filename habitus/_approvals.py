@@ -1,0 +1,252 @@
+"""The owner's approvals. A call's arguments end here, in the caller's task, as digests."""
+
+import secrets
+from collections import OrderedDict, deque
+from collections.abc import Sequence
+from os import PathLike
+from typing import get_args
+
+import msgspec
+from msgspec.structs import replace
+
+from habitus_actors.approvals.state import Choice
+from habitus_actors.storage import ledger
+from habitus_codecs import identity
+from habitus_codecs.approvals import (
+    ApprovalSettings,
+    AuditRecord,
+    By,
+    Check,
+    Judge,
+    LearnedEntry,
+    Resolution,
+    Resolve,
+    ReviewState,
+    Revoke,
+)
+from habitus_codecs.calls import CallReader, redact
+from habitus_codecs.config import clamp_threshold
+from habitus_codecs.errors import HabitusError
+from habitus_codecs.reports import Event
+
+from ._human import Decision, Human, Prompt, race
+from ._link import Place
+from ._review import Review, Reviewer, ReviewRequest, consult, countdown, is_clean
+
+Cwd = str | PathLike[str] | None
+_canonical = msgspec.json.Encoder(order="sorted").encode
+_MAX_UNSENT_USERS, _MAX_UNSENT = 1024, 64
+
+
+class Desk:
+    """What all users' approvals share."""
+
+    def __init__(self, reader: CallReader, reviewer: Reviewer | None) -> None:
+        self.reader, self.reviewer = reader, reviewer
+        # Asks and denials that the store did not take. They go in before that user's next call, so
+        # that in this process an outage turns no ask into an allow, and loses no reset.
+        self.unsent: OrderedDict[bytes, deque[Judge | Resolve]] = OrderedDict()
+
+    def hold(self, message: Judge | Resolve) -> None:
+        self.unsent.setdefault(message.user, deque(maxlen=_MAX_UNSENT)).append(message)
+        if len(self.unsent) > _MAX_UNSENT_USERS:
+            self.unsent.popitem(last=False)
+
+
+class Approvals:
+    """`session` is the root session: a subagent passes its parent's. `cwd` defaults to the workspace."""
+
+    def __init__(self, place: Place, desk: Desk) -> None:
+        self._place, self._link, self._desk = place, place.link, desk
+        self._config = place.link.config.approvals
+
+    async def check(
+        self, tool: str, args: object, *, id: str, session: str, cwd: Cwd = None, reason: str = ""
+    ) -> Check:
+        """Allow, ask or deny; ask if the store fails. The agent's stated `reason` can only count against."""
+        return await self._check(self._judge(tool, args, id, session, cwd, reason), tool, args, cwd)
+
+    async def resolve(
+        self, id: str, *, session: str, allowed: bool, by: By, edited: bool = False
+    ) -> Resolution:
+        """Report how an ask ended, and who really ended it. Set `edited` if they changed the arguments."""
+        if by not in get_args(By):
+            raise HabitusError("invalid-input", f"by is one of {', '.join(get_args(By))}")
+        allowed, edited = identity.flag(allowed, "allowed"), identity.flag(edited, "edited")
+        message = Resolve(self._link.now(), *self._ids(id, session), allowed, by, edited)
+        denial = by == "human" and not allowed
+        try:
+            await self._place.allow("approve", "approval:resolve")
+            await self._catch_up()
+            return Resolution(await self._link.ledger(message.id, message, control=denial))
+        except HabitusError as error:
+            degraded = await self._link.degrade("resolve", error)
+            if denial:
+                self._desk.hold(message)
+            return Resolution(False, degraded)
+
+    async def decide(
+        self,
+        tool: str,
+        args: object,
+        *,
+        id: str,
+        session: str,
+        human: Human,
+        cwd: Cwd = None,
+        reason: str = "",
+        direct: bool = False,
+    ) -> Decision:
+        """`check`, the human step and `resolve` in one. `direct` asks the human whatever was learned.
+
+        `human` is cancelled when the countdown ends. A timeout, or a failure of `human`, rejects.
+        """
+        message = replace(
+            self._judge(tool, args, id, session, cwd, reason), direct=identity.flag(direct, "direct")
+        )
+        check = await self._check(message, tool, args, cwd)
+        if check.verdict != "ask":
+            return Decision(
+                check.verdict == "allow",
+                "learned" if check.learned else "policy",
+                check,
+                False,
+                check.degraded,
+            )
+        humans_only = check.forced or direct
+        may_deny = self._config.reviewer_decides and not humans_only and check.risk != "HIGH"
+        # What learning has just refused to release, or may never release, the reviewer may not either.
+        open_question = not (message.call.never or check.repeated or check.count >= check.threshold)
+
+        async def review() -> Review | None:
+            return None if humans_only else await self._review(message, tool, args, cwd)
+
+        prompt = Prompt(check, None if humans_only else countdown(self._config, check.risk))
+        allowed, by = await race(
+            prompt, human, review, may_allow=may_deny and open_question, may_deny=may_deny
+        )
+        resolution = await self.resolve(id, session=session, allowed=allowed, by=by)
+        return Decision(allowed, by, check, resolution.counted, check.degraded or resolution.degraded)
+
+    async def why(self, tool: str, args: object, *, cwd: Cwd = None) -> Check:
+        """What `check` would say in a new session. It changes nothing, and calls no reviewer."""
+        await self._place.allow("manage", "approval:why")
+        fresh = secrets.token_hex(16)
+        message = self._judge(tool, args, fresh, fresh, cwd, "")
+        if message.review == "missing" and self._link.attached:  # the host may have one that we cannot see
+            message = replace(message, review="due")
+        return await self._link.store(ledger.Explaining(self._config, message))
+
+    async def entries(self) -> Sequence[LearnedEntry]:
+        """The user's entries in every workspace, newest first."""
+        await self._place.allow("manage", "approval:list")
+        return await self._link.store(ledger.Entries(self._place.user, self._link.now()))
+
+    async def revoke(self, key: str) -> None:
+        """Delete one entry, and audit that. An unknown key is `not-found`."""
+        await self._place.allow("manage", "approval:revoke")
+        key = identity.label(key, "key").lower()
+        if len(key) != 64 or key.strip("0123456789abcdef"):
+            raise HabitusError("not-found", "this user has no learned entry with that key")
+        await self._link.ledger(key, Revoke(self._link.now(), self._place.user, key), control=True)
+
+    async def audit(self, limit: int = 100) -> Sequence[AuditRecord]:
+        """Newest first. A user's latest 1,000 records are kept, for 90 days."""
+        await self._place.allow("manage", "approval:audit")
+        return await self._link.store(ledger.Audit(self._place.user, identity.whole(limit, "limit")))
+
+    async def settings(self) -> ApprovalSettings:
+        await self._place.allow("manage", "approval:settings")
+        return await self._link.store(ledger.Settings(self._config, self._place.user))
+
+    async def configure(
+        self, *, enabled: bool | None = None, threshold: int | None = None
+    ) -> ApprovalSettings:
+        """Set this user's own switch or threshold, unless the host has locked them."""
+        await self._place.allow("manage", "approval:configure")
+        if self._config.locked:
+            raise HabitusError("policy-denied", "the host has locked the approval settings")
+        change = Choice(
+            None if enabled is None else identity.flag(enabled, "enabled"),
+            None if threshold is None else clamp_threshold(identity.whole(threshold, "threshold", -(2**31))),
+        )
+        return await self._link.store(ledger.Choosing(self._config, self._place.user, change))
+
+    def _ids(self, id: str, session: str) -> tuple[bytes, bytes, bytes]:
+        user, inside = self._place.user, self._link.digests.inside
+        session = identity.label(session, "session")
+        return user, inside(user, "session", session), inside(user, "call", session, identity.label(id, "id"))
+
+    def _directory(self, cwd: Cwd) -> str:
+        return self._place.names.workspace if cwd is None else identity.absolute(cwd, "cwd")
+
+    def _judge(self, tool: str, args: object, id: str, session: str, cwd: Cwd, reason: str) -> Judge:
+        if not isinstance(tool, str) or not isinstance(reason, str):
+            raise HabitusError("invalid-input", "tool and reason must be strings")
+        names, directory = self._place.names, self._directory(cwd)
+        user, session_id, call_id = self._ids(id, session)
+        call = self._desk.reader.read(
+            tool, args, user=names.user, workspace=names.workspace, cwd=directory, reason=reason
+        )
+        try:
+            content = _canonical(args)
+        except (TypeError, ValueError, RecursionError, OverflowError):
+            content = secrets.token_bytes(16)  # it cannot be compared, so it matches nothing
+        fingerprint = self._link.digests.of(content, id.strip(), tool, names.workspace, directory)
+        review: ReviewState = (
+            "waived" if self._config.review == "none" else "due" if self._desk.reviewer else "missing"
+        )
+        return Judge(self._link.now(), user, session_id, call_id, fingerprint, names.workspace, call, review)
+
+    async def _check(self, message: Judge, tool: str, args: object, cwd: Cwd) -> Check:
+        link, call = self._link, message.call
+        check: Check
+        try:
+            await self._place.allow("approve", "approval:check")
+            await self._catch_up()
+            check, writes = await link.ledger(call.key or message.id, message)
+            if writes is None:
+                # No actor waits for the reviewer, and the second ask checks everything again.
+                passed = is_clean(await self._review(message, tool, args, cwd))
+                message = replace(message, now=link.now(), review="passed" if passed else "refused")
+                check, writes = await link.ledger(call.key, message)
+        except HabitusError as error:
+            degraded = await link.degrade("check", error)
+            if call.verdict == "deny":
+                return Check("deny", call.reason, call.risk, call.category, degraded=degraded)
+            self._desk.hold(replace(message, direct=True))
+            why, forced = f"the learned approvals could not be consulted ({degraded})", call.verdict == "ask"
+            return Check(
+                "ask",
+                why,
+                call.risk,
+                call.category,
+                call.skeleton,
+                call.key,
+                forced=forced,
+                degraded=degraded,
+            )
+        names = self._place.names
+        for record in writes.audit if check.learned else ():
+            where = record.at, names.user, names.workspace, names.preset
+            event = Event("learned-allow", *where, record.key, detail=check.notice)
+            await link.tell(link.engine.events.emit, event if record.key else Event("cap-reached", *where))
+        return check
+
+    async def _catch_up(self) -> None:
+        user, unsent = self._place.user, self._desk.unsent
+        while held := unsent.get(user):
+            message = held[0]
+            await self._link.ledger(message.id, message)
+            if held and held[0] is message:
+                held.popleft()
+        unsent.pop(user, None)
+
+    async def _review(self, message: Judge, tool: str, args: object, cwd: Cwd) -> Review | None:
+        if self._desk.reviewer is None:
+            return None
+        call = message.call
+        request = ReviewRequest(
+            tool, redact(args), message.workspace, self._directory(cwd), call.risk, call.category
+        )
+        return await consult(self._desk.reviewer, self._config, request)

@@ -1,0 +1,1 @@
+"""`habitus run`: the runtime driven by JSON Lines."""

@@ -1,0 +1,151 @@
+"""The channel's messages, and the reading of one line into one."""
+
+import codecs
+import re
+from collections.abc import Iterator
+from datetime import datetime
+from io import RawIOBase
+from typing import Any, Literal
+
+import msgspec
+from msgspec import Struct
+
+from habitus_codecs.approvals import By
+from habitus_codecs.errors import HabitusError
+
+MAX_LINE = 1024 * 1024
+_LAST_MS = 250_000_000_000_000  # the year 9892
+
+
+class Line(Struct, kw_only=True, forbid_unknown_fields=True, tag_field="type", tag=str.lower):
+    user: str
+    workspace: str = "/"
+    preset: str = "primary"
+    at: float | str | None = None
+
+
+class Begin(Line, kw_only=True):
+    id: str
+    text: str
+    reply_to: str | None = None
+    from_owner: bool = True
+
+
+class Turn(Begin, kw_only=True):
+    pass
+
+
+class Overlay(Line, kw_only=True):
+    id: str | None = None
+
+
+class Complete(Line, kw_only=True):
+    id: str
+    reply_id: str | None = None
+
+
+class Feedback(Line, kw_only=True):
+    id: str
+    key: str
+    value: str
+
+
+class Observe(Feedback, kw_only=True):
+    stance: Literal["support", "contradict"] = "support"
+
+
+class Check(Line, kw_only=True):
+    id: str
+    session: str
+    tool: str
+    args: Any
+    cwd: str | None = None
+    reason: str = ""
+
+
+class Resolve(Line, kw_only=True):
+    id: str
+    session: str
+    allowed: bool
+    by: By
+    edited: bool = False
+
+
+class Approvals(Line, kw_only=True):
+    id: str | None = None
+
+
+class Revoke(Line, kw_only=True):
+    key: str
+    id: str | None = None
+
+
+class Erase(Line, kw_only=True):
+    id: str | None = None
+
+
+Message = (
+    Turn | Begin | Overlay | Complete | Observe | Feedback | Check | Resolve | Approvals | Revoke | Erase
+)
+_decode = msgspec.json.Decoder(Message).decode
+# msgspec quotes what it rejects, and that may be chat text.
+_QUOTES = (
+    (
+        r"Invalid value .* - at `\$\.type`",
+        "unknown type; the types are " + ", ".join(k.__name__.lower() for k in Message.__args__),
+    ),
+    (r"Invalid (?:enum )?value .* - at `\$\.(\w+)`", r"unknown value for `\1`"),
+    (r"Object contains unknown field `(?![A-Za-z_]{1,20}`\Z).*", "unknown field"),
+)
+
+
+def parse(line: bytes) -> Message:
+    if len(line) > MAX_LINE:
+        raise HabitusError("invalid-input", "the line is longer than 1 MiB")
+    try:
+        message: Message = _decode(line)
+        return message
+    except msgspec.ValidationError as error:
+        cause = str(error)
+        for pattern, safe in _QUOTES:
+            if match := re.fullmatch(pattern, cause, re.DOTALL):
+                cause = match.expand(safe)
+    except (msgspec.DecodeError, UnicodeError) as error:
+        unreadable = isinstance(error, UnicodeError) or b"\0" in line
+        cause = "the line is not UTF-8" if unreadable else f"each line must be one JSON object: {error}"
+    except RecursionError:
+        cause = "the line is nested too deeply"
+    raise HabitusError("invalid-input", cause)
+
+
+def milliseconds(at: float | str) -> int:
+    try:
+        if isinstance(at, str):
+            moment = datetime.fromisoformat(at.strip().upper())
+            if moment.tzinfo is None:
+                raise HabitusError("invalid-input", "`at` needs a time zone, such as Z or +01:00")
+            at = round(moment.timestamp() * 1000)
+        if 0 <= at <= _LAST_MS:
+            return int(at)
+    except (ValueError, OverflowError):
+        pass
+    raise HabitusError(
+        "invalid-input", "`at` must be epoch milliseconds or RFC 3339, as in 2026-03-01T09:00:00Z"
+    )
+
+
+def chunks(source: RawIOBase) -> Iterator[list[tuple[int, bytes]]]:
+    """The numbered, non-blank lines that have arrived. Of an overlong line only enough is kept to tell."""
+    number, rest = 0, b""
+    while True:
+        data = source.read(65536)
+        *whole, rest = (rest + data).split(b"\n") if data else (rest, b"")
+        rest = rest[: MAX_LINE + 8]
+        lines = [
+            (n, line.removeprefix(codecs.BOM_UTF8).removesuffix(b"\r"))
+            for n, line in enumerate(whole, number + 1)
+        ]
+        number += len(whole)
+        yield [(n, line) for n, line in lines if line.strip() or len(line) > MAX_LINE]
+        if not data:
+            return

@@ -1,0 +1,80 @@
+"""Where an owner's text ends: it becomes evidence or a command here, in the caller's task."""
+
+import anyio
+
+from habitus_actors.preferences.decide import Answer
+from habitus_codecs import chat, replies
+from habitus_codecs.catalog import LANGUAGE
+from habitus_codecs.chat import Reading
+from habitus_codecs.chat.commands import Command, parse
+from habitus_codecs.errors import HabitusError
+from habitus_codecs.messages import Action, Admitted, Control, Look, Record, Stamp, Utterance
+from habitus_codecs.reports import Report
+from habitus_codecs.signals import Signal, explicit
+
+from ._link import Place
+
+_warm = False
+
+
+def command_in(place: Place, text: object) -> Command | None:
+    if not isinstance(text, str):
+        raise HabitusError("invalid-input", "text must be a string")
+    return parse(text, place.link.catalog)
+
+
+async def read(text: str) -> Reading:
+    global _warm
+    if not _warm:  # loading the detector would stall the host's loop
+        await anyio.to_thread.run_sync(chat.warm, limiter=anyio.CapacityLimiter(1))
+        _warm = True
+    return chat.classify(text)
+
+
+async def evidence(place: Place, reading: Reading) -> tuple[Signal, ...]:
+    """A key that the policy withholds is left out, and the conversation goes on."""
+    found = (
+        [Signal(LANGUAGE, reading.language)] if reading.language else [explicit(*c) for c in reading.choices]
+    )
+    granted = []
+    for signal in found:
+        try:
+            await place.allow_signal(signal.key)
+            granted.append(signal)
+        except HabitusError as error:
+            if error.code != "policy-denied":
+                raise
+    return tuple(granted)
+
+
+async def choice(place: Place, key: str, value: str) -> Signal:
+    place.link.catalog.require(key, value)
+    await place.allow_signal(key)
+    return explicit(key, value, "signed-ui-feedback")
+
+
+async def control(
+    place: Place, id: bytes, action: Action, key: str | None = None, stamp: Stamp | None = None
+) -> Answer:
+    await place.allow("control", f"learning:{action}")
+    answer = await place.ask(Control(place.link.now(), id, action, key, stamp), control=True)
+    if action == "forget" and answer.result.applied:
+        await place.link.purged()
+    return answer
+
+
+async def obey(place: Place, command: Command, utterance: Utterance) -> tuple[str, Answer]:
+    """Run a command at once. Its answer's result is a `Report`, or for feedback the admission."""
+    link, stamp = place.link, utterance.stamp
+    if command.action:
+        answer = await control(place, utterance.id, command.action, command.key, stamp)
+        report: Report = answer.result
+        return replies.control(command, report, answer.language), answer
+    if command.usage:
+        answer = await place.ask(Look(link.now(), stamp.lineage if stamp else None), control=True)
+        return replies.usage(command, link.catalog, answer.language), answer
+    for signal in command.signals:
+        await place.allow_signal(signal.key)
+    answer = await place.ask(Record(link.now(), place.names, (utterance,)), control=True)
+    admitted: Admitted = answer.result[0]
+    return replies.feedback(admitted.counted, answer.active, answer.language), answer

@@ -1,0 +1,144 @@
+"""The batch sink, for a host that has its own inbox and so supplies lineage and cursors itself."""
+
+from os import PathLike
+from typing import Literal
+
+from msgspec import Struct
+
+from habitus_codecs import identity
+from habitus_codecs.errors import HabitusError
+from habitus_codecs.identity import Cursor, Lineage
+from habitus_codecs.messages import Admitted, Inject, Record, Stamp, Utterance
+from habitus_codecs.reports import Overlay, Report
+from habitus_codecs.signals import Signal
+
+from . import _chat, _turn
+from ._link import Link, Place
+from ._tools import ModelTools
+
+MAX_BATCH = 16
+
+
+class Delivered(Struct, frozen=True, kw_only=True):
+    """An owner's message whose turn has completed, or a `choice` of (key, value) in the host's UI.
+
+    Its trust follows from what it is, so a host cannot name it. `at` is when the inbox admitted it.
+    """
+
+    id: str
+    cursor: Cursor | None
+    at: int
+    text: str | None = None
+    choice: tuple[str, str] | None = None
+    reply_id: str | None = None
+    reply_to: str | None = None
+
+
+class DeliveryReceipt(Struct, frozen=True):
+    """An event is always `recorded`, so that it leaves the host's queue; `counted` says if it was kept."""
+
+    id: str
+    status: Literal["recorded", "applied", "stale"]
+    counted: bool = False
+    replayed: bool = False
+    reply: str | None = None
+
+
+class Sink:
+    """While it is registered, the built-in inbox takes no turns."""
+
+    def __init__(self, link: Link) -> None:
+        if link.sink is not None:
+            raise HabitusError("conflict", "a delivery sink is registered already")
+        self._link, link.sink = link, self
+
+    def owner(
+        self, user: str, *, lineage: Lineage, workspace: str | PathLike[str] = "/", preset: str = "primary"
+    ) -> "SinkOwner":
+        """Delivering under a new lineage, at a later cursor, rotates the scope's owner."""
+        return SinkOwner(
+            self, Place(self._link, "delivery", identity.scope(user, workspace, preset)), lineage
+        )
+
+    def close(self) -> None:
+        if self._link.sink is self:
+            self._link.sink = None
+
+
+class SinkOwner:
+    """One principal's lane into one scope."""
+
+    def __init__(self, sink: Sink, place: Place, lineage: Lineage) -> None:
+        self._sink, self._place, self._link = sink, place, place.link
+        self._lineage = place.link.digests.lineage(place.names, lineage)
+
+    async def overlay(self, id: str, *, session: str | None = None) -> Overlay:
+        """For the turn that will be delivered as `id`. Empty unless this lineage owns the scope."""
+        place = self._registered()
+        message = Inject(
+            self._link.now(), place.key("owner", id), _turn.session_key(place, session), self._lineage
+        )
+        return await _turn.inject(place, message)
+
+    def model_tools(self) -> ModelTools:
+        return ModelTools(Place(self._link, "model", self._registered().names), self._lineage)
+
+    async def deliver(self, *events: Delivered) -> list[DeliveryReceipt]:
+        """Commit 1 to 16 events, all or nothing. A `/learning` or `/feedback` command must come alone."""
+        place = self._registered()
+        if not 0 < len(events) <= MAX_BATCH or not all(isinstance(event, Delivered) for event in events):
+            raise HabitusError("invalid-input", f"a batch holds 1 to {MAX_BATCH} Delivered events")
+        await place.allow("converse", "turn")
+        commands = [None if event.text is None else _chat.command_in(place, event.text) for event in events]
+        if command := next(filter(None, commands), None):
+            if len(events) > 1:
+                raise HabitusError("invalid-input", "a command must be delivered alone")
+            reply, answer = await _chat.obey(place, command, self._utterance(events[0], command.signals))
+            if not isinstance(answer.result, Report):
+                return [_receipt(events[0], answer.result[0], reply)]
+            applied = answer.result.applied or command.usage
+            return [
+                DeliveryReceipt(
+                    events[0].id, "applied" if applied else "stale", False, answer.result.replayed, reply
+                )
+            ]
+        utterances = tuple([self._utterance(event, await self._signals(event)) for event in events])
+        if len({utterance.id for utterance in utterances}) < len(events):
+            raise HabitusError("invalid-input", "an id is repeated inside the batch")
+        answer = await place.ask(Record(self._link.now(), place.names, utterances))
+        return [
+            _receipt(event, admitted, None) for event, admitted in zip(events, answer.result, strict=True)
+        ]
+
+    def _registered(self) -> Place:
+        if self._link.sink is not self._sink:
+            raise HabitusError("disposed", "this delivery sink has been closed")
+        return self._place
+
+    async def _signals(self, event: Delivered) -> tuple[Signal, ...]:
+        if event.text is not None:
+            return await _chat.evidence(self._place, await _chat.read(event.text))
+        if not isinstance(event.choice, tuple | list) or len(event.choice) != 2:
+            raise HabitusError("invalid-input", "an event needs text, or a choice of (key, value)")
+        return (await _chat.choice(self._place, *event.choice),)
+
+    def _utterance(self, event: Delivered, signals: tuple[Signal, ...]) -> Utterance:
+        place, cursor = self._place, identity.cursor(event.cursor)
+        if event.text is not None and event.choice is not None:
+            raise HabitusError("invalid-input", "an event has text or a choice, not both")
+        window = self._link.config.preferences.signal_ttl_ms
+        at = identity.occurred(identity.whole(event.at, "at", 0), self._link.now(), window)
+        return Utterance(
+            place.key("owner", event.id),
+            place.fingerprint(
+                event.id, event.text or "", *(event.choice or ()), f"{cursor} {event.at}", self._lineage.hex()
+            ),
+            signals,
+            place.optional_key("reply", event.reply_to, "reply_to"),
+            place.optional_key("reply", event.reply_id, "reply_id"),
+            Stamp(self._lineage, cursor, at),
+        )
+
+
+def _receipt(event: Delivered, admitted: Admitted, reply: str | None) -> DeliveryReceipt:
+    return DeliveryReceipt(event.id, "recorded", admitted.counted, admitted.replayed, reply)

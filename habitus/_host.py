@@ -1,0 +1,149 @@
+"""The Host operations, for recovery jobs that have no conversation."""
+
+import re
+import weakref
+from dataclasses import dataclass
+from os import PathLike
+
+from msgspec import Struct
+
+from habitus_codecs import identity
+from habitus_codecs.errors import HabitusError
+from habitus_codecs.identity import Lineage, label, whole
+from habitus_codecs.messages import Activate, Changed, Inspect, Inspection, MaintainOne, Owner, RollBack
+from habitus_codecs.reports import Preference, Report
+
+from . import _chat
+from ._link import Link, Place
+from ._policy import RECOVERY
+from ._tools import for_review
+
+
+@dataclass(frozen=True, eq=False)
+class HostScope:
+    """A token from `HostOperations.scope`. Only that very object works: no copy of it does."""
+
+    user: str
+    workspace: str
+    preset: str
+
+
+class OwnerFence(Struct, frozen=True):
+    owner_generation: int
+    lineage: Lineage
+
+
+class Candidate(OwnerFence, frozen=True):
+    """A hint for planning. Activation checks everything again."""
+
+    hypothesis_id: str
+    expected_version: int
+
+
+class Activation(Candidate, frozen=True):
+    result_version: int
+    replayed: bool
+
+
+class HostOperations:
+    """Each call is authorized afresh, and needs the lineage of the scope's current owner."""
+
+    def __init__(self, link: Link) -> None:
+        self._link = link
+        self._issued: weakref.WeakKeyDictionary[HostScope, Place] = weakref.WeakKeyDictionary()
+
+    def scope(self, user: str, *, workspace: str | PathLike[str] = "/", preset: str = "primary") -> HostScope:
+        names = identity.scope(user, workspace, preset)
+        token = HostScope(names.user, names.workspace, names.preset)
+        self._issued[token] = Place(self._link, RECOVERY, names)
+        return token
+
+    async def review(self, scope: HostScope, *, lineage: Lineage, id: str) -> list[Preference]:
+        """Active hypotheses first, then by confidence."""
+        found = await self._inspect(scope, lineage, id, "hypotheses")
+        return for_review(found.report.preferences, self._link.config.preferences.max_review_hypotheses)
+
+    async def owner_fence(self, scope: HostScope, *, lineage: Lineage, id: str) -> OwnerFence:
+        """Compare it before and after a job, to be sure that the owner is the same."""
+        return OwnerFence((await self._inspect(scope, lineage, id, "owner-fence")).generation, lineage)
+
+    async def activation_candidate(self, scope: HostScope, *, lineage: Lineage, id: str) -> Candidate | None:
+        found = await self._inspect(scope, lineage, id, "activation-candidate")
+        return Candidate(found.generation, lineage, *found.candidate) if found.candidate else None
+
+    async def activate_one(self, scope: HostScope, candidate: Candidate, *, id: str) -> Activation:
+        """The same id replays its receipt for as long as that owner generation lasts."""
+        target = _target(candidate.hypothesis_id, candidate.expected_version)
+        place = await self._enter(scope, id, "activate", f"hypothesis:{target[0]}")
+        owner = self._owner(place, candidate.lineage, whole(candidate.owner_generation, "owner_generation"))
+        message = Activate(self._link.now(), owner, *target, self._operation(id))
+        changed: Changed = (await place.ask(message, control=True)).result
+        return Activation(changed.generation, candidate.lineage, *target, changed.result, changed.replayed)
+
+    async def rollback_one(
+        self,
+        scope: HostScope,
+        hypothesis_id: str,
+        expected_version: int,
+        *,
+        lineage: Lineage,
+        id: str,
+        owner_generation: int | None = None,
+    ) -> int:
+        """Roll back an active T1 preference as a regression. Returns its new version."""
+        target = _target(hypothesis_id, expected_version)
+        place = await self._enter(scope, id, "rollback", f"hypothesis:{target[0]}")
+        message = RollBack(
+            self._link.now(), self._owner(place, lineage, owner_generation), *target, "regression"
+        )
+        changed: Changed = (await place.ask(message, control=True)).result
+        return changed.result
+
+    async def maintain_one(
+        self, scope: HostScope, *, lineage: Lineage, id: str, owner_generation: int | None = None
+    ) -> bool:
+        """Delete the oldest signal that is past its TTL, if there is one. The same id deletes no second."""
+        place = await self._enter(scope, id, "maintain", "retention")
+        message = MaintainOne(
+            self._link.now(), self._owner(place, lineage, owner_generation), self._operation(id)
+        )
+        return bool((await place.ask(message, control=True)).result.result)
+
+    async def forget(self, scope: HostScope, *, id: str) -> Report:
+        """As the owner's forget, whoever owns the scope."""
+        place = self._place(scope)
+        report: Report = (await _chat.control(place, place.key("host", id), "forget")).result
+        return report
+
+    def _place(self, scope: HostScope) -> Place:
+        if not isinstance(scope, HostScope) or scope not in self._issued:
+            raise HabitusError(
+                "invalid-scope", "pass the very token that App.host.scope returned, not a copy"
+            )
+        return self._issued[scope]
+
+    async def _enter(self, scope: HostScope, id: str, action: str, resource: str) -> Place:
+        place = self._place(scope)
+        label(id, "id")
+        await place.allow(action, resource)
+        return place
+
+    async def _inspect(self, scope: HostScope, lineage: Lineage, id: str, resource: str) -> Inspection:
+        place = await self._enter(scope, id, "inspect", resource)
+        message = Inspect(self._link.now(), self._owner(place, lineage, None))
+        found: Inspection = (await place.ask(message, control=True)).result
+        return found
+
+    def _owner(self, place: Place, lineage: Lineage, generation: int | None) -> Owner:
+        generation = None if generation is None else whole(generation, "owner_generation")
+        return Owner(self._link.digests.lineage(place.names, lineage), generation)
+
+    def _operation(self, id: str) -> bytes:
+        """Not inside the scope, so that one id cannot serve two scopes."""
+        return self._link.digests.of(b"", "operation", label(id, "id"))
+
+
+def _target(id: object, version: object) -> tuple[str, int]:
+    if not isinstance(id, str) or not re.fullmatch(r"[0-9a-f-]{1,40}", id):
+        raise HabitusError("not-found", "this scope has no such hypothesis")
+    return id, whole(version, "expected_version")

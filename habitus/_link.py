@@ -1,0 +1,153 @@
+"""The handles' only way to the actors. It owns deadlines, admission and the crossing between threads."""
+
+import os
+import threading
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import Any, TypeVar
+
+from anyio.from_thread import BlockingPortal
+
+from habitus_actors.approvals.actor import Message as LedgerMessage
+from habitus_actors.engine import Engine
+from habitus_actors.preferences.decide import Answer
+from habitus_actors.storage.store import Op
+from habitus_codecs import identity
+from habitus_codecs.errors import Code, HabitusError
+from habitus_codecs.identity import Digests, Scope
+from habitus_codecs.messages import Message
+from habitus_runtime import AskError, Closed, Crashed, Overloaded, TimedOut
+
+from ._policy import Policy, authorize
+
+T = TypeVar("T")
+
+MAX_IN_FLIGHT = 8192
+_FAILURES: dict[type[AskError], tuple[Code, str]] = {
+    Overloaded: ("overloaded", "too much is queued; nothing was changed"),
+    TimedOut: ("timeout", "no answer in time; it may still take effect, so send the same id again"),
+    Crashed: ("unavailable", "an actor crashed and was restarted; send the same id again"),
+    Closed: ("unavailable", "the runtime closed first; send the same id again"),
+}
+_TRANSIENT = frozenset(code for code, _ in _FAILURES.values())
+
+
+class Link:
+    def __init__(self, engine: Engine, secret: bytes, policy: Policy, attached: bool) -> None:
+        self.engine, self.policy, self.attached = engine, policy, attached
+        self.config, self.catalog = engine.config, engine.rules.catalog
+        self.digests = Digests(secret)
+        self.epoch = self.digests.of(b"", "inbox").hex()
+        self.portal: BlockingPortal | None = None  # set when the runtime has a thread of its own
+        self.sink: object = None
+        self.deadline = self.config.deadline_ms / 1000
+        self.control_deadline = self.config.control_deadline_ms / 1000
+        self._process, self._thread = os.getpid(), threading.get_ident()
+        self._in_flight = 0
+
+    def now(self) -> int:
+        return self.engine.clock()
+
+    @property
+    def forked(self) -> bool:
+        return os.getpid() != self._process
+
+    @property
+    def at_home(self) -> bool:
+        return threading.get_ident() == self._thread
+
+    def require_open(self) -> None:
+        if self.forked:
+            raise HabitusError("disposed", "this runtime was opened before a fork; open one in each process")
+        if self.engine.closed:
+            raise HabitusError("disposed", "this runtime has been closed")
+
+    async def call(self, work: Callable[..., Awaitable[T]], *args: object) -> T:
+        """Run `work` on the runtime's own loop."""
+        self.require_open()
+        if self.at_home:
+            try:
+                return await work(*args)
+            except AskError as error:
+                raise HabitusError(*_FAILURES[type(error)]) from None
+        if self.portal is None:
+            raise HabitusError("conflict", "this runtime lives in another thread's loop; use habitus.start")
+        try:
+            return await self.portal.call_async(self.call, work, *args)
+        except RuntimeError:
+            self.require_open()
+            raise
+
+    async def _admit(self, ask: Callable[..., Awaitable[T]], control: bool, *args: object) -> T:
+        """Controls have a longer deadline and room of their own, so that a flood cannot shut them out."""
+        if self._in_flight >= MAX_IN_FLIGHT * (2 if control else 1):
+            raise Overloaded
+        self._in_flight += 1
+        try:
+            return await ask(
+                *args, timeout=self.control_deadline if control else self.deadline, urgent=control
+            )
+        finally:
+            self._in_flight -= 1
+
+    def ledger(self, key: object, message: LedgerMessage, *, control: bool = False) -> Awaitable[Any]:
+        return self.call(self._admit, self.engine.ledger.ask, control, key, message)
+
+    def scope(self, scope: bytes, message: Message, control: bool) -> Awaitable[Answer]:
+        return self.call(self._admit, self.engine.scopes.ask, control, scope, message)
+
+    def store(self, op: Op[T]) -> Awaitable[T]:
+        return self.call(self._admit, self.engine.writer.ask, True, op)
+
+    async def purged(self) -> None:
+        await self.call(self.engine.purger.purged, self.control_deadline)
+
+    async def degrade(self, what: str, error: HabitusError) -> str:
+        """The code to show in a hot-path result. A caller's own mistake is raised instead."""
+        if error.code not in _TRANSIENT:
+            raise error
+        await self.tell(self.engine.report_degraded, f"{what}: {error}")
+        return error.code
+
+    async def tell(self, notify: Callable[[T], None], news: T) -> None:
+        """Run `notify` on the runtime's loop, unless it has closed meanwhile."""
+
+        async def work() -> None:
+            notify(news)
+
+        with suppress(HabitusError):
+            await self.call(work)
+
+
+class Place:
+    """One subject's access to one scope."""
+
+    __slots__ = ("id", "link", "names", "subject")
+
+    def __init__(self, link: Link, subject: str, names: Scope) -> None:
+        self.link, self.subject, self.names = link, subject, names
+        self.id = link.digests.scope(names)
+
+    @property
+    def user(self) -> bytes:
+        return self.id[: identity.USER_BYTES]
+
+    def allow(self, action: str, resource: str) -> Awaitable[None]:
+        return authorize(self.link.policy, self.subject, action, resource, self.names, self.link.deadline)
+
+    def allow_signal(self, key: str) -> Awaitable[None]:
+        return self.allow("signal", f"preference:{self.names.preset}/{key}")
+
+    def key(self, lane: str, id: object, what: str = "id") -> bytes:
+        """Lanes keep one producer from taking another's ids."""
+        return self.link.digests.inside(self.id, lane, identity.label(id, what))
+
+    def optional_key(self, lane: str, id: object, what: str) -> bytes | None:
+        return None if id is None else self.key(lane, id, what)
+
+    def fingerprint(self, id: str, *content: str) -> bytes:
+        """Tells a replay from a reuse. It is salted with the raw id, which is never stored."""
+        return self.link.digests.of(self.id, identity.label(id, "id"), *content)[:8]
+
+    def ask(self, message: Message, *, control: bool = False) -> Awaitable[Answer]:
+        return self.link.scope(self.id, message, control)

@@ -1,0 +1,115 @@
+"""Opens the runtime in the caller's event loop."""
+
+import time
+from collections.abc import AsyncIterator, Callable
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from os import PathLike
+from typing import TypeVar
+
+import anyio
+import msgspec
+
+from habitus_actors.engine import MemoryChoice, running
+from habitus_actors.storage.sqlite import SqliteStore
+from habitus_actors.storage.store import Op, Store
+from habitus_actors.storage.upkeep import Meta, Publish
+from habitus_codecs.calls import CallReader
+from habitus_codecs.config import Config, ReviewerConfig, checked
+from habitus_codecs.errors import HabitusError
+
+from ._app import App
+from ._approvals import Desk
+from ._link import Link
+from ._policy import Policy
+from ._review import Reviewer
+
+T = TypeVar("T")
+Database = str | PathLike[str]
+Clock = Callable[[], int]
+
+
+def wall_clock() -> int:
+    return time.time_ns() // 1_000_000
+
+
+def open(
+    database: Database,
+    *,
+    policy: Policy | None = None,
+    config: Config | None = None,
+    reviewer: Reviewer | None = None,
+    memory: MemoryChoice = "builtin",
+    clock: Clock = wall_clock,
+) -> AbstractAsyncContextManager[App]:
+    """Run as the host, on trio or asyncio, creating the database if need be.
+
+    With no `policy` everything is denied. With `memory=None` promotions wait in the outbox. `clock`
+    gives epoch milliseconds. Leaving the block, by cancellation too, finishes the work that has started.
+    """
+    config = checked(Config() if config is None else config)
+    if isinstance(memory, str) and memory != "builtin":
+        raise HabitusError("invalid-input", 'memory is a habitus.Memory, "builtin" or None')
+    if reviewer is None and config.approvals.reviewer:
+        reviewer = _http_reviewer(config.approvals.reviewer)
+    return _run(database, policy, config, reviewer, memory, clock)
+
+
+def attach(
+    database: Database, *, policy: Policy | None = None, clock: Clock = wall_clock
+) -> AbstractAsyncContextManager[App]:
+    """Work beside a host, under the config that it stored. It creates no database, and runs no upkeep."""
+    return _run(database, policy, None, None, None, clock)
+
+
+@asynccontextmanager
+async def _run(
+    database: Database,
+    policy: Policy | None,
+    config: Config | None,
+    reviewer: Reviewer | None,
+    memory: MemoryChoice,
+    clock: Clock,
+) -> AsyncIterator[App]:
+    if not isinstance(policy, Policy | None):
+        raise HabitusError("invalid-input", "policy must be a habitus.Policy")
+    if type(clock()) is not int:
+        raise HabitusError("invalid-input", "clock must return whole epoch milliseconds")
+    attached = config is None
+    with anyio.CancelScope(shield=True):  # a cancellation in between would leave the store open
+        store = await SqliteStore.open(database, create=not attached)
+    try:
+        meta = await _once(store, Meta())
+        if config is None:
+            config = _stored(meta.get("config", b"{}"))
+        else:
+            await _once(store, Publish(config))
+        async with running(store, config, clock) as engine:
+            if not attached:
+                engine.start_background(memory)
+            desk = Desk(CallReader(config.approvals, meta["secret"], store.files), reviewer)
+            yield App(Link(engine, meta["secret"], policy or Policy(), attached), desk)
+    finally:
+        await store.close()
+
+
+async def _once(store: Store, op: Op[T]) -> T:
+    """Before there is a writer."""
+    [result] = await store.run([op])
+    if isinstance(result, Exception):
+        raise result
+    return result  # type: ignore[return-value]
+
+
+def _stored(body: bytes) -> Config:
+    try:
+        return msgspec.json.decode(body, type=Config)
+    except msgspec.DecodeError as error:
+        raise HabitusError("schema-too-new", f"this Habitus cannot read the host's config: {error}") from None
+
+
+def _http_reviewer(config: ReviewerConfig) -> Reviewer:
+    try:
+        from ._review_http import HttpReviewer
+    except ImportError:
+        raise HabitusError("invalid-input", "approvals.reviewer needs Habitus's `review` extra") from None
+    return HttpReviewer(config)

@@ -1,0 +1,151 @@
+"""The owner's handle: their conversation, and their controls over what it teaches."""
+
+import secrets
+from functools import cached_property
+
+from habitus_actors.storage.scopes import History, Scopes
+from habitus_actors.storage.upkeep import Erase
+from habitus_codecs import replies
+from habitus_codecs.errors import HabitusError
+from habitus_codecs.identity import Lineage, Scope
+from habitus_codecs.messages import Action, Inject, Look, Record, Rotate, Utterance
+from habitus_codecs.reports import Overlay, Preference, Recorded, Report, Status, Transition
+
+from . import _chat, _turn
+from ._approvals import Approvals, Desk
+from ._link import Place
+from ._memories import Memories
+from ._observer import Observer
+from ._tools import ModelTools
+from ._turn import Turn
+
+
+class Owner:
+    """One user in one workspace and preset. Whoever holds it speaks as the owner.
+
+    Turns and overlays degrade when the store fails. Everything else raises `HabitusError`. A control
+    that is given an `id` replays its receipt when that id comes again.
+    """
+
+    def __init__(self, place: Place, desk: Desk) -> None:
+        self._place, self._link, self._desk = place, place.link, desk
+
+    @property
+    def scope(self) -> Scope:
+        return self._place.names
+
+    @cached_property
+    def approvals(self) -> Approvals:
+        return Approvals(self._place, self._desk)
+
+    @cached_property
+    def memories(self) -> Memories:
+        return Memories(self._place)
+
+    def observer(self) -> Observer:
+        """A handle for other producers, which can add only low-trust observations."""
+        return Observer(Place(self._link, "observer", self.scope))
+
+    def model_tools(self) -> ModelTools:
+        """The model's three tools. Make a new set for each agent run: a set may try one change."""
+        return ModelTools(Place(self._link, "model", self.scope), None)
+
+    async def begin_turn(
+        self, text: str, *, id: str, reply_to: str | None = None, from_owner: bool = True
+    ) -> Turn:
+        """Classify a message, and drop its text. `reply_to` is the `reply_id` that it answers."""
+        return await _turn.admit(self._place, text, id, from_owner, reply_to, False)
+
+    async def record_turn(
+        self, text: str, *, id: str, reply_to: str | None = None, from_owner: bool = True
+    ) -> Turn:
+        """Begin and complete, in one write, a turn that has already been answered."""
+        return await _turn.admit(self._place, text, id, from_owner, reply_to, True)
+
+    def turn(self, id: str) -> Turn:
+        """A turn that began earlier, perhaps in another process."""
+        return Turn(self._place, id)
+
+    async def overlay(self) -> Overlay:
+        """The overlay outside any turn. It records no exposure."""
+        return await _turn.inject(self._place, Inject(self._link.now()))
+
+    async def choose(self, key: str, value: str, *, id: str | None = None) -> Recorded:
+        """Signed UI feedback: a choice made where the host has authenticated the owner."""
+        place, id = self._place, _or_fresh(id)
+        signal = await _chat.choice(place, key, value)
+        utterance = Utterance(place.key("owner", id), place.fingerprint(id, "choice", key, value), (signal,))
+        answer = await place.ask(Record(self._link.now(), place.names, (utterance,)), control=True)
+        return Recorded(answer.result[0].counted, answer.active)
+
+    async def status(self) -> Status:
+        status = (await self._look("status")).status
+        assert status is not None
+        return status
+
+    async def explain(self) -> tuple[Preference, ...]:
+        """Every hypothesis, by key and value, with why it is as it is."""
+        return (await self._look("explain")).preferences
+
+    async def export(self) -> str:
+        """The `dsh-preference-learning` version 1 JSON document."""
+        return replies.export((await self._look("export")).preferences)
+
+    async def history(self) -> list[Transition]:
+        """The latest 200 changes of state, newest first."""
+        await self._look("explain")  # so that what has just expired is in it
+        return await self._link.store(History(self._place.id))
+
+    async def scopes(self) -> list[Scope]:
+        """Every scope in which this user has evidence."""
+        await self._place.allow("manage", "user:scopes")
+        return await self._link.store(Scopes(self._place.user))
+
+    async def pause(self, *, id: str | None = None) -> Report:
+        """Stop collecting, activating and injecting, until `resume`."""
+        return await self._control("pause", id)
+
+    async def resume(self, *, id: str | None = None) -> Report:
+        return await self._control("resume", id)
+
+    async def rollback(self, key: str, *, id: str | None = None) -> Report:
+        """Undo a key's active value. The evidence so far never brings it back."""
+        if not isinstance(key, str) or self._link.catalog.tier(key) != "T1":
+            keys = ", ".join(self._link.catalog.keys("T1"))
+            raise HabitusError("invalid-input", f"the keys that can be rolled back are {keys}")
+        return await self._control("rollback", id, key)
+
+    async def forget(self, *, id: str | None = None) -> Report:
+        """Delete this scope's preferences and purge their bytes. Approvals and confirmed memories stay."""
+        return await self._control("forget", id)
+
+    async def erase(self) -> None:
+        """Delete and purge all of this user, in every workspace: approvals and built-in memories too."""
+        await self._place.allow("manage", "user:erase")
+        self._desk.unsent.pop(self._place.user, None)
+        await self._link.store(
+            Erase(self._link.engine.rules, self._place.user, self._link.now(), secrets.token_bytes(12))
+        )
+        await self._link.purged()
+
+    async def rotate(self, lineage: Lineage) -> int:
+        """Hand the scope to another principal, who inherits nothing. Returns the owner generation."""
+        await self._place.allow("manage", "user:rotate")
+        message = Rotate(self._link.now(), self._link.digests.lineage(self.scope, lineage))
+        generation: int = (await self._place.ask(message, control=True)).result
+        await self._link.purged()
+        return generation
+
+    async def _look(self, action: Action) -> Report:
+        await self._place.allow("control", f"learning:{action}")
+        report: Report = (await self._place.ask(Look(self._link.now()), control=True)).result
+        return report
+
+    async def _control(self, action: Action, id: str | None, key: str | None = None) -> Report:
+        place = self._place
+        report: Report = (await _chat.control(place, place.key("owner", _or_fresh(id)), action, key)).result
+        return report
+
+
+def _or_fresh(id: str | None) -> str:
+    return secrets.token_hex(16) if id is None else id
