@@ -1,0 +1,28 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+EXTRAS := review,web,postgres,pydantic-ai,langchain,openai-agents,claude
+
+.PHONY: demo test check soak bench
+
+demo: .venv/core
+	$(BIN)/python examples/demo.py
+
+test: .venv/test
+	$(BIN)/python -m pytest -q
+
+check: .venv/test
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+.venv/core: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(INSTALL) 'pip>=25.1'
+	$(INSTALL) --editable .
+	@touch $@
+
+.venv/test: .venv/core
+	$(INSTALL) --editable '.[$(EXTRAS)]' --group test
+	@touch $@
