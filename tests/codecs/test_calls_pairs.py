@@ -14,7 +14,7 @@ CASES = [json.loads(line) for line in (HERE / "calls_cases.jsonl").read_text().s
 LINES = [line for line in (HERE / "calls_pairs.txt").read_text("utf-8").splitlines() if line[:1] not in "#"]
 
 FILES = """README.md -n.md .env.example .git/HEAD src/a.py src/b.py tests/test_a.py tests/test_b.py
-    web/index.js scripts/reset_db.py config/.env certs/server.pem
+    web/index.js app/.env.local scripts/reset_db.py config/.env certs/server.pem
     state/habitus.db links/plain.txt ../outside/x.txt"""
 LINKS = {
     "alias.py": "src/a.py",

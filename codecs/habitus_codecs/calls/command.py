@@ -193,6 +193,12 @@ class Step:
         self._sweep(name, program, options, names)
         self.understood = known and not globals_ and not options.unknown
         roles = [*(flag.role for flag, _ in options.flags), *(role for role, _ in options.operands)]
+        if any(word.glob for _, word in (*options.flags, *options.operands) if word):
+            # A glob's later matches take the next roles: uniq writes its second. git expands what is left.
+            roles += program.operands[1:]
+            self.frozen |= program.category == "git-local" or any(
+                word and word.glob for _, word in options.flags
+            )
         if "out" in roles and program.category != "delete":
             self._findings.categories.add("file-edit")
         self.surprises = program.category == "read-only" and (bool(options.unknown) or "out" in roles)

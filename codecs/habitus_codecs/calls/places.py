@@ -118,7 +118,7 @@ class Places:
         )
 
     def expand(self, glob: str, base: str) -> list[str]:
-        """At least every word that the glob gives, with `**` at any depth and in any letter case."""
+        """At least every word that the glob gives, with any depth for `**`, any case, and dot files."""
         if glob.startswith("~/"):
             glob = os.path.expanduser(glob)
         found = [""]
@@ -134,7 +134,8 @@ class Places:
                 path + entry.name + end
                 for path in found
                 for entry in self._entries(os.path.join(base, path))
-                if (part[0] == "." or entry.name[0] != ".") and fnmatchcase(entry.name.lower(), pattern)
+                if (not end or part[0] == "." or entry.name[0] != ".")
+                and fnmatchcase(entry.name.lower(), pattern)
             ]
         matches = sorted({path for path in found if os.path.lexists(os.path.join(base, path))})
         if len(matches) > MAX_MATCHES:
