@@ -94,7 +94,7 @@ class Places:
             except (FileNotFoundError, NotADirectoryError):
                 mode = 0
                 if ".." not in pending:
-                    here = "/".join([here, *(part for part in pending[::-1] if part not in ("", "."))])
+                    here = os.path.normpath("/".join([here, *pending[::-1]]))
                     break
             except (OSError, ValueError):
                 return Place(here, written, "other")

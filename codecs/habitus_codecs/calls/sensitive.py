@@ -6,21 +6,21 @@ from fnmatch import fnmatchcase
 _KEY_FILES = ("id_rsa", "id_ed25519", "id_ecdsa", "id_dsa", "credentials", "credentials.json")
 _KEY_SUFFIXES = (".pem", ".key", ".p12", ".pfx", ".env")
 
+_KEY_ENDINGS = (*(f"/{name}" for name in _KEY_FILES), *_KEY_SUFFIXES)
 _CREDENTIAL = re.compile(
-    rf"""(?:^|/)(?:
-        \.env(?![.-](?:example|sample|template)$)[._-][^/]*+ | \.envrc
-      | \.netrc | \.npmrc | \.pypirc | \.pgpass | \.git-credentials | \.mcp\.json
-      | \.ssh | \.gnupg | \.aws | \.azure | \.kube | \.docker/config\.json | \.config/(?:gcloud|gh)
-    )(?:/|$)
-    | (?:^|/)(?:{"|".join(map(re.escape, _KEY_FILES))})$
-    | (?:{"|".join(map(re.escape, _KEY_SUFFIXES))})/?$
-    | ^/(?:private/)?etc/(?:g?shadow|sudoers|ssh/)
-    | ^/proc/(?:self|thread-self|[0-9]+)(?:/|$)""",
+    r"""/\.(?:
+        env(?![.-](?:example|sample|template)$)[._-][^/]*+ | envrc
+      | netrc | npmrc | pypirc | pgpass | git-credentials | mcp\.json
+      | ssh | gnupg | aws | azure | kube | docker/config\.json | config/(?:gcloud|gh)
+    )(?:/|$)""",
     re.VERBOSE,
+)
+_SYSTEM_SECRET = re.compile(
+    r"/(?:private/)?etc/(?:g?shadow|sudoers|ssh/)|/proc/(?:self|thread-self|\d+)(?:/|$)"
 )
 # Files that make some other program run code, or that steer an agent.
 _CONTROL = re.compile(
-    r"""(?:^|/)(?:
+    r"""/(?:
         \.git | \.gitconfig | \.gitmodules | \.vscode | \.idea | \.husky | \.dsh | \.claude | \.codex
       | \.bash[^/]*+ | \.z(?:sh[^/]*+|profile|login) | \.profile | \.config/(?:autostart|fish|git|systemd)
       | library/launch(?:agents|daemons)
@@ -33,10 +33,13 @@ _WILDCARD = re.compile(r"[*?\[]")
 
 
 def is_credential(path: str) -> bool:
-    return _CREDENTIAL.search(path.lower()) is not None
+    path = path.lower()
+    name = f"/{path}".rstrip("/")
+    return name.endswith(_KEY_ENDINGS) or bool(_CREDENTIAL.search(name) or _SYSTEM_SECRET.match(path))
 
 
 def is_control(path: str, *, reading: bool = False) -> bool:
+    """`path` is absolute."""
     path = path.lower()
     return _CONTROL.search(path) is not None and not (reading and _GIT_REF.search(path))
 

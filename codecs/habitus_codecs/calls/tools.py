@@ -69,6 +69,9 @@ def flaw(args: object) -> str | None:
     """Why these are not a JSON object of a size that can be read quickly."""
     if not isinstance(args, dict):
         return "has arguments that are not an object"
+    command = args.get("command")
+    if len(args) == 1 and isinstance(command, str):  # By far the most common call.
+        return "is too long" if len(command) > MAX_TEXT else None
     pending: list[tuple[object, int]] = [(args, 0)]
     values = size = 0
     while pending:

@@ -24,6 +24,7 @@ _WRAPPERS = {
     )
     for words in programs.spellings(pattern)
 }
+_WRAPPER_NAMES = frozenset(words[0] for words in _WRAPPERS)
 # These take a whole script in a word.
 _SCRIPTED = hazards.SHELLS | {
     "eval",
@@ -94,7 +95,7 @@ def launched(name: str, argv: Argv) -> Iterator[Argv]:
                 return
     elif name == "command" and argv[1:2] in (("-v",), ("-V",)):
         return
-    else:
+    elif name in _WRAPPER_NAMES:
         for lead in {(name,), (name, *argv[1:2])} & _WRAPPERS.keys():
             yield from _starts(argv[len(lead) :], _WRAPPERS[lead])
 
