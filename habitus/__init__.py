@@ -8,6 +8,7 @@ Cancelling any call abandons only its reply: work that has started finishes, and
 """
 
 from habitus_actors.engine import Health
+from habitus_actors.storage.store import Diagnosis
 from habitus_codecs.approvals import ApprovalSettings, AuditRecord, Check, LearnedEntry, Resolution
 from habitus_codecs.config import ApprovalConfig, Config, PreferenceConfig, ReviewerConfig, Rule
 from habitus_codecs.errors import HabitusError
@@ -46,6 +47,7 @@ __all__ = [
     "Decision",
     "Delivered",
     "DeliveryReceipt",
+    "Diagnosis",
     "Event",
     "Grant",
     "HabitusError",

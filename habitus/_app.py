@@ -2,9 +2,11 @@
 
 from collections.abc import AsyncIterator
 from os import PathLike
+from pathlib import Path
 
 from habitus_actors.engine import Health
 from habitus_actors.events import Subscription
+from habitus_actors.storage.store import Diagnosis
 from habitus_codecs import identity
 from habitus_codecs.config import Config
 from habitus_codecs.errors import HabitusError
@@ -52,6 +54,15 @@ class App:
     async def maintain(self) -> None:
         """Run one round of maintenance, the outbox and any pending purge now."""
         await self._link.call(self._link.engine.maintain)
+
+    async def diagnose(self) -> Diagnosis:
+        """Check the database's integrity and permissions. It reads every page, and holds up this process."""
+        return await self._link.call(self._link.engine.writer.alone, lambda store: store.diagnose())
+
+    async def backup(self, target: str | PathLike[str]) -> None:
+        """Copy a live SQLite database to a new file. A later forget cannot reach the copy."""
+        path = Path(target).expanduser().absolute()
+        await self._link.call(self._link.engine.writer.alone, lambda store: store.backup(path))
 
 
 class _Events:

@@ -2,14 +2,14 @@
 
 import secrets
 from collections import OrderedDict, deque
-from collections.abc import Sequence
+from collections.abc import Awaitable, Sequence
 from os import PathLike
 from typing import get_args
 
 import msgspec
 from msgspec.structs import replace
 
-from habitus_actors.approvals.state import Choice
+from habitus_actors.approvals.state import Choice, Writes
 from habitus_actors.storage import ledger
 from habitus_codecs import identity
 from habitus_codecs.approvals import (
@@ -200,16 +200,15 @@ class Approvals:
 
     async def _check(self, message: Judge, tool: str, args: object, cwd: Cwd) -> Check:
         link, call = self._link, message.call
-        check: Check
         try:
             await self._place.allow("approve", "approval:check")
             await self._catch_up()
-            check, writes = await link.ledger(call.key or message.id, message)
-            if writes is None:
+            check, writes = await self._ask(message)
+            while writes is None:
                 # No actor waits for the reviewer, and the second ask checks everything again.
                 passed = is_clean(await self._review(message, tool, args, cwd))
                 message = replace(message, now=link.now(), review="passed" if passed else "refused")
-                check, writes = await link.ledger(call.key, message)
+                check, writes = await self._ask(message)
         except HabitusError as error:
             degraded = await link.degrade("check", error)
             if call.verdict == "deny":
@@ -232,6 +231,9 @@ class Approvals:
             event = Event("learned-allow", *where, record.key, detail=check.notice)
             await link.tell(link.engine.events.emit, event if record.key else Event("cap-reached", *where))
         return check
+
+    def _ask(self, message: Judge) -> Awaitable[tuple[Check, Writes | None]]:
+        return self._link.ledger(message.call.key or message.id, message)
 
     async def _catch_up(self) -> None:
         user, unsent = self._place.user, self._desk.unsent

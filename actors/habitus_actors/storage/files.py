@@ -17,6 +17,11 @@ def make_folder(folder: Path) -> None:
         missing.mkdir(0o700, exist_ok=True)
 
 
+def create(database: Path) -> None:
+    """Private from the start, since the WAL copies its mode. An existing file is never opened."""
+    os.close(os.open(database, os.O_CREAT | os.O_EXCL, 0o600))
+
+
 def require_private(database: Path) -> None:
     for suffix in SUFFIXES:
         try:

@@ -14,7 +14,7 @@ from habitus_codecs.errors import HabitusError
 
 from . import files, schema
 from .batch import run_batch
-from .store import Op
+from .store import Diagnosis, Op
 
 T = TypeVar("T")
 
@@ -112,8 +112,8 @@ class SqliteStore:
         return files.Lock(self._path, PATIENCE)
 
     def _connect(self) -> sqlite3.Connection:
-        with suppress(FileExistsError):  # created private, as the WAL then copies its mode
-            os.close(os.open(self._path, os.O_CREAT | os.O_EXCL, 0o600))
+        with suppress(FileExistsError):
+            files.create(self._path)
         return sqlite3.connect(
             self._path, PATIENCE, isolation_level=None, check_same_thread=False, cached_statements=512
         )
@@ -166,6 +166,31 @@ class SqliteStore:
                 return True
         except (sqlite3.Error, HabitusError):
             return False
+
+    async def diagnose(self) -> Diagnosis:
+        problems = []
+        try:
+            found = await (await self._connection.execute("PRAGMA integrity_check(10)")).fetchall()
+            problems += [f"integrity: {line}" for (line,) in found if line != "ok"]
+            files.require_private(self._path)
+        except sqlite3.Error as error:
+            problems.append(f"integrity: {error}")
+        except HabitusError as error:
+            problems.append(error.message)
+        return Diagnosis(f"SQLite {sqlite3.sqlite_version}", schema.VERSION, tuple(problems))
+
+    async def backup(self, target: Path) -> None:
+        try:
+            files.create(target)
+        except OSError as error:
+            raise HabitusError("invalid-path", f"cannot create {target}: {error.strerror}") from None
+        try:
+            await self._connection.execute("VACUUM INTO ?", (str(target),))
+        except BaseException as error:
+            target.unlink()
+            if isinstance(error, sqlite3.Error):
+                raise HabitusError("unavailable", f"the backup failed: {error}") from None
+            raise
 
     async def close(self) -> None:
         with anyio.CancelScope(shield=True):

@@ -1,6 +1,7 @@
 """What a store must offer, and what an operation is."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, ClassVar, Generic, Protocol, TypeVar
 
 from msgspec import Struct
@@ -48,6 +49,14 @@ class Read(Op[T], frozen=True):
     writes: ClassVar[bool] = False
 
 
+class Diagnosis(Struct, frozen=True):
+    """`store` names the database engine and its version."""
+
+    store: str
+    schema: int
+    problems: tuple[str, ...]
+
+
 class Store(Protocol):
     files: tuple[str, ...]  # which no tool call may learn to touch
 
@@ -56,6 +65,11 @@ class Store(Protocol):
 
     async def purge(self) -> bool:
         """Scrub deleted bytes if a forget has asked for it. False means that it is still pending."""
+
+    async def diagnose(self) -> Diagnosis: ...
+
+    async def backup(self, target: Path) -> None:
+        """Write a consistent copy to a new, private file."""
 
     async def close(self) -> None: ...
 
