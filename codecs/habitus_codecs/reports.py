@@ -107,7 +107,11 @@ class Status(Struct, frozen=True):
 
 
 class Report(Struct, frozen=True, omit_defaults=True, tag="report"):
-    """A control's receipt. One that was not `applied` came out of order, and changed nothing."""
+    """A control's receipt. One that was not `applied` came out of order, and changed nothing.
+
+    After a forget or an erase, `bytes_may_remain` says that the rows are gone but a database server's
+    own files may still hold them.
+    """
 
     applied: bool
     replayed: bool = False
@@ -117,6 +121,7 @@ class Report(Struct, frozen=True, omit_defaults=True, tag="report"):
     rolled_back_version: int | None = None
     deleted_signals: int = 0
     deleted_hypotheses: int = 0
+    bytes_may_remain: bool = False
 
 
 class Recorded(Struct, frozen=True):
