@@ -56,6 +56,7 @@ class _Tx:
 
 
 class SqliteStore:
+    scrubs = True
     _raw: sqlite3.Connection
     _connection: sqlite_anyio.Connection
 

@@ -59,6 +59,7 @@ class Diagnosis(Struct, frozen=True):
 
 class Store(Protocol):
     files: tuple[str, ...]  # which no tool call may learn to touch
+    scrubs: bool  # whether a purge takes deleted bytes out of the database's files
 
     async def run(self, ops: Sequence[Op[Any]]) -> list[object]:
         """Commit a batch. An operation that failed has its exception in place of its result."""
