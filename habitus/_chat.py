@@ -1,6 +1,8 @@
 """Where an owner's text ends: it becomes evidence or a command here, in the caller's task."""
 
 import anyio
+from anyio.lowlevel import RunVar
+from msgspec.structs import replace
 
 from habitus_actors.preferences.decide import Answer
 from habitus_codecs import chat, replies
@@ -12,9 +14,10 @@ from habitus_codecs.messages import Action, Admitted, Control, Look, Record, Sta
 from habitus_codecs.reports import Report
 from habitus_codecs.signals import Signal, explicit
 
-from ._link import Place
+from ._link import Link, Place
 
 _warm = False
+_warming = RunVar[anyio.Lock]("warming")  # one for each event loop
 
 
 def command_in(place: Place, text: object) -> Command | None:
@@ -26,8 +29,11 @@ def command_in(place: Place, text: object) -> Command | None:
 async def read(text: str) -> Reading:
     global _warm
     if not _warm:  # loading the detector would stall the host's loop
-        await anyio.to_thread.run_sync(chat.warm, limiter=anyio.CapacityLimiter(1))
-        _warm = True
+        _warming.set(lock := _warming.get(None) or anyio.Lock())
+        async with lock:
+            if not _warm:
+                await anyio.to_thread.run_sync(chat.warm, limiter=anyio.CapacityLimiter(1))
+                _warm = True
     return chat.classify(text)
 
 
@@ -59,8 +65,14 @@ async def control(
     await place.allow("control", f"learning:{action}")
     answer = await place.ask(Control(place.link.now(), id, action, key, stamp), control=True)
     if action == "forget" and answer.result.applied:
-        await place.link.purged()
+        return replace(answer, result=await purged(place.link, answer.result))
     return answer
+
+
+async def purged(link: Link, report: Report) -> Report:
+    """Wait for the purge. What it could reach depends on the store, so no stored receipt says that."""
+    await link.purged()
+    return replace(report, bytes_may_remain=not link.engine.scrubs)
 
 
 async def obey(place: Place, command: Command, utterance: Utterance) -> tuple[str, Answer]:
