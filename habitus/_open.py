@@ -3,6 +3,7 @@
 import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from importlib import import_module
 from os import PathLike
 from typing import TypeVar
 
@@ -10,6 +11,7 @@ import anyio
 import msgspec
 
 from habitus_actors.engine import MemoryChoice, running
+from habitus_actors.storage.address import server_url
 from habitus_actors.storage.sqlite import SqliteStore
 from habitus_actors.storage.store import Op, Store
 from habitus_actors.storage.upkeep import Meta, Publish
@@ -43,8 +45,9 @@ def open(
 ) -> AbstractAsyncContextManager[App]:
     """Run as the host, on trio or asyncio, creating the database if need be.
 
-    With no `policy` everything is denied. With `memory=None` promotions wait in the outbox. `clock`
-    gives epoch milliseconds. Leaving the block, by cancellation too, finishes the work that has started.
+    `database` is a SQLite file's path, or a `postgresql://` URL. With no `policy` everything is denied.
+    With `memory=None` promotions wait in the outbox. `clock` gives epoch milliseconds. Leaving the block,
+    by cancellation too, finishes the work that has started.
     """
     config = checked(Config() if config is None else config)
     if isinstance(memory, str) and memory != "builtin":
@@ -75,8 +78,7 @@ async def _run(
     if type(clock()) is not int:
         raise HabitusError("invalid-input", "clock must return whole epoch milliseconds")
     attached = config is None
-    with anyio.CancelScope(shield=True):  # a cancellation in between would leave the store open
-        store = await SqliteStore.open(database, create=not attached)
+    store = await open_store(database, create=not attached)
     try:
         meta = await _once(store, Meta())
         if config is None:
@@ -90,6 +92,29 @@ async def _run(
             yield App(Link(engine, meta["secret"], policy or Policy(), attached), desk)
     finally:
         await store.close()
+
+
+async def open_store(database: Database, *, create: bool) -> Store:
+    url = server_url(database)
+    if url is None:
+        return await open_sqlite(database, create=create)
+    require_psycopg()
+    from habitus_actors.storage.postgres.store import PostgresStore
+
+    return await PostgresStore.open(url, create=create)
+
+
+async def open_sqlite(path: Database, *, create: bool) -> SqliteStore:
+    with anyio.CancelScope(shield=True):  # a cancellation in between would leave the store open
+        store = await SqliteStore.open(path, create=create)
+    return store
+
+
+def require_psycopg() -> None:
+    try:
+        import_module("psycopg")
+    except ImportError:
+        raise HabitusError("invalid-input", "a postgresql:// URL needs Habitus's `postgres` extra") from None
 
 
 async def _once(store: Store, op: Op[T]) -> T:

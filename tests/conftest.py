@@ -1,3 +1,6 @@
+import os
+from importlib.util import find_spec
+
 import pytest
 
 import habitus
@@ -7,9 +10,64 @@ from habitus.testing import Clock
 EVERYTHING = Policy.personal() | Policy.model_tools() | Policy.host_operations() | Policy.delivery()
 
 
+def pytest_configure(config):
+    config.addinivalue_line(
+        "markers", "stores(asyncio=False): `database` is also PostgreSQL, by default on trio alone"
+    )
+
+
+def pytest_generate_tests(metafunc):
+    if metafunc.definition.get_closest_marker("stores") and "store_kind" in metafunc.fixturenames:
+        metafunc.parametrize("store_kind", ["sqlite", "postgres"], indirect=True)
+
+
+def pytest_collection_modifyitems(items):
+    def is_spared(item):
+        params = item.callspec.params if hasattr(item, "callspec") else {}
+        both = params.get("store_kind") == "postgres" and params.get("anyio_backend") == "asyncio"
+        return both and not item.get_closest_marker("stores").kwargs.get("asyncio")
+
+    items[:] = [item for item in items if not is_spared(item)]
+
+
 @pytest.fixture(params=["trio", "asyncio"])
 def anyio_backend(request):
     return request.param
+
+
+@pytest.fixture(scope="session")
+def new_cluster():
+    """`with new_cluster(durable=True) as cluster`, for a test that stops its server."""
+    if find_spec("psycopg"):
+        from tests.postgres.cluster import Cluster, programs
+
+        if programs():
+            return Cluster
+    lacking = pytest.fail if os.environ.get("CI") else pytest.skip
+    lacking("needs PostgreSQL's server programs (Debian: postgresql) and the `postgres` extra")
+
+
+@pytest.fixture(scope="session")
+def postgres(new_cluster):
+    """The session's cluster: `fresh()` gives an empty database's URL, and `clean(url)` empties it again."""
+    with new_cluster() as cluster:
+        yield cluster
+
+
+@pytest.fixture(scope="session")
+def _reused_url(postgres):
+    return postgres.fresh()
+
+
+@pytest.fixture
+def postgres_url(postgres, _reused_url):
+    """An empty PostgreSQL database, for tests that are about the server."""
+    return postgres.clean(_reused_url)
+
+
+@pytest.fixture
+def store_kind(request):
+    return getattr(request, "param", "sqlite")
 
 
 @pytest.fixture
@@ -19,9 +77,9 @@ def path(tmp_path):
 
 
 @pytest.fixture
-def database(path):
-    """A database, for tests that must hold on every store."""
-    return path
+def database(request, store_kind, path):
+    """A path, and under the `stores` mark also a URL, for tests that must hold on every store."""
+    return request.getfixturevalue("postgres_url") if store_kind == "postgres" else path
 
 
 @pytest.fixture

@@ -48,6 +48,7 @@ _VERSION_1 = (
 )
 MIGRATIONS = (_VERSION_1,)
 VERSION = len(MIGRATIONS)
+TABLES = tuple(sql.split()[2] for step in MIGRATIONS for sql in step if sql.startswith("CREATE TABLE"))
 
 
 def require_known(version: int) -> None:

@@ -16,6 +16,7 @@ from .store import Op, Read, Tx, insert, under
 
 MAX_HISTORY = 200
 _END = 2**63 - 1
+_ERA = 2**63
 _encode = json.Encoder().encode
 _state = json.Decoder(ScopeState).decode
 _receipt = json.Decoder(Receipt).decode
@@ -87,23 +88,41 @@ class _Rows:
 
 def load(tx: Tx, scope: bytes) -> tuple[int, ScopeState]:
     found = tx.rows("SELECT revision, body FROM scopes WHERE id = ?", scope)
-    return (found[0][0], _state(found[0][1])) if found else (0, ScopeState())
+    revision, state = (found[0][0], _state(found[0][1])) if found else (0, ScopeState())
+    # A server that has lost commits counts the same revisions again. So the revision that an actor
+    # caches carries the era in which it was read, and guards nothing in a later one.
+    return tx.era * _ERA + revision, state
+
+
+def _revision(tx: Tx, commit: Commit) -> int:
+    era, revision = divmod(commit.revision, _ERA)
+    if era != tx.era:
+        raise Conflict
+    return revision
+
+
+def stale(tx: Tx, commits: Sequence[Commit]) -> set[bytes]:
+    """The scopes that have moved on."""
+    marks = ",".join("?" * len(commits))
+    found = tx.rows(f"SELECT id, revision FROM scopes WHERE id IN ({marks})", *[c.scope for c in commits])
+    stored = {row[0]: row[1] for row in found}
+    return {c.scope for c in commits if c.revision != tx.era * _ERA + stored.get(c.scope, 0)}
 
 
 def verify(tx: Tx, commits: Sequence[Commit]) -> None:
     # Revisions only rise, so the sums agree only if every one does.
     marks = ",".join("?" * len(commits))
     [(total,)] = tx.rows(
-        f"SELECT sum(revision) FROM scopes WHERE id IN ({marks})", *[c.scope for c in commits]
+        f"SELECT coalesce(sum(revision), 0) FROM scopes WHERE id IN ({marks})", *[c.scope for c in commits]
     )
-    if total != sum([c.revision for c in commits]):
+    if total != sum([_revision(tx, c) for c in commits]):
         raise Conflict
 
 
 def write(tx: Tx, commits: Sequence[Commit]) -> None:
     """Apply the write-sets of distinct scopes. The caller rolls back on a `Conflict`."""
     commits = [c for c in commits if c.state is not None]
-    states = [(c.scope, c.revision + 1, c.due, _encode(c.state)) for c in commits]
+    states = [(c.scope, _revision(tx, c) + 1, c.due, _encode(c.state)) for c in commits]
     guarded = (
         "ON CONFLICT (id) DO UPDATE SET revision = excluded.revision, due = excluded.due,"
         " body = excluded.body WHERE scopes.revision = excluded.revision - 1"
@@ -113,7 +132,8 @@ def write(tx: Tx, commits: Sequence[Commit]) -> None:
     for c in commits:
         if c.wipe or c.swept or c.finished:
             _delete(tx, c)
-    added = [(id, c.now, _encode(receipt)) for c in commits for id, receipt in c.added.items()]
+    # In a fixed order, since a Host's id is under no user's lock.
+    added = sorted([(id, c.now, _encode(receipt)) for c in commits for id, receipt in c.added.items()])
     if insert(tx, "receipts", added, "ON CONFLICT DO NOTHING") != len(added):
         raise Conflict
     changed = [(id, c.now, _encode(receipt)) for c in commits for id, receipt in c.changed.items()]
@@ -158,7 +178,8 @@ def _delete(tx: Tx, c: Commit) -> None:
 
 
 def want_purge(tx: Tx) -> None:
-    tx.run("UPDATE purge SET wanted = wanted + 1")
+    if tx.scrubs:
+        tx.run("UPDATE purge SET wanted = wanted + 1")
 
 
 class History(Read[list[Transition]], frozen=True):

@@ -27,6 +27,8 @@ _PRAGMAS = ("synchronous = FULL", "secure_delete = ON", "foreign_keys = ON", "te
 class _Tx:
     Error: type[Exception] = sqlite3.Error
     skip_locked = ""
+    scrubs = True
+    era = 0
 
     def __init__(self, connection: sqlite3.Connection, lock: files.Lock) -> None:
         self._connection, self._lock = connection, lock
@@ -53,6 +55,21 @@ class _Tx:
 
     def describe(self, error: Exception) -> str:
         return str(error)
+
+
+class Snapshot:
+    """Whole tables as they stood at one moment. Once it ends, `outdated` says if others have written."""
+
+    outdated = False
+
+    def __init__(self, connection: sqlite_anyio.Connection) -> None:
+        self._connection = connection
+
+    async def select(self, table: str, columns: str = "*") -> sqlite_anyio.Cursor:
+        return await self._connection.execute(f"SELECT {columns} FROM {table}")
+
+    async def count(self, table: str) -> int:
+        return int((await (await self.select(table, "count(*)")).fetchall())[0][0])
 
 
 class SqliteStore:
@@ -192,6 +209,18 @@ class SqliteStore:
             if isinstance(error, sqlite3.Error):
                 raise HabitusError("unavailable", f"the backup failed: {error}") from None
             raise
+
+    @asynccontextmanager
+    async def snapshot(self) -> AsyncIterator[Snapshot]:
+        """After a failure, close the store."""
+        try:
+            before = await self._one("PRAGMA data_version")
+            await self._one("BEGIN")
+            yield (snapshot := Snapshot(self._connection))
+            await self._one("ROLLBACK")
+            snapshot.outdated = await self._one("PRAGMA data_version") != before
+        except sqlite3.Error as error:
+            raise HabitusError("unavailable", f"cannot read {self._path}: {error}") from None
 
     async def close(self) -> None:
         with anyio.CancelScope(shield=True):

@@ -14,6 +14,8 @@ class Tx(Protocol):
 
     Error: type[Exception]  # the driver's
     skip_locked: str  # the clause that makes a SELECT claim its rows, where writers run side by side
+    scrubs: bool  # as the store's
+    era: int  # changes whenever the database may have lost commits, and so may repeat a revision
 
     def rows(self, sql: str, *params: object) -> list[tuple[Any, ...]]: ...
 

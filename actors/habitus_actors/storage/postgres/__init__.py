@@ -1,0 +1,1 @@
+"""The PostgreSQL store. Importing its modules needs psycopg, which the `postgres` extra installs."""

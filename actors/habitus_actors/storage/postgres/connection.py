@@ -1,0 +1,197 @@
+"""One connection to the server, from its opening to its loss. It never reconnects: the store does."""
+
+import itertools
+import os
+import re
+import secrets
+import socket
+import threading
+import time
+from contextlib import suppress
+from functools import lru_cache
+from typing import Any
+
+import psycopg
+from psycopg.conninfo import conninfo_to_dict
+from psycopg.types.numeric import Int8BinaryDumper
+
+from habitus_codecs.errors import HabitusError
+
+from .. import schema
+
+# Seconds, in rising order: a frozen host loses its locks before those who wait for them give up, and
+# the server gives up on a statement before we give up on the server.
+IDLE, STATEMENT, SILENCE = 5.0, 8.0, 10.0
+
+_DEFAULTS = {"connect_timeout": "5", "keepalives_idle": "30"}
+_FIXED = {
+    "client_encoding": "UTF8",
+    "fallback_application_name": "habitus",
+    "target_session_attrs": "read-write",  # a standby could answer with what has been forgotten or revoked
+}
+# Every query has its index, but a plan that was prepared while a table was small would go on scanning it.
+_SESSION = """
+    SET search_path = habitus; SET enable_seqscan = off; SET jit = off;
+    SET default_transaction_isolation = 'read committed';
+    SET idle_in_transaction_session_timeout = {idle:.0f}; SET statement_timeout = {statement:.0f};
+    SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'
+"""
+_IDENTITY = (
+    "SELECT (SELECT body FROM meta WHERE name = 'secret'), (SELECT version FROM habitus_schema),"
+    " pg_relation_filenode('scopes')"
+)
+# The conflict clause changes nothing, but locks the row. So a user's first write is locked like any other.
+_BEGIN = f"""
+    WITH locked AS (
+        INSERT INTO locks SELECT unnest(CAST(? AS BIGINT[])) ORDER BY 1
+        ON CONFLICT (id) DO UPDATE SET id = excluded.id WHERE false
+    ), receipt AS (
+        INSERT INTO commits VALUES (?, ?, now())
+        ON CONFLICT (id) DO UPDATE SET batch = excluded.batch, at = excluded.at
+    ) {_IDENTITY}
+"""
+_eras = itertools.count(1)
+
+
+def parse(url: str) -> dict[str, Any]:
+    """libpq quotes what it cannot parse, and takes part of an unescaped password for a host or a port."""
+    userinfo, place = re.match(r"postgresql://([^@/]*@|)([^?]*)", url).groups()  # type: ignore[union-attr]
+    if "\0" not in url and "@" not in place and not re.search(r"\?\w+=", userinfo):
+        with suppress(psycopg.Error, UnicodeError):
+            given = conninfo_to_dict(url)
+            if re.fullmatch(r"[0-9,]*", str(given.get("port", ""))):
+                return {**_DEFAULTS, **given, **_FIXED}
+    raise HabitusError(
+        "invalid-path",
+        "the URL is not of the form postgresql://USER:PASSWORD@HOST:PORT/DATABASE?OPTION=VALUE, or has an "
+        "unknown option. In a password, percent-encode @, /, %, & and spaces",
+    )
+
+
+@lru_cache(maxsize=1024)
+def _numbered(sql: str) -> bytes:
+    numbers = itertools.count(1)
+    return re.sub(r"\?", lambda _: f"${next(numbers)}", sql).encode()
+
+
+class Connection:
+    """A `Tx`. Only `cut` may be called while another thread uses it."""
+
+    Error: type[Exception] = psycopg.Error
+    skip_locked = "FOR UPDATE SKIP LOCKED"
+    scrubs = False
+
+    def __init__(self, options: dict[str, Any]) -> None:
+        self.era = next(_eras)
+        self.in_doubt = False
+        self._id, self._batch = secrets.token_bytes(16), 0
+        self._password = options.get("password")
+        self._secret, self._table = b"", None
+        self._waiting_since: float | None = None
+        self._closed = threading.Event()
+        self._raw = self._connect(options)
+        self._raw.adapters.register_dumper(int, Int8BinaryDumper)  # or each size is prepared apart
+        self._cursor = psycopg.RawCursor(self._raw)
+        # A descriptor of our own: libpq closes its one when it likes, and the number may then be reused.
+        self._socket = socket.socket(fileno=os.dup(self._raw.fileno()))
+        self._socket_lock = threading.Lock()
+        threading.Thread(target=self._watch, name="habitus-watchdog", daemon=True).start()
+
+    def _connect(self, options: dict[str, Any]) -> psycopg.Connection:
+        try:
+            return psycopg.connect(autocommit=True, **options)
+        except (psycopg.Error, UnicodeError) as error:
+            cause = self.describe(error)
+        # Outside the handler, since the driver's error holds the password and must not become the context.
+        raise HabitusError("unavailable", f"cannot reach PostgreSQL: {cause}")
+
+    def set_up(self) -> None:
+        self.run(_SESSION.format(idle=IDLE * 1000, statement=STATEMENT * 1000))
+
+    def expect(self, secret: bytes) -> None:
+        """From now on, refuse any database but the one with this secret."""
+        self._secret = secret
+        self._recognize(*self.rows(_IDENTITY)[0])
+
+    def _recognize(self, secret: bytes, version: int, table: Any) -> None:
+        if (secret, version) != (self._secret, schema.VERSION):
+            raise HabitusError(
+                "unavailable", "the database was replaced or upgraded since it was opened; open it again"
+            )
+        if table != self._table:  # it was restored or truncated under us
+            self._table, self.era = table, next(_eras)
+
+    def rows(self, sql: str, *params: object) -> list[tuple[Any, ...]]:
+        self.run(sql, *params)
+        return self._cursor.fetchall()
+
+    def run(self, sql: str, *params: object) -> int:
+        self._waiting_since = time.monotonic()
+        try:
+            return self._cursor.execute(_numbered(sql), params or None).rowcount
+        finally:
+            self._waiting_since = None
+
+    def begin(self, users: set[bytes]) -> None:
+        # Three bytes of a digest bound the table, and are too few to name anyone.
+        locks = ",".join({str(int.from_bytes(user[:3])) for user in users})
+        self._batch += 1
+        self.run("BEGIN")
+        self._recognize(*self.rows(_BEGIN, f"{{{locks}}}", self._id, self._batch)[0])
+
+    def commit(self) -> None:
+        """If the answer is lost it sets `in_doubt`, and the caller must settle that before it says more."""
+        if self._raw.info.transaction_status != psycopg.pq.TransactionStatus.INTRANS:
+            raise psycopg.OperationalError("the transaction was lost")  # COMMIT would roll back in silence
+        try:
+            self.run("COMMIT")
+        except psycopg.Error:
+            if not self.lost:
+                raise
+            self.in_doubt = True
+
+    def has_committed(self, other: "Connection") -> bool:
+        """Whether a lost connection's last batch took effect. If it is still under way, this waits for it."""
+        [(batch,)] = self.rows(
+            "INSERT INTO commits VALUES (?, 0, now()) ON CONFLICT (id) DO UPDATE SET at = excluded.at"
+            " RETURNING batch",
+            other._id,
+        )
+        return bool(batch == other._batch)
+
+    def rollback(self) -> None:
+        try:
+            if self._raw.info.transaction_status != psycopg.pq.TransactionStatus.IDLE:
+                self.run("ROLLBACK")
+        except psycopg.Error:
+            self._raw.close()
+
+    @property
+    def lost(self) -> bool:
+        return self._raw.closed
+
+    def describe(self, error: Exception) -> str:
+        text = str(error)
+        if isinstance(error, psycopg.Error) and error.sqlstate:
+            # A data error quotes its value, and so may the detail of any other.
+            quotes = isinstance(error, psycopg.DataError)
+            text = type(error).__name__ if quotes else error.diag.message_primary or ""
+        return " ".join((text.replace(self._password, "***") if self._password else text).split())
+
+    def _watch(self) -> None:
+        """libpq has no timeout for a server that keeps the connection open and says nothing."""
+        while not self._closed.wait(SILENCE / 10):
+            since = self._waiting_since
+            if since is not None and time.monotonic() - since > SILENCE:
+                self.cut()
+
+    def cut(self) -> None:
+        """Make the running statement, and every later one, fail at once."""
+        with self._socket_lock, suppress(OSError):
+            self._socket.shutdown(socket.SHUT_RDWR)
+
+    def close(self) -> None:
+        self._closed.set()
+        self._raw.close()
+        with self._socket_lock:
+            self._socket.close()

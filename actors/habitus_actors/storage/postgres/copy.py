@@ -1,0 +1,77 @@
+"""Moves every row of a SQLite database to a server, in one transaction that commits only once verified."""
+
+import hashlib
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from msgspec import Struct, msgpack
+
+from habitus_codecs.errors import HabitusError
+
+from .. import schema
+from ..sqlite import Snapshot
+from ..store import insert
+from . import layout
+from .connection import Connection
+from .store import Client
+
+CHUNK = 2048
+# A pending purge is about the file's bytes, which do not come along.
+TABLES = tuple(table for table in schema.TABLES if table != "purge")
+
+
+class _Sum(Struct):
+    """A digest of rows that does not depend on their order."""
+
+    rows: int = 0
+    digest: int = 0
+
+    def add(self, rows: Sequence[tuple[Any, ...]]) -> None:
+        self.rows += len(rows)
+        self.digest += sum(int.from_bytes(hashlib.sha256(msgpack.encode(row)).digest()) for row in rows)
+
+
+async def copy(source: Snapshot, url: str, progress: Callable[[int, int], object]) -> dict[str, int]:
+    client = Client(url)
+    try:
+        tx = await client.hop(client.connect)
+        await client.hop(_claim, tx)
+        counts = {table: await source.count(table) for table in TABLES}
+        done, total = 0, sum(counts.values())
+        progress(done, total)
+        for table in TABLES:
+            sent, stored = _Sum(), _Sum()
+            cursor = await source.select(table)
+            while rows := await cursor.fetchmany(CHUNK):
+                await client.hop(insert, tx, table, rows)
+                sent.add(rows)
+                # A row is half done when it is written, and done when it has been read back.
+                progress(done + sent.rows // 2, total)
+            await client.hop(tx.run, f"DECLARE all_{table} NO SCROLL CURSOR FOR SELECT * FROM {table}")
+            while rows := await client.hop(tx.rows, f"FETCH {CHUNK} FROM all_{table}"):
+                stored.add(rows)
+                progress(done + (sent.rows + stored.rows) // 2, total)
+            if stored != sent or sent.rows != counts[table]:
+                raise HabitusError("conflict", f"the copy of {table} differs from it, so nothing was kept")
+            done += sent.rows
+        await client.hop(tx.commit)
+        if tx.in_doubt:
+            raise HabitusError(
+                "unavailable",
+                "the server went away as the verified copy was committed. Copy again: "
+                "if the target is then not empty, this copy stands",
+            )
+        return counts
+    finally:
+        await client.close()
+
+
+def _claim(tx: Connection) -> None:
+    tx.run("BEGIN")
+    tx.run("SET LOCAL idle_in_transaction_session_timeout = '10min'")  # the source's disk may be slow
+    layout.prepare(tx, create=True)
+    # Every batch of a running host starts in `locks`, so none can write beside us.
+    tx.run("LOCK TABLE locks IN EXCLUSIVE MODE")
+    if any(tx.rows(f"SELECT 1 FROM {table} LIMIT 1") for table in TABLES if table != "meta"):
+        raise HabitusError("conflict", "the target is not empty: it already holds Habitus's data")
+    tx.run("DELETE FROM meta")
