@@ -1,0 +1,34 @@
+"""Joins the files of `static/` into one document, and puts the API behind the guard."""
+
+import base64
+import hashlib
+import os
+from collections.abc import Iterable
+from importlib.resources import files
+
+from .. import HabitusError
+from ._api import Site
+from ._guard import Guard
+
+
+def _read(name: str) -> str:
+    return (files(__package__) / "static" / name).read_text("utf-8")
+
+
+def _source(inline: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(inline.encode()).digest()).decode()}'"
+
+
+def page(site: Site, token: str | None, hosts: Iterable[str]) -> Guard:
+    if token is None and not (token := os.environ.get("HABITUS_TOKEN")):
+        raise HabitusError("invalid-input", "the settings page needs a token: pass one, or set HABITUS_TOKEN")
+    # Inline, because a browser sends no token with a request for a script or a style sheet.
+    style = _read("page.css")
+    script = f"const TEXTS = {_read('texts.json')};\n{_read('views.js')}\n{_read('page.js')}"
+    document = _read("page.html").replace("/* style */", style).replace("/* script */", script)
+    policy = (
+        f"default-src 'none'; script-src {_source(script)}; style-src {_source(style)}; connect-src 'self'; "
+        "img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
+        "require-trusted-types-for 'script'"
+    )
+    return Guard(site.routes(), document, policy, token, hosts)
