@@ -14,7 +14,7 @@ from habitus_actors.engine import MemoryChoice, running
 from habitus_actors.storage.address import server_url
 from habitus_actors.storage.sqlite import SqliteStore
 from habitus_actors.storage.store import Op, Store
-from habitus_actors.storage.upkeep import Meta, Publish
+from habitus_actors.storage.upkeep import Meta, Publish, Reconsider, changes_rules
 from habitus_codecs.calls import CallReader
 from habitus_codecs.config import Config, ReviewerConfig, checked
 from habitus_codecs.errors import HabitusError
@@ -23,7 +23,7 @@ from ._app import App
 from ._approvals import Desk
 from ._link import Link
 from ._policy import Policy
-from ._review import Reviewer
+from ._review import Assessor, Reviewer
 
 T = TypeVar("T")
 Database = str | PathLike[str]
@@ -40,6 +40,7 @@ def open(
     policy: Policy | None = None,
     config: Config | None = None,
     reviewer: Reviewer | None = None,
+    assessor: Assessor | None = None,
     memory: MemoryChoice = "builtin",
     clock: Clock = wall_clock,
 ) -> AbstractAsyncContextManager[App]:
@@ -54,14 +55,14 @@ def open(
         raise HabitusError("invalid-input", 'memory is a habitus.Memory, "builtin" or None')
     if reviewer is None and config.approvals.reviewer:
         reviewer = _http_reviewer(config.approvals.reviewer)
-    return _run(database, policy, config, reviewer, memory, clock)
+    return _run(database, policy, config, reviewer, assessor, memory, clock)
 
 
 def attach(
     database: Database, *, policy: Policy | None = None, clock: Clock = wall_clock
 ) -> AbstractAsyncContextManager[App]:
     """Work beside a host, under the config that it stored. It creates no database, and runs no upkeep."""
-    return _run(database, policy, None, None, None, clock)
+    return _run(database, policy, None, None, None, None, clock)
 
 
 @asynccontextmanager
@@ -70,6 +71,7 @@ async def _run(
     policy: Policy | None,
     config: Config | None,
     reviewer: Reviewer | None,
+    assessor: Assessor | None,
     memory: MemoryChoice,
     clock: Clock,
 ) -> AsyncIterator[App]:
@@ -84,11 +86,15 @@ async def _run(
         if config is None:
             config = _stored(meta.get("config", b"{}"))
         else:
+            # In pages, so that no host waits long for a row; and first, so that a crash repeats it.
+            after = b"" if changes_rules(meta.get("config"), config) else None
+            while after is not None:
+                after = await _once(store, Reconsider(after))
             await _once(store, Publish(config))
         async with running(store, config, clock) as engine:
             if not attached:
                 engine.start_background(memory)
-            desk = Desk(CallReader(config.approvals, meta["secret"], store.files), reviewer)
+            desk = Desk(CallReader(config.approvals, meta["secret"], store.files), reviewer, assessor)
             yield App(Link(engine, meta["secret"], policy or Policy(), attached), desk)
     finally:
         await store.close()
@@ -107,7 +113,7 @@ async def open_store(database: Database, *, create: bool) -> Store:
 async def open_sqlite(path: Database, *, create: bool) -> SqliteStore:
     with anyio.CancelScope(shield=True):  # a cancellation in between would leave the store open
         store = await SqliteStore.open(path, create=create)
-    return store
+    return store  # noqa: RET504 (mypy knows that a scope may swallow an exception)
 
 
 def require_psycopg() -> None:

@@ -6,6 +6,7 @@ import pytest
 import habitus
 from habitus import Policy
 from habitus.testing import Clock
+from tests.postgres import cluster
 
 EVERYTHING = Policy.personal() | Policy.model_tools() | Policy.host_operations() | Policy.delivery()
 
@@ -38,20 +39,19 @@ def anyio_backend(request):
 @pytest.fixture(scope="session")
 def new_cluster():
     """`with new_cluster(durable=True) as cluster`, for a test that stops its server."""
-    if find_spec("psycopg"):
-        from tests.postgres.cluster import Cluster, programs
-
-        if programs():
-            return Cluster
     lacking = pytest.fail if os.environ.get("CI") else pytest.skip
-    lacking("needs PostgreSQL's server programs (Debian: postgresql) and the `postgres` extra")
+    if not find_spec("psycopg"):
+        lacking("needs the `postgres` extra")
+    if not cluster.programs():
+        lacking("needs PostgreSQL's server programs (Debian: postgresql)")
+    return cluster.Cluster
 
 
 @pytest.fixture(scope="session")
 def postgres(new_cluster):
     """The session's cluster: `fresh()` gives an empty database's URL, and `clean(url)` empties it again."""
-    with new_cluster() as cluster:
-        yield cluster
+    with new_cluster() as running:
+        yield running
 
 
 @pytest.fixture(scope="session")
@@ -92,7 +92,11 @@ def opened(database, clock):
     """`async with opened(approvals={"threshold": 2}, enabled=False)`: a short way to `open`."""
 
     def opened(approvals=None, **options):
-        given = {name: options.pop(name) for name in ("policy", "reviewer", "memory") if name in options}
+        given = {
+            name: options.pop(name)
+            for name in ("policy", "reviewer", "assessor", "memory")
+            if name in options
+        }
         top = {name: options.pop(name) for name in ("deadline_ms", "control_deadline_ms") if name in options}
         approvals = {} if approvals is None else {"enabled": True, "review": "none", **approvals}
         config = habitus.Config(

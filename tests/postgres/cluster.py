@@ -12,8 +12,6 @@ import tempfile
 import time
 from pathlib import Path
 
-import psycopg
-
 
 def programs():
     """The folder of the newest server's programs, or None."""
@@ -103,6 +101,8 @@ class Cluster:
 
 
 def sql(url, statement, *params):
+    import psycopg
+
     with psycopg.connect(url, autocommit=True, options="-c search_path=habitus") as connection:
         cursor = connection.execute(statement, params or None)
         return cursor.fetchall() if cursor.description else None

@@ -7,7 +7,8 @@ from typing import Any
 
 from habitus_codecs.errors import HabitusError
 
-from .scopes import Conflict, Decide, Write, verify, write
+from ..preferences.draft import Commit
+from .scopes import Conflict, Decide, Write, stale, verify, write
 from .store import Op, Tx
 
 log = logging.getLogger("habitus.storage")
@@ -15,23 +16,29 @@ log = logging.getLogger("habitus.storage")
 
 def run_batch(tx: Tx, ops: Sequence[Op[Any]]) -> list[object]:
     results: dict[int, object] = {}
-    checks: dict[int, Write] = {}
+    checks: dict[int, Commit] = {}
     writes: dict[int, Op[Any]] = {}
     # Reads go first and outside the transaction, so that they need neither the lock nor a free disk.
     for index, op in enumerate(ops):
         if type(op) is Write and op.commit.state is None:
-            checks[index] = op
+            checks[index] = op.commit
         elif op.writes:
             writes[index] = op
         else:
             results[index] = _read(tx, partial(op.run, tx))
     if checks:
-        current = _read(tx, partial(verify, tx, [op.commit for op in checks.values()])) is None
-        for index, op in checks.items():
-            results[index] = current or _read(tx, partial(op.run, tx))
+        results.update(_check(tx, checks))
     if writes:
         results.update(_transact(tx, writes))
     return [results[index] for index in range(len(ops))]
+
+
+def _check(tx: Tx, commits: dict[int, Commit]) -> dict[int, object]:
+    if _read(tx, partial(verify, tx, list(commits.values()))) is None:
+        return dict.fromkeys(commits, True)
+    moved = _read(tx, partial(stale, tx, list(commits.values())))
+    # If that failed too, each actor reloads, and meets the failure there.
+    return {index: isinstance(moved, set) and c.scope not in moved for index, c in commits.items()}
 
 
 def _read(tx: Tx, step: Callable[[], object]) -> object:
@@ -44,9 +51,8 @@ def _read(tx: Tx, step: Callable[[], object]) -> object:
 def _transact(tx: Tx, ops: dict[int, Op[Any]]) -> dict[int, object]:
     try:
         tx.begin({user for op in ops.values() if (user := op.user())})
-        results = _attempt(tx, partial(_together, tx, ops))
-        if not isinstance(results, dict):
-            results = {index: _attempt(tx, partial(op.run, tx)) for index, op in ops.items()}
+        # Upkeep goes last. It locks anyone's rows, so to wait for a lock after it could deadlock.
+        results = _apply(tx, dict(sorted(ops.items(), key=lambda item: not item[1].user())))
         tx.commit()
         return results
     except Exception as error:
@@ -54,6 +60,22 @@ def _transact(tx: Tx, ops: dict[int, Op[Any]]) -> dict[int, object]:
         failure = _outcome(tx, error)
         assert isinstance(failure, HabitusError)
         return {index: HabitusError(failure.code, failure.message) for index in ops}
+
+
+def _apply(tx: Tx, ops: dict[int, Op[Any]]) -> dict[int, object]:
+    results = _attempt(tx, partial(_together, tx, ops))
+    if isinstance(results, dict):
+        return results
+    # Where processes share users conflicts are common, and the rest can still go in together.
+    commits = {index: op.commit for index, op in ops.items() if type(op) is Write}
+    if results is False and commits and (moved := stale(tx, list(commits.values()))):
+        lost = {index: False for index, commit in commits.items() if commit.scope in moved}
+        return lost | _apply(tx, {index: op for index, op in ops.items() if index not in lost})
+    singly = {}
+    for index, op in ops.items():
+        singly[index] = _attempt(tx, partial(op.run, tx))
+        tx.run("RELEASE step")  # a server holds a lock for each open savepoint
+    return singly
 
 
 def _together(tx: Tx, ops: dict[int, Op[Any]]) -> dict[int, object]:

@@ -2,8 +2,15 @@
 
 from msgspec import Struct, json
 
+from habitus_codecs.identity import USER_BYTES
+
+from ..preferences.promotion import scope_of
 from ..preferences.state import Job
 from .store import Op, Read, Tx
+
+
+def user_of(promotion: str) -> bytes:
+    return (scope_of(promotion) or b"")[:USER_BYTES]
 
 
 class Claimed(Struct, frozen=True):
@@ -41,6 +48,9 @@ class Release(Op[None], frozen=True):
     id: str
     lease: bytes
     retry_at: int | None
+
+    def user(self) -> bytes:
+        return user_of(self.id)
 
     def run(self, tx: Tx) -> None:
         if self.retry_at is None:

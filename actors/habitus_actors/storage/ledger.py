@@ -1,6 +1,6 @@
 """The rows of confirmation learning. Each decision is made and written in one transaction."""
 
-from contextlib import suppress
+from typing import TypeVar
 
 from msgspec import DecodeError, json
 
@@ -20,6 +20,8 @@ from ..approvals import rules
 from ..approvals.state import Choice, Facts, Pin, Session, Writes
 from .store import Op, Read, Tx, under
 
+T = TypeVar("T")
+
 MAX_AUDIT = 1000
 _REPLACE = "ON CONFLICT (id) DO UPDATE SET at = excluded.at, body = excluded.body"
 
@@ -31,7 +33,7 @@ def _facts(tx: Tx, m: Judge | Resolve, key: str | None) -> Facts:
         " (SELECT body FROM pins WHERE id = ?)",
         *(m.user, m.session, m.id),
     )
-    pin = json.decode(pinned, type=Pin) if pinned is not None else None
+    pin = None if pinned is None else _decoded(pinned, Pin) or Pin()
     if isinstance(m, Resolve) and pin and pin.entry:
         key = pin.entry.key
     found = tx.rows("SELECT body FROM entries WHERE id = ?", m.user + key.encode()) if key else []
@@ -39,18 +41,28 @@ def _facts(tx: Tx, m: Judge | Resolve, key: str | None) -> Facts:
     if entry and entry.key != key:
         entry = None
     return Facts(
-        json.decode(choice or b"{}", type=Choice),
-        json.decode(session or b"{}", type=Session),
+        _choice(choice),
+        Session() if session is None else _decoded(session, Session) or Session(allows=rules.SESSION_CAP),
         pin,
         entry,
         damaged=bool(found) and entry is None,
     )
 
 
+def _decoded(body: bytes, kind: type[T]) -> T | None:
+    """None for a damaged row. What stands in for one never releases a call."""
+    try:
+        return json.decode(body, type=kind)
+    except (DecodeError, TypeError, UnicodeError):
+        return None
+
+
 def _entry(body: bytes) -> LearnedEntry | None:
-    with suppress(DecodeError, TypeError, UnicodeError):
-        return json.decode(body, type=LearnedEntry)
-    return None
+    return _decoded(body, LearnedEntry)
+
+
+def _choice(body: bytes | None) -> Choice:
+    return Choice() if body is None else _decoded(body, Choice) or Choice(enabled=False)
 
 
 def _write(tx: Tx, m: Judge | Resolve, writes: Writes) -> None:
@@ -163,12 +175,12 @@ class Audit(Read[list[AuditRecord]], frozen=True):
             *under(self.owner),
             self.limit,
         )
-        return [json.decode(body, type=AuditRecord) for (body,) in found]
+        return [record for (body,) in found if (record := _decoded(body, AuditRecord))]
 
 
 def choice_of(tx: Tx, user: bytes) -> Choice:
     found = tx.rows("SELECT body FROM choices WHERE id = ?", user)
-    return json.decode(found[0][0], type=Choice) if found else Choice()
+    return _choice(found[0][0] if found else None)
 
 
 class Settings(Read[ApprovalSettings], frozen=True):

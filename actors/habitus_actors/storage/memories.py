@@ -5,16 +5,12 @@ from typing import Literal
 from msgspec import json
 
 from habitus_codecs.errors import HabitusError
-from habitus_codecs.identity import USER_BYTES
 from habitus_codecs.memory import MemoryRecord, Proposal, ProposalResult
 
 from ..preferences.promotion import OPEN, scope_of
+from .jobs import user_of
 from .scopes import load
 from .store import Op, Read, Tx, under
-
-
-def _user(id: str) -> bytes:
-    return (scope_of(id) or b"")[:USER_BYTES]
 
 
 def _is_open(tx: Tx, scope: bytes, id: str) -> bool:
@@ -27,7 +23,7 @@ class Propose(Op[None], frozen=True):
     proposal: Proposal
 
     def user(self) -> bytes:
-        return _user(self.proposal.id)
+        return user_of(self.proposal.id)
 
     def run(self, tx: Tx) -> None:
         id, scope = self.proposal.id, scope_of(self.proposal.id)
@@ -45,7 +41,7 @@ class Cancel(Op[Literal["cancelled", "already-confirmed"]], frozen=True):
     id: str
 
     def user(self) -> bytes:
-        return _user(self.id)
+        return user_of(self.id)
 
     def run(self, tx: Tx) -> Literal["cancelled", "already-confirmed"]:
         tx.run("DELETE FROM memories WHERE id = ? AND state = 'pending'", self.id)
@@ -67,7 +63,7 @@ class Acknowledge(Op[None], frozen=True):
     id: str
 
     def user(self) -> bytes:
-        return _user(self.id)
+        return user_of(self.id)
 
     def run(self, tx: Tx) -> None:
         tx.run("DELETE FROM memories WHERE id = ? AND state <> 'confirmed'", self.id)
@@ -115,7 +111,7 @@ class Memories(Read[list[MemoryRecord]], frozen=True):
     def run(self, tx: Tx) -> list[MemoryRecord]:
         records = []
         for scope, state, body in tx.rows(
-            "SELECT scope, state, body FROM memories WHERE scope BETWEEN ? AND ? ORDER BY id",
+            "SELECT scope, state, body FROM memories WHERE scope BETWEEN ? AND ?",
             *under(self.owner),
         ):
             proposal = json.decode(body, type=Proposal)
@@ -124,4 +120,4 @@ class Memories(Read[list[MemoryRecord]], frozen=True):
             )
             if waiting or state == "confirmed":
                 records.append(MemoryRecord(proposal, state))
-        return records
+        return sorted(records, key=lambda record: record.proposal.id)  # a server would use its collation

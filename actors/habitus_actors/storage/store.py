@@ -40,7 +40,7 @@ class Op(Struct, Generic[T], frozen=True):
     writes: ClassVar[bool] = True
 
     def user(self) -> bytes | None:
-        """The digest of the user whose rows it changes."""
+        """The digest of the user whose rows it changes. With none, it must skip the rows that are locked."""
         return None
 
     def run(self, tx: Tx) -> T:

@@ -1,9 +1,10 @@
 """Operations on the database as a whole: its config, retention, erasing a user, and its backlog."""
 
-from msgspec import Struct, json
+from msgspec import DecodeError, Struct, json
 
 from habitus_codecs.config import DAY, Config
 from habitus_codecs.messages import Control
+from habitus_codecs.reports import Report
 
 from ..approvals.rules import ENTRY_TTL
 from ..approvals.state import Choice
@@ -27,17 +28,39 @@ class Publish(Op[None], frozen=True):
     config: Config
 
     def run(self, tx: Tx) -> None:
-        old = Meta().run(tx).get("config")
         tx.run(
             "INSERT INTO meta VALUES ('config', ?) ON CONFLICT (name) DO UPDATE SET body = excluded.body",
             json.encode(self.config),
         )
-        if old and json.decode(old)["preferences"] != json.decode(json.encode(self.config.preferences)):
-            # Under other rules any scope may have something to activate, expire or delete.
-            tx.run(
-                "UPDATE scopes SET due = 0 WHERE id IN"
-                f" (SELECT id FROM scopes WHERE due IS NOT NULL {tx.skip_locked})"
-            )
+
+
+def changes_rules(published: bytes | None, config: Config) -> bool:
+    try:
+        return json.decode(published or b"", type=Config).preferences != config.preferences
+    except DecodeError:
+        return True
+
+
+class Reconsider(Op[bytes | None], frozen=True):
+    """Under other rules any scope may have something to activate, expire or delete.
+
+    Makes one page of scopes due, and returns where the next starts.
+    """
+
+    after: bytes
+    limit: int = 5000
+
+    def run(self, tx: Tx) -> bytes | None:
+        page = tx.rows("SELECT id FROM scopes WHERE id > ? ORDER BY id LIMIT ?", self.after, self.limit)
+        if not page:
+            return None
+        last: bytes = page[-1][0]
+        tx.run(
+            "UPDATE scopes SET due = 0 WHERE id IN"
+            f" (SELECT id FROM scopes WHERE id > ? AND id <= ? AND due IS NOT NULL {tx.skip_locked})",
+            *(self.after, last),
+        )
+        return last
 
 
 class Due(Read[list[bytes]], frozen=True):
@@ -72,10 +95,10 @@ class Prune(Op[bool], frozen=True):
             )
             for table, retention in kept.items()
         ]
-        return max(deleted) == self.limit
+        return max(deleted) >= self.limit
 
 
-class Erase(Op[None], frozen=True):
+class Erase(Op[Report], frozen=True):
     """Forget every scope of a user, and delete their approvals and memories, all at once."""
 
     rules: Rules
@@ -86,10 +109,12 @@ class Erase(Op[None], frozen=True):
     def user(self) -> bytes:
         return self.owner
 
-    def run(self, tx: Tx) -> None:
+    def run(self, tx: Tx) -> Report:
         mine = under(self.owner)
-        for (scope,) in tx.rows("SELECT id FROM scopes WHERE id BETWEEN ? AND ?", *mine):
-            Decide(self.rules, scope, Control(self.now, scope + self.nonce, "forget")).run(tx)
+        forgets = [
+            Decide(self.rules, scope, Control(self.now, scope + self.nonce, "forget")).run(tx).answer.result
+            for (scope,) in tx.rows("SELECT id FROM scopes WHERE id BETWEEN ? AND ?", *mine)
+        ]
         deleted = (
             tx.run("DELETE FROM entries WHERE id BETWEEN ? AND ?", *mine)
             + tx.run("DELETE FROM audit WHERE id BETWEEN ? AND ?", *mine)
@@ -104,6 +129,11 @@ class Erase(Op[None], frozen=True):
             tx.run("INSERT INTO choices VALUES (?, ?)", self.owner, json.encode(Choice(enabled=False)))
         if deleted:
             want_purge(tx)
+        return Report(
+            True,
+            deleted_signals=sum(report.deleted_signals for report in forgets),
+            deleted_hypotheses=sum(report.deleted_hypotheses for report in forgets),
+        )
 
 
 class Backlog(Struct, frozen=True):
