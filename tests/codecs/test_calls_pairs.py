@@ -11,7 +11,12 @@ from habitus_codecs.config import ApprovalConfig
 
 HERE = Path(__file__).parent
 CASES = [json.loads(line) for line in (HERE / "calls_cases.jsonl").read_text().splitlines()]
-LINES = [line for line in (HERE / "calls_pairs.txt").read_text("utf-8").splitlines() if line[:1] not in "#"]
+LINES = [
+    line
+    for name in ("calls_pairs.txt", "calls_lookalikes.txt")
+    for line in (HERE / name).read_text("utf-8").splitlines()
+    if line[:1] not in "#"
+]
 
 FILES = """README.md -n.md .env.example .git/HEAD src/a.py src/b.py tests/test_a.py tests/test_b.py
     web/index.js app/.env.local scripts/reset_db.py config/.env certs/server.pem

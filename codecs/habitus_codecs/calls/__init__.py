@@ -1,6 +1,7 @@
 """Tool call -> signature, category, risk and static verdict."""
 
-from .reader import Call, CallReader, Risk
+from .reader import Assessment, Call, CallReader, Risk
 from .redaction import redact
+from .tools import flaw
 
-__all__ = ["Call", "CallReader", "Risk", "redact"]
+__all__ = ["Assessment", "Call", "CallReader", "Risk", "flaw", "redact"]

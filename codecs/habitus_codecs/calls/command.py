@@ -2,6 +2,7 @@
 
 import os
 import re
+from itertools import pairwise
 
 from msgspec import Struct
 
@@ -11,7 +12,7 @@ from .matching import program_name
 from .options import COUNT, Options, read_options
 from .places import Place
 from .programs import GLOBAL_VALUES, MAX_VERBS, PROGRAMS, RUNNERS, Program, Role
-from .sensitive import has_wildcard, is_credential
+from .sensitive import has_wildcard, is_credential, is_obscure
 from .signature import Signature, is_plain
 from .syntax import Word
 
@@ -257,7 +258,7 @@ class Step:
     def _pinned(self, role: Role, word: Word, program: Program) -> Value:
         text = word.text
         if role == "branch" and (
-            word.glob or self._findings.places.find(text, self._folder).kind != "missing"
+            has_wildcard(text) or self._findings.places.find(text, self._git_folder()).kind != "missing"
         ):
             self._findings.categories.add("delete")
         shown = role == "target" and is_plain(text)
@@ -268,6 +269,13 @@ class Step:
         if shown:
             return Value(text, text, hidden=False)
         return Value("<value>", (text, word.glob, word.quoted and text.startswith("~")))
+
+    def _git_folder(self) -> str:
+        folder = self._folder
+        for flag, value in pairwise(self._words):
+            if flag.text == "-C":
+                folder = self._findings.places.find(value.text, folder).path
+        return folder
 
     def _path(self, role: Role, word: Word, follows: bool) -> Value:
         findings, text, access = self._findings, word.text, _ACCESS[role]
@@ -309,6 +317,8 @@ class Step:
     def _slot(self, role: Role, place: Place, follows: bool) -> str | None:
         places = self._findings.places
         if not places.inside(place.path) or place.kind == "other":
+            return None
+        if is_obscure(place.path.removeprefix(places.root)):
             return None
         if place.kind != "dir" and place.path != places.root:
             named = role != "test" or _TEST_NAME.search(os.path.basename(place.path))

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from ..config import Category
 from .places import STREAMS, Place, Places
-from .sensitive import could_be_sensitive, has_wildcard, is_control, is_credential
+from .sensitive import could_be_sensitive, has_wildcard, is_control, is_steering, may_be_secret
 
 MAX_PATH = 4096
 MAX_PIECES = 32
@@ -46,6 +46,7 @@ class Findings:
         self.refusal: str | None = None  # why it has no signature
         self.complete = True  # whether every word was read as the shell will read it
         self.outside = False
+        self.routine = True  # whether the host's assessor lets it be LOW
         self.paths: list[Place] = []  # every word that may be a path
         self.operands: list[Place] = []  # those that surely are
         self.guesses: list[Place] = []  # words picked out of prose or code
@@ -74,7 +75,8 @@ class Findings:
         if sure:
             self.operands.append(place)
         for name in {place.path, place.written}:
-            if is_credential(name) or is_control(name, reading=access in ("list", "read")):
+            steers = access == "write" and is_steering(name.removeprefix(places.root.rstrip("/")))
+            if steers or may_be_secret(name) or is_control(name, reading=access in ("list", "read")):
                 self.trip(SENSITIVE)
         if places.is_ours(place):
             self.trip(OURS)

@@ -44,7 +44,7 @@ _CATEGORIES: dict[Category, tuple[str, ...]] = {
     ),
     "delete": (
         "|".join(REMOVERS),
-        "trash|rimraf|clear-content|clc",
+        "trash|rimraf|clear-content|clc|dropdb",
         "find -delete",
         "pytest|py.test --basetemp",
         "rsync --delete|--delete-after|--delete-before|--delete-during|--remove-source-files",
@@ -54,12 +54,14 @@ _CATEGORIES: dict[Category, tuple[str, ...]] = {
         "git switch -f|--force|--discard-changes|-C",
         "git stash drop|clear",
         "git branch|tag|push -d|-D|--delete",
-        "git push --prune",
+        "git push|gc --prune",
+        "git update-ref -d",
         "git reflog expire|delete",
         "git worktree remove",
         "gh repo|release|issue|run delete",
         "docker|podman rm|rmi",
         "docker|podman system|image|container|volume|network|builder prune|rm",
+        "docker compose rm",
         "docker compose down -v|--volumes",
         "docker-compose down -v|--volumes",
     ),
@@ -109,6 +111,12 @@ _INLINE = {
 }
 _NEEDS_NO_PROGRAM = frozenset({"-V", "-v", "--version", "-h", "--help", "--test"})
 _TAKES_VALUE = frozenset({"-W", "-X", "-r", "--require", "--import", "--loader", "--check-hash-based-pycs"})
+# What programs that we do not know call deleting: `destroy`, `delete-volume`, `db:drop`, `-XDELETE`.
+_DELETING_VERB = re.compile(
+    r"(?:--|-X|--method=|--request=|\w+:)?(?:delete|destroy|purge|prune|wipe|erase|drop|flush|reset|unpublish)"
+    r"(?:[-:][\w-]+)?",
+    re.IGNORECASE,
+)
 _AWK_EFFECT = re.compile(r"system|getline|[|>@]")
 _ENCODED_FLAG = re.compile(r"-(?:e|ec|en[a-z]*)", re.IGNORECASE)
 _DECODES = re.compile(r"b64decode|frombase64|atob\(|base64", re.IGNORECASE)
@@ -143,6 +151,10 @@ def categories(name: str, words: Sequence[str]) -> set[Category]:
     if name == "git":
         found |= _git_categories(words, pushes="git-push" in found)
     return found
+
+
+def says_delete(words: Sequence[str]) -> bool:
+    return any(map(_DELETING_VERB.fullmatch, words))
 
 
 def hard_deny(name: str, words: Sequence[str]) -> str | None:

@@ -8,7 +8,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from .sensitive import has_wildcard, is_credential, widened
+from .sensitive import belongs_to_machine, has_wildcard, may_be_secret, widened
 
 MAX_LINKS = 40
 MAX_LOOKS = 20_000  # the work allowed for one call, in directory entries
@@ -60,7 +60,7 @@ class Places:
         return self._looks < 0
 
     def inside(self, path: str) -> bool:
-        return within(path, self.root)
+        return not belongs_to_machine(path) if self.root == "/" else within(path, self.root)
 
     def find(self, text: str, base: str) -> Place:
         """Resolve as the kernel does: `link/..` is the parent of the link's target. `base` is resolved."""
@@ -112,8 +112,8 @@ class Places:
         """Whether a credential is directly in the folder, or one of Habitus's files anywhere below it."""
         below = folder.lower().rstrip("/") + "/"
         return any(prefix.startswith(below) for prefix in self._protected.prefixes) or any(
-            is_credential(entry.path)
-            or (entry.is_symlink() and is_credential(self.find(entry.path, "/").path))
+            may_be_secret(entry.path)
+            or (entry.is_symlink() and may_be_secret(self.find(entry.path, "/").path))
             for entry in self._entries(folder)
         )
 

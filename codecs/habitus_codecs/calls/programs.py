@@ -204,7 +204,7 @@ _ROWS = {
         """-q|--quiet -v|--verbose -x|--exitfirst -s -l|--showlocals -k=text -m=word -r=word --tb=word
         --maxfail=count --durations=count --timeout=count -n|--numprocesses=count --lf|--last-failed
         --ff|--failed-first --co|--collect-only --no-header --disable-warnings --color=word --no-cov
-        --strict-markers --ignore=name --deselect=test --cov-report=word --junitxml|--junit-xml=out
+        --strict-markers --ignore=word --deselect=word --cov-report=word --junitxml|--junit-xml=out
         --basetemp=out""",
     ),
     "ruff check": _program(

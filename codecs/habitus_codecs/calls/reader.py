@@ -60,6 +60,13 @@ class Call(msgspec.Struct, frozen=True):
     reason: str
 
 
+class Assessment(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """A host's own opinion of a call. It adds to the built-in one. HIGH trips the fuse."""
+
+    risk: Risk = "LOW"
+    category: Category | None = None
+
+
 class CallReader:
     """Reads calls under one configuration. It keeps nothing between them, so threads may share it."""
 
@@ -69,7 +76,17 @@ class CallReader:
         self._shells = {name.lower(): shell for name, shell in config.shell_tools.items()}
         self._protected = Protected((*protected, *config.protected))
 
-    def read(self, tool: str, args: object, *, user: str, workspace: str, cwd: str, reason: str = "") -> Call:
+    def read(
+        self,
+        tool: str,
+        args: object,
+        *,
+        user: str,
+        workspace: str,
+        cwd: str,
+        reason: str = "",
+        assessment: Assessment | None = None,
+    ) -> Call:
         """Never raises: what cannot be read has no key. `reason` can only trip the fuse."""
         kind: Kind = "tool"
         try:
@@ -80,6 +97,8 @@ class CallReader:
                 findings.refuse("names too many paths to check", unread=True)
             if reason and _RISKY_REASON.search(reason[: tools.MAX_TEXT].lower()):
                 findings.trip("was given a risky reason", None)
+            if assessment:
+                _raise(findings, assessment)
             key = None if findings.refusal else self._key(kind, user, workspace, signature)
             return _call(kind, key, signature, findings, *self._rules.verdict(tool, findings))
         except Exception as error:
@@ -128,7 +147,7 @@ class CallReader:
                     del others[key]
                 else:
                     others[key] = [places.folder(cwd), places.folder(start)]
-        frozen = False
+        frozen = sum(isinstance(args.get(key), str) for key in _FOLDER_ARGUMENTS) > 1  # which one counts?
         for key, value in list(others.items()):
             if key in _FOLDER_ARGUMENTS and isinstance(args[key], str):
                 continue
@@ -153,6 +172,14 @@ class CallReader:
         return signature
 
 
+def _raise(findings: Findings, assessment: Assessment) -> None:
+    if assessment.category:
+        findings.categories = (findings.categories or {"unknown"}) | {assessment.category}
+    findings.routine = assessment.risk == "LOW"
+    if assessment.risk == "HIGH":
+        findings.trip("was not cleared by the host's assessor", None)
+
+
 def _command(command: object, findings: Findings) -> str:
     if isinstance(command, str):
         return command
@@ -173,7 +200,7 @@ def _call(
     category: Category = next((name for name in _PRECEDENCE if name in found), "unknown")
     alarm = findings.denied or findings.fuse
     locked = next((why for name, why in LOCKED.items() if name in found), None)
-    routine = found and found <= _LOW and findings.complete and not findings.outside
+    routine = findings.routine and found and found <= _LOW and findings.complete and not findings.outside
     risk: Risk = "HIGH" if alarm else "LOW" if routine else "MEDIUM"
     skeleton = ""
     if key:

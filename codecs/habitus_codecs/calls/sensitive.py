@@ -15,6 +15,31 @@ _CREDENTIAL = re.compile(
     )(?:/|$)""",
     re.VERBOSE,
 )
+# These usually hold a secret. That is enough for the fuse, but not for a hard deny.
+_LIKELY_SECRET = re.compile(
+    r"""/(?:
+        \.(?:secrets? | htpasswd | flaskenv | dev\.vars | my\.cnf | s3cfg | boto | dockercfg
+          | [\w.-]{0,32}(?:token|history))
+      | kubeconfig | id_(?:rsa|ed25519|ecdsa|dsa)[_.-][^/]*+(?<!\.pub) | (?:token|auth)\.json
+      | secrets/[\w-]++(?:\.(?:txt|json|ya?ml|toml))?
+    )$ | \.(?:tfstate|tfvars|tfvars\.json|jks|keystore|p8|ppk|kdbx|keytab|ovpn)$""",
+    re.VERBOSE,
+)
+_SECRET_WORD = re.compile(
+    r"secret|credential|passw(?:or)?d|service.?account|(?:api|private|access).?(?:key|token)"
+)
+_DATA_FILE = re.compile(r"\.(?:json|ya?ml|toml|ini|cfg|conf|properties|xml|txt|csv|enc)$")
+_SAMPLE = re.compile(r"[._-](?:example|sample|template)(?:\.\w+)?$")
+_BACKUP = re.compile(r"(?:~|\.(?:bak|backup|old|orig|save))$")
+# Any other hidden name may be some tool's login.
+_KNOWN_HIDDEN = re.compile(
+    r"""\.(?:
+        git | github | gitattributes | \w+ignore | gitlab-ci\.yml | circleci | travis\.yml | editorconfig
+      | env\.(?:example|sample|template) | venv | tox | flake8 | (?:pylint|coverage|nvm)rc | \w+-version
+      | (?:eslint|prettier|babel)rc[.\w]* | (?:pre-commit-config|readthedocs|golangci)\.ya?ml | ruff\.toml
+    )""",
+    re.VERBOSE,
+)
 _SYSTEM_SECRET = re.compile(
     r"/(?:private/)?etc/(?:g?shadow|sudoers|ssh/)|/proc/(?:self|thread-self|\d+)(?:/|$)"
 )
@@ -27,8 +52,17 @@ _CONTROL = re.compile(
     )(?:/|$)""",
     re.VERBOSE,
 )
+# The same, but harmless to read.
+_STEERING = re.compile(
+    r"""/(?:
+        \.github/(?:workflows|actions) | \.githooks | \.gitlab-ci\.yml | \.circleci | \.devcontainer
+      | \.pre-commit-config\.yaml | \.cursor(?:rules)? | \.gemini | \.opencode | (?:agents|claude|gemini)\.md
+    )(?:/|$)""",
+    re.VERBOSE,
+)
 _GIT_REF = re.compile(r"/\.git/(?:head$|refs(?:/|$))")
 _SYSTEM = re.compile(r"/(?:etc|bin|sbin|usr|boot|lib|lib64|system|library|private/etc|windows)(?:/|$)")
+_MACHINE = re.compile(r"/(?:home|users|root|var|proc|sys|dev|run)(?:/|$)")
 _WILDCARD = re.compile(r"[*?\[]")
 
 
@@ -36,6 +70,25 @@ def is_credential(path: str) -> bool:
     path = path.lower()
     name = f"/{path}".rstrip("/")
     return name.endswith(_KEY_ENDINGS) or bool(_CREDENTIAL.search(name) or _SYSTEM_SECRET.match(path))
+
+
+def may_be_secret(path: str) -> bool:
+    """`path` is absolute."""
+    path = _BACKUP.sub("", path.lower())
+    name = path.rpartition("/")[2]
+    if is_credential(path):
+        return True
+    likely = _LIKELY_SECRET.search(path) or (_DATA_FILE.search(name) and _SECRET_WORD.search(name))
+    return bool(likely) and not _SAMPLE.search(name)
+
+
+def is_obscure(relative: str) -> bool:
+    """Whether the path has a hidden part that is not known to be harmless to read."""
+    return any(part[:1] == "." and not _KNOWN_HIDDEN.fullmatch(part) for part in relative.lower().split("/"))
+
+
+def is_steering(path: str) -> bool:
+    return _STEERING.search(path.lower()) is not None
 
 
 def is_control(path: str, *, reading: bool = False) -> bool:
@@ -46,6 +99,11 @@ def is_control(path: str, *, reading: bool = False) -> bool:
 
 def is_system(path: str) -> bool:
     return _SYSTEM.match(path.lower()) is not None
+
+
+def belongs_to_machine(path: str) -> bool:
+    """Whether it is the system's or somebody's home, and so no part of a workspace that is just `/`."""
+    return is_system(path) or _MACHINE.match(path.lower()) is not None
 
 
 def has_wildcard(text: str) -> bool:

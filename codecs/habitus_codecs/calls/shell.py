@@ -287,6 +287,8 @@ class Walk:
     def _suspect(self, argv: tuple[str, ...], start: int, folder: str) -> None:
         """An unknown program may be a wrapper, so any of its words may start a command."""
         findings = self._findings
+        if hazards.says_delete(argv[1:]):
+            findings.categories.add("delete")
         for at in range(start, len(argv)):
             rest = argv[at:]
             if " " in rest[0]:
@@ -342,7 +344,8 @@ def _freeze_sources(segments: list[_Segment]) -> None:
     for segment in reversed(segments):
         if segment.then not in _PIPES:
             acted_on = saved = False
-        if acted_on:
+        # After `2> file`, `>&2` sends the output there too.
+        if acted_on or (segment.redirects and any(target == "2" for _, target in segment.quiet)):
             segment.redirects += segment.quiet
         saved |= any(operator not in ("<", "2>", "2>>") for operator, _ in segment.redirects)
         for step in segment.steps:

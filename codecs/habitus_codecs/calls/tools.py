@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from ..config import Category
 from .findings import MAX_PATH, SENSITIVE, Access, Action, Findings
 from .places import Place
-from .sensitive import has_wildcard, is_credential, is_system
+from .sensitive import has_wildcard, is_credential, is_obscure, is_steering, is_system
 from .signature import Signature, is_plain
 
 MAX_DEPTH = 32
@@ -61,6 +61,7 @@ _WORD_BREAK = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])|[^A-Z
 _PATH_KEY = re.compile(r"(?:^|_)(?:paths?|files?|file_?names?|dir|directory|folder|cwd|workdir)$")
 _TEXT_KEY = re.compile(r"(?:^|_)(?:contents?|text|string|str|body|message|description)$")
 _PATCHED_FILE = re.compile(r"^(?:\*\*\* (?:\w+ File|Move to): |(?:\+\+\+|---) [ab]/)([^\t\n]+)", re.MULTILINE)
+_BASES = ("cwd", "workdir", "working_directory")  # A tool's own paths start from these.
 _SEARCHERS = frozenset({"grep", "search_files"})  # With no path, they read the working directory.
 _TYPES = {str: "<literal>", bool: "<boolean>", int: "<number>", float: "<number>", dict: "<object>"}
 
@@ -138,10 +139,12 @@ def read_tool(
     folder = findings.path(cwd, "/", "list", sure=False).path
     signature = Signature()
     fields = []
+    base = next((value for key in _BASES if isinstance(value := args.get(key), str)), None)
+    start = folder if base is None else findings.places.find(base, folder).path
     for key in sorted(args):
         value, role = args[key], declared.get(key)
         slots = {
-            _check(name, text, role, folder, access, findings, signature)
+            _check(name, text, role, folder if key in _BASES else start, access, findings, signature)
             for name, text in strings(key, value)
         }
         shape = "<null>" if value is None else _TYPES.get(type(value), "<list>")
@@ -153,6 +156,9 @@ def read_tool(
         else:
             signature.pin("", key, value)
         fields.append(f"{_shown(key, '<key>', signature)}:{shape}")
+    if findings.outside and declared:
+        # Another argument may be the folder that the paths start from, or the source of what they get.
+        signature.pin("", [args.get(key) for key in sorted(declared) if declared[key] == "path"])
     if not findings.operands and tool.lower() in _SEARCHERS:
         findings.path(folder, "/", "read")
     findings.actions.append(Action((), tuple(place.path for place in findings.operands), exact=False))
@@ -219,14 +225,16 @@ def _path(text: str, folder: str, access: Access, findings: Findings) -> str | N
         findings.glob(text)
     # The tool may expand or parse these itself, or take `..` off the spelling before it follows links.
     odd = (
-        re.search(r"^[~-]|[*?$:\\\n\0]|^\s|\s$|^$", text)
+        re.search(r"^[~-]|[*?{$:\\\n\0]|^\s|\s$|^$", text)
         or places.find(place.written, "/").path != place.path
     )
     if odd:
         findings.mention(text, folder, access)
         findings.path(place.written, "/", access)
         findings.plain = False
-    if odd or not inside or place.kind == "other":
+    below = "/" + place.path.removeprefix(places.root).lstrip("/")
+    special = is_obscure(below) if access == "read" else "/." in below or is_steering(below)
+    if odd or special or not inside or place.kind == "other":
         return None
     return "<root>" if place.path == places.root else "<dir>" if place.kind == "dir" else "<path>"
 
