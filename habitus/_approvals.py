@@ -2,7 +2,9 @@
 
 import secrets
 from collections import OrderedDict, deque
-from collections.abc import Awaitable, Sequence
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
 from os import PathLike
 from typing import get_args
 
@@ -24,25 +26,39 @@ from habitus_codecs.approvals import (
     ReviewState,
     Revoke,
 )
-from habitus_codecs.calls import CallReader, redact
+from habitus_codecs.calls import Call, CallReader, flaw, redact
 from habitus_codecs.config import clamp_threshold
 from habitus_codecs.errors import HabitusError
 from habitus_codecs.reports import Event
 
 from ._human import Decision, Human, Prompt, race
 from ._link import Place
-from ._review import Review, Reviewer, ReviewRequest, consult, countdown, is_clean
+from ._review import Assessor, Review, Reviewer, ReviewRequest, assess, consult, countdown, is_clean
 
 Cwd = str | PathLike[str] | None
 _canonical = msgspec.json.Encoder(order="sorted").encode
 _MAX_UNSENT_USERS, _MAX_UNSENT = 1024, 64
 
 
+class _Asked(msgspec.Struct, frozen=True):
+    """A call as the host gave it."""
+
+    tool: str
+    args: object
+    id: str
+    session: str
+    cwd: Cwd
+    reason: str
+    direct: bool = False
+
+
 class Desk:
     """What all users' approvals share."""
 
-    def __init__(self, reader: CallReader, reviewer: Reviewer | None) -> None:
-        self.reader, self.reviewer = reader, reviewer
+    def __init__(
+        self, reader: CallReader, reviewer: Reviewer | None, assessor: Assessor | None = None
+    ) -> None:
+        self.reader, self.reviewer, self.assessor = reader, reviewer, assessor
         # Asks and denials that the store did not take. They go in before that user's next call, so
         # that in this process an outage turns no ask into an allow, and loses no reset.
         self.unsent: OrderedDict[bytes, deque[Judge | Resolve]] = OrderedDict()
@@ -64,7 +80,8 @@ class Approvals:
         self, tool: str, args: object, *, id: str, session: str, cwd: Cwd = None, reason: str = ""
     ) -> Check:
         """Allow, ask or deny; ask if the store fails. The agent's stated `reason` can only count against."""
-        return await self._check(self._judge(tool, args, id, session, cwd, reason), tool, args, cwd)
+        asked = _Asked(tool, args, id, session, cwd, reason)
+        return await self._check(asked, await self._judge(asked))
 
     async def resolve(
         self, id: str, *, session: str, allowed: bool, by: By, edited: bool = False
@@ -73,17 +90,7 @@ class Approvals:
         if by not in get_args(By):
             raise HabitusError("invalid-input", f"by is one of {', '.join(get_args(By))}")
         allowed, edited = identity.flag(allowed, "allowed"), identity.flag(edited, "edited")
-        message = Resolve(self._link.now(), *self._ids(id, session), allowed, by, edited)
-        denial = by == "human" and not allowed
-        try:
-            await self._place.allow("approve", "approval:resolve")
-            await self._catch_up()
-            return Resolution(await self._link.ledger(message.id, message, control=denial))
-        except HabitusError as error:
-            degraded = await self._link.degrade("resolve", error)
-            if denial:
-                self._desk.hold(message)
-            return Resolution(False, degraded)
+        return await self._resolve(Resolve(self._link.now(), *self._ids(id, session), allowed, by, edited))
 
     async def decide(
         self,
@@ -101,10 +108,9 @@ class Approvals:
 
         `human` is cancelled when the countdown ends. A timeout, or a failure of `human`, rejects.
         """
-        message = replace(
-            self._judge(tool, args, id, session, cwd, reason), direct=identity.flag(direct, "direct")
-        )
-        check = await self._check(message, tool, args, cwd)
+        asked = _Asked(tool, args, id, session, cwd, reason, identity.flag(direct, "direct"))
+        message = await self._judge(asked)
+        check = await self._check(asked, message)
         if check.verdict != "ask":
             return Decision(
                 check.verdict == "allow",
@@ -117,22 +123,26 @@ class Approvals:
         may_deny = self._config.reviewer_decides and not humans_only and check.risk != "HIGH"
         # What learning has just refused to release, or may never release, the reviewer may not either.
         open_question = not (message.call.never or check.repeated or check.count >= check.threshold)
+        # Nor a call that it does not see whole: `token=x|./run` is redacted with its pipe.
+        may_allow = may_deny and open_question and redact(args) == args
 
         async def review() -> Review | None:
-            return None if humans_only else await self._review(message, tool, args, cwd)
+            return None if humans_only else await self._review(asked, message.call)
 
         prompt = Prompt(check, None if humans_only else countdown(self._config, check.risk))
-        allowed, by = await race(
-            prompt, human, review, may_allow=may_deny and open_question, may_deny=may_deny
+        allowed, by = await race(prompt, human, review, may_allow=may_allow, may_deny=may_deny)
+        resolution = await self._resolve(
+            Resolve(self._link.now(), *self._ids(id, session), allowed, by, False, direct)
         )
-        resolution = await self.resolve(id, session=session, allowed=allowed, by=by)
+        if allowed and by == "model" and resolution.degraded:  # what cannot be audited is not granted
+            allowed, by = False, "policy"
         return Decision(allowed, by, check, resolution.counted, check.degraded or resolution.degraded)
 
     async def why(self, tool: str, args: object, *, cwd: Cwd = None) -> Check:
         """What `check` would say in a new session. It changes nothing, and calls no reviewer."""
         await self._place.allow("manage", "approval:why")
         fresh = secrets.token_hex(16)
-        message = self._judge(tool, args, fresh, fresh, cwd, "")
+        message = await self._judge(_Asked(tool, args, fresh, fresh, cwd, ""))
         if message.review == "missing" and self._link.attached:  # the host may have one that we cannot see
             message = replace(message, review="due")
         return await self._link.store(ledger.Explaining(self._config, message))
@@ -180,34 +190,41 @@ class Approvals:
     def _directory(self, cwd: Cwd) -> str:
         return self._place.names.workspace if cwd is None else identity.absolute(cwd, "cwd")
 
-    def _judge(self, tool: str, args: object, id: str, session: str, cwd: Cwd, reason: str) -> Judge:
-        if not isinstance(tool, str) or not isinstance(reason, str):
+    async def _judge(self, asked: _Asked) -> Judge:
+        tool, args, link, names = asked.tool, asked.args, self._link, self._place.names
+        if not isinstance(tool, str) or not isinstance(asked.reason, str):
             raise HabitusError("invalid-input", "tool and reason must be strings")
-        names, directory = self._place.names, self._directory(cwd)
-        user, session_id, call_id = self._ids(id, session)
-        call = self._desk.reader.read(
-            tool, args, user=names.user, workspace=names.workspace, cwd=directory, reason=reason
+        ids, cwd = self._ids(asked.id, asked.session), self._directory(asked.cwd)
+        read = partial(
+            self._desk.reader.read,
+            *(tool, args),
+            user=names.user,
+            workspace=names.workspace,
+            cwd=cwd,
+            reason=asked.reason,
         )
-        try:
-            content = _canonical(args)
-        except (TypeError, ValueError, RecursionError, OverflowError):
-            content = secrets.token_bytes(16)  # it cannot be compared, so it matches nothing
-        fingerprint = self._link.digests.of(content, id.strip(), tool, names.workspace, directory)
+        call = read()
+        if self._desk.assessor and call.verdict != "deny":
+            request = ReviewRequest(tool, args, names.workspace, cwd, call.risk, call.category)
+            call = read(assessment=await assess(self._desk.assessor, request, link.deadline))
+        fingerprint = link.digests.of(_content(args), asked.id.strip(), tool, names.workspace, cwd)
         review: ReviewState = (
             "waived" if self._config.review == "none" else "due" if self._desk.reviewer else "missing"
         )
-        return Judge(self._link.now(), user, session_id, call_id, fingerprint, names.workspace, call, review)
+        return Judge(link.now(), *ids, fingerprint, names.workspace, call, review, asked.direct)
 
-    async def _check(self, message: Judge, tool: str, args: object, cwd: Cwd) -> Check:
+    async def _check(self, asked: _Asked, message: Judge) -> Check:
         link, call = self._link, message.call
         try:
             await self._place.allow("approve", "approval:check")
-            await self._catch_up()
             check, writes = await self._ask(message)
             while writes is None:
-                # No actor waits for the reviewer, and the second ask checks everything again.
-                passed = is_clean(await self._review(message, tool, args, cwd))
-                message = replace(message, now=link.now(), review="passed" if passed else "refused")
+                # No actor waits for the reviewer. Afterwards the call and the ledger are read again.
+                review, again = await self._review(asked, call), await self._judge(asked)
+                state: ReviewState = "passed" if is_clean(review) else "refused" if review else "silent"
+                if (again.call, again.fingerprint) != (call, message.fingerprint):
+                    state = "stale"
+                message, call = replace(again, review=state), again.call
                 check, writes = await self._ask(message)
         except HabitusError as error:
             degraded = await link.degrade("check", error)
@@ -232,8 +249,22 @@ class Approvals:
             await link.tell(link.engine.events.emit, event if record.key else Event("cap-reached", *where))
         return check
 
-    def _ask(self, message: Judge) -> Awaitable[tuple[Check, Writes | None]]:
-        return self._link.ledger(message.call.key or message.id, message)
+    async def _resolve(self, message: Resolve) -> Resolution:
+        denial = (message.by == "human" or message.direct) and not message.allowed
+        try:
+            await self._place.allow("approve", "approval:resolve")
+            await self._catch_up()
+            return Resolution(await self._link.ledger(message.id, message, control=denial))
+        except HabitusError as error:
+            degraded = await self._link.degrade("resolve", error)
+            if denial:
+                self._desk.hold(message)
+            return Resolution(False, degraded)
+
+    async def _ask(self, message: Judge) -> tuple[Check, Writes | None]:
+        await self._catch_up()
+        answer: tuple[Check, Writes | None] = await self._link.ledger(message.call.key or message.id, message)
+        return answer
 
     async def _catch_up(self) -> None:
         user, unsent = self._place.user, self._desk.unsent
@@ -244,11 +275,17 @@ class Approvals:
                 held.popleft()
         unsent.pop(user, None)
 
-    async def _review(self, message: Judge, tool: str, args: object, cwd: Cwd) -> Review | None:
-        if self._desk.reviewer is None:
+    async def _review(self, asked: _Asked, call: Call) -> Review | None:
+        if self._desk.reviewer is None or flaw(asked.args):
             return None
-        call = message.call
-        request = ReviewRequest(
-            tool, redact(args), message.workspace, self._directory(cwd), call.risk, call.category
-        )
+        where = self._place.names.workspace, self._directory(asked.cwd)
+        request = ReviewRequest(asked.tool, redact(asked.args), *where, call.risk, call.category)
         return await consult(self._desk.reviewer, self._config, request)
+
+
+def _content(args: object) -> bytes:
+    """Arguments that cannot be compared quickly match nothing."""
+    with suppress(TypeError, ValueError, OverflowError):
+        if not flaw(args):
+            return _canonical(args)
+    return secrets.token_bytes(16)

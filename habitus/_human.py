@@ -55,8 +55,10 @@ async def race(
     answers: list[tuple[bool, By]] = []
 
     async def advise() -> None:
-        prompt._advice = advice = await review()
-        prompt._advised.set()
+        try:
+            prompt._advice = advice = await review()
+        finally:  # the host may await the advice in a task that outlives the race
+            prompt._advised.set()
         if advice and (may_deny if advice.decision == "DENY" else may_allow and is_clean(advice)):
             answers.append((is_clean(advice), "model"))
             tasks.cancel_scope.cancel()

@@ -1,4 +1,4 @@
-"""The reviewer's contract, and its timeout and retries. Any failure or unclear answer means ask."""
+"""The host's reviewer and assessor, with their time limits. Any failure or unclear answer means ask."""
 
 import logging
 from typing import Literal, Protocol
@@ -7,7 +7,7 @@ import anyio
 import msgspec
 from msgspec import Struct
 
-from habitus_codecs.calls import Risk
+from habitus_codecs.calls import Assessment, Risk
 from habitus_codecs.config import ApprovalConfig, Category
 
 log = logging.getLogger("habitus.review")
@@ -18,7 +18,7 @@ _GUARD = 1.5  # seconds of the countdown that are left to the human
 
 
 class ReviewRequest(Struct, frozen=True):
-    """A call to review, with its secrets redacted."""
+    """A call, with its built-in risk and category. For a reviewer, its secrets are redacted."""
 
     tool: str
     arguments: object
@@ -37,6 +37,22 @@ class Review(Struct, frozen=True):
 class Reviewer(Protocol):
     async def __call__(self, request: ReviewRequest, /) -> Review:
         """An exception is tried again, after its `retry_after` seconds if it has that attribute."""
+
+
+class Assessor(Protocol):
+    async def __call__(self, request: ReviewRequest, /) -> Assessment | None:
+        """Raise the call's risk or add a category. None leaves it as it is."""
+
+
+async def assess(assessor: Assessor, request: ReviewRequest, timeout: float) -> Assessment | None:
+    """A failure counts as HIGH."""
+    try:
+        with anyio.fail_after(timeout):
+            answer = await assessor(request)
+        return None if answer is None else msgspec.convert(msgspec.to_builtins(answer), Assessment)
+    except Exception as error:
+        log.warning("the assessor failed (%s), so the call is rated HIGH", type(error).__name__)
+        return Assessment(risk="HIGH")
 
 
 def is_clean(review: Review | None) -> bool:
@@ -65,7 +81,7 @@ async def consult(reviewer: Reviewer, config: ApprovalConfig, request: ReviewReq
         for retries_left in range(config.review_retries, -1, -1):
             try:
                 with anyio.fail_after(config.review_timeout_ms / 1000):
-                    return msgspec.convert(msgspec.to_builtins(await reviewer(request)), Review)
+                    return _review(await reviewer(request))
             except Exception as error:
                 # Only the type: its message could quote the call.
                 log.warning("the reviewer failed (%s)", type(error).__name__)
@@ -75,3 +91,12 @@ async def consult(reviewer: Reviewer, config: ApprovalConfig, request: ReviewReq
                 break
             await anyio.sleep(wait)
     return None
+
+
+def _review(answer: object) -> Review | None:
+    """An unclear answer is final: asking until it is clear would be asking until it is yes."""
+    try:
+        return msgspec.convert(msgspec.to_builtins(answer), Review)
+    except (TypeError, ValueError, msgspec.ValidationError):
+        log.warning("the reviewer's answer is not a valid habitus.Review")
+        return None

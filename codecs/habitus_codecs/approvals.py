@@ -9,7 +9,8 @@ from .config import Category, Verdict
 
 By = Literal["human", "policy", "model", "timeout"]
 # How the review of a hit stands. "due": not asked yet. "missing": no reviewer. "waived": review = "none".
-ReviewState = Literal["due", "missing", "waived", "passed", "refused"]
+# "silent": no usable answer. "stale": the call reads differently than before its review.
+ReviewState = Literal["due", "missing", "waived", "passed", "refused", "silent", "stale"]
 
 
 class Check(Struct, frozen=True):
@@ -87,6 +88,7 @@ class Resolve(Struct, frozen=True):
     allowed: bool
     by: By
     edited: bool
+    direct: bool = False  # a human was asked for, so anything but their allow is a denial
 
 
 class Revoke(Struct, frozen=True):

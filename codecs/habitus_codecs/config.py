@@ -1,6 +1,7 @@
 """Every setting, with its default and bounds. docs/configuration.md explains each."""
 
 import os
+import re
 import tomllib
 import warnings
 from pathlib import Path
@@ -118,13 +119,15 @@ class Config(_Section, frozen=True, kw_only=True):
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
         """Read a TOML file, which then becomes a protected path."""
+        file = Path(os.path.expanduser(path)).absolute()
         try:
-            config = msgspec.convert(tomllib.loads(Path(path).read_text(encoding="utf-8-sig")), cls)
+            config = msgspec.convert(tomllib.loads(file.read_text(encoding="utf-8-sig")), cls)
         except UnicodeDecodeError:
             raise HabitusError("invalid-input", f"{path}: save the config file as UTF-8") from None
         except (OSError, ValueError, RecursionError, msgspec.ValidationError) as error:
             raise HabitusError("invalid-input", f"{path}: {error}") from None
-        protected = (*config.approvals.protected, os.path.abspath(path))
+        beside = (str(file.parent / os.path.expanduser(name)) for name in config.approvals.protected)
+        protected = (*beside, str(file))
         approvals = msgspec.structs.replace(config.approvals, protected=protected)
         return msgspec.structs.replace(config, approvals=approvals)
 
@@ -144,7 +147,18 @@ def checked(config: Config) -> Config:
         raise HabitusError("invalid-input", f"config: {error}") from None
     if config.preferences.hypothesis_ttl_ms > config.preferences.signal_ttl_ms:
         raise HabitusError("invalid-input", "config: hypothesis_ttl_ms may not exceed signal_ttl_ms")
-    if not all(rule.tool or (rule.command or "").strip() or rule.path for rule in config.approvals.rules):
-        raise HabitusError("invalid-input", "config: each rule needs a tool, a command or a path")
+    for position, rule in enumerate(config.approvals.rules, 1):
+        if problem := _problem(rule):
+            raise HabitusError("invalid-input", f"config: rule {position} {problem}")
     Catalog(config.preferences.keys)
     return config
+
+
+def _problem(rule: Rule) -> str | None:
+    """A blank field would let an allow match everything, and a pattern would let a deny match nothing."""
+    given = [value for value in (rule.tool, rule.command, rule.path) if value is not None]
+    if not given or not all(value.strip() for value in given):
+        return "needs a tool, a command or a path, and none of them blank"
+    if re.search(r"[*|;&<>]", rule.command or ""):
+        return 'needs the leading words of one command, such as "git push", with no wildcard or operator'
+    return None

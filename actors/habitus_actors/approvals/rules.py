@@ -16,6 +16,8 @@ REPLAY_WINDOW = MINUTE
 _UNREVIEWED = {
     "missing": 'no reviewer is configured; set one, or review = "none"',
     "refused": "the reviewer gave no clean ALLOW",
+    "silent": "the reviewer failed, ran out of time, or could not be shown the whole call",
+    "stale": "the call or its paths changed during the review",
     "due": "it would be released if the reviewer allows it",
 }
 
@@ -65,14 +67,17 @@ def judge(config: ApprovalConfig, facts: Facts, m: Judge) -> tuple[Check, Writes
         check = replace(check, reason=f"never learned: {call.never}")
     elif facts.damaged or (facts.entry and not is_sound(facts.entry, m.now)):
         check = replace(check, reason="its entry is damaged, so counting starts again", counts=True)
+    elif m.direct:
+        check = replace(check, reason=f"a human was asked for directly; {progress}", counts=True)
     else:
-        check, is_hit = replace(check, reason=progress, counts=True), count >= own.threshold and not m.direct
+        check, is_hit = replace(check, reason=progress, counts=True), count >= own.threshold
 
     if pin and check.verdict != "deny" and (pin.verdict != "allow" or pin.fingerprint != m.fingerprint):
         return _repeated(check, pin, m, is_hit)
 
     blank = None
-    if check.counts and call.key:
+    # A forced ask never counts, but its denial resets. Denying `cat .env` does not deny `cat a.py`.
+    if own.enabled and call.key and call.category != "protected":
         blank = LearnedEntry(call.key, m.workspace, call.kind, call.skeleton, 0, 0, 0)
     if is_hit:
         released = replace(
@@ -126,7 +131,7 @@ def resolve(config: ApprovalConfig, facts: Facts, m: Resolve) -> tuple[bool, Wri
     """Only a human's unedited allow of an ask counts, once. A human's denial resets, whenever it comes."""
     pin, human = facts.pin or Pin(), m.by == "human"
     first = pin.counted is None
-    denies = human and not m.allowed and not pin.denied
+    denies = (human or m.direct) and not m.allowed and not pin.denied
     confirms = human and m.allowed and not m.edited
     if not first and not denies:
         return bool(pin.counted) and confirms and not pin.denied, Writes()
@@ -146,7 +151,7 @@ def resolve(config: ApprovalConfig, facts: Facts, m: Resolve) -> tuple[bool, Wri
     session = facts.session
     if human:
         session = Session(session.allows)
-    elif m.by == "model" and not m.allowed and pin.fingerprint and pin.verdict == "ask":
+    elif m.by == "model" and not m.allowed and facts.pin and pin.verdict == "ask":
         session = Session(session.allows, session.denials_in_a_row + 1, session.denials + 1)
 
     audit: tuple[AuditRecord, ...] = ()
