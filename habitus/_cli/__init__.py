@@ -1,14 +1,73 @@
-"""The `habitus` command."""
+"""The `habitus` command. Heavy libraries are imported where they are used, so that `run` starts fast."""
+
+import re
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import Any, NoReturn
 
 import click
 
-from .run import run
+from .. import HabitusError
+from . import approvals, database, dry_run, memory, preferences, run, web
+from .output import CannotStart, warn
+
+_SECTIONS = {
+    "Preferences": preferences.COMMANDS,
+    "Approvals and memory": (approvals.approvals, approvals.why, dry_run.dry_run, memory.memory),
+    "Serving": (run.run, web.web),
+    "The database": (database.doctor, database.backup, database.copy),
+}
+_MAY_HOLD_PASSWORD = re.compile(r"://|password\s*=", re.IGNORECASE)
 
 
-@click.group()
+class _Main(click.Group):
+    """Every mistake ends as one line on standard error."""
+
+    def main(self, args: Sequence[str] | None = None, *rest: Any, **options: Any) -> NoReturn:
+        words = sys.argv[1:] if args is None else args
+        try:
+            with warnings.catch_warnings():
+                warnings.showwarning = lambda message, *where, **more: warn(str(message))
+                status = super().main(args, *rest, **{**options, "standalone_mode": False})
+        except click.exceptions.NoArgsIsHelpError as error:
+            error.show()
+            status = 2
+        except click.UsageError as error:
+            hint = f" See `{error.ctx.command_path} --help`." if error.ctx else ""
+            warn(_without_urls(" ".join(error.format_message().splitlines()), words) + hint)
+            status = 2
+        except (HabitusError, CannotStart, OSError) as error:
+            warn(_without_urls(str(error), words))
+            status = 2 if isinstance(error, CannotStart) else 1
+        except click.Abort:
+            status = 130
+        sys.exit(status)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, commands in _SECTIONS.items():
+            with formatter.section(title):
+                formatter.write_dl([(f"{c.name:9}", c.get_short_help_str(70)) for c in commands])
+
+
+def _without_urls(message: str, words: Sequence[str]) -> str:
+    """A message may quote a word that was typed in the wrong place, and that may be a database's URL."""
+    for word in filter(_MAY_HOLD_PASSWORD.search, words):
+        value = word.partition("=")[2] if word.startswith("--") else word
+        for spelling in filter(None, (value, repr(value)[1:-1], re.sub("/+", "/", value))):
+            message = message.replace(spelling, "<URL>")
+    return message
+
+
+@click.group(
+    "habitus",
+    cls=_Main,
+    commands=[command for commands in _SECTIONS.values() for command in commands],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
 @click.version_option(package_name="habitus")
 def main() -> None:
-    """Learn how an assistant's owner likes to be answered, and which tool calls they keep approving."""
+    """See and control what an assistant has learned about its owner.
 
-
-main.add_command(run)
+    The commands work beside a running host, and a change shows in its next call.
+    """

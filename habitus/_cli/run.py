@@ -12,6 +12,8 @@ from .. import Config, HabitusError, Policy, open
 from .._channel.lines import chunks
 from .._channel.pump import Pump, ReplayClock
 from .._open import wall_clock
+from .options import db_option
+from .output import CannotStart, warn
 
 
 class _Progress:
@@ -34,11 +36,14 @@ class _Progress:
 
 @click.command()
 @click.argument("file", type=click.Path(exists=True, dir_okay=False, allow_dash=True), default="-")
-@click.option("--db", envvar="HABITUS_DB", required=True, help="The database. It is created if need be.")
+@db_option
 @click.option("--config", "config_file", metavar="FILE.toml", help="Settings, as in habitus.Config.")
 @click.option("--replay", is_flag=True, help="One message at a time, with the clock following each `at`.")
 def run(file: str, db: str, config_file: str | None, replay: bool) -> None:
-    """Drive the runtime with JSON Lines from FILE or standard input."""
+    """Drive the runtime with JSON Lines from FILE or standard input.
+
+    This is the one command that creates the database if need be.
+    """
     clock = ReplayClock() if replay else None
     progress = _Progress(sys.stderr.isatty() and not (file == "-" and sys.stdin.isatty()))
 
@@ -51,16 +56,18 @@ def run(file: str, db: str, config_file: str | None, replay: bool) -> None:
             await pump.run(chunks(source))
         return 1 if pump.failures else 0
 
+    refusal: Exception | None = None
     try:
         status = anyio.run(serve, backend="trio")
     except* HabitusError as refused:
-        click.echo(f"habitus: {refused.exceptions[0]}", err=True)
-        status = 2
+        refusal = refused.exceptions[0]
     except* OSError as broken:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the exit would flush it again
-        click.echo(f"habitus: {broken.exceptions[0]}", err=True)
+        warn(str(broken.exceptions[0]))
         status = 1
     except* KeyboardInterrupt:
         status = 130
     progress.finish()
+    if refusal:
+        raise CannotStart(refusal)
     sys.exit(status)

@@ -1,0 +1,114 @@
+"""Reads the log of a dry run: the channel's lines, or plain rows such as {"command": "make docs"}."""
+
+from io import RawIOBase
+from typing import Any, get_args
+
+import msgspec
+from msgspec import Struct
+
+from habitus_codecs.approvals import By
+
+from .. import HabitusError
+from .._channel import lines
+
+_CHANNEL_TYPES = frozenset(kind.__name__.lower() for kind in get_args(lines.Message))
+
+
+class Row(Struct):
+    """A call, or with `type` "resolve" the answer to one. None means that the line does not say."""
+
+    type: str = "check"
+    user: str | None = None
+    workspace: str | None = None
+    session: str | int | None = None
+    trajectory: str | int | None = None
+    id: str | int | None = None
+    tool: str = "bash"
+    args: Any = None
+    command: str | None = None
+    cwd: str | None = None
+    reason: str = ""
+    at: float | str | None = None
+    allowed: bool | None = None
+    by: By = "human"
+    edited: bool = False
+
+
+class Step(Struct):
+    line: int
+    at: int | None
+    user: str
+    session: str
+    id: str
+    row: Row
+
+    @property
+    def call(self) -> tuple[str, str, str]:
+        return self.user, self.session, self.id
+
+
+class Log(Struct):
+    steps: list[Step] = []
+    other_lines: int = 0
+    unused_fields: set[str] = set()
+
+
+def read(source: RawIOBase, user: str) -> Log:
+    """Stops at the first bad line, since a figure for part of a log would mislead."""
+    log = Log()
+    for chunk in lines.chunks(source):
+        for number, line in chunk:
+            try:
+                fields = _fields(line)
+                if fields.get("type", "check") in ("check", "resolve"):
+                    log.steps.append(_step(number, fields, user))
+                    log.unused_fields.update(fields.keys() - {*Row.__struct_fields__, "preset"})
+                else:
+                    log.other_lines += 1
+            except HabitusError as error:
+                raise at_line(number, error) from None
+    return log
+
+
+def at_line(number: int, error: HabitusError) -> HabitusError:
+    return HabitusError(error.code, f"line {number}: {error.message}")
+
+
+def _bad(cause: str) -> HabitusError:
+    return HabitusError("invalid-input", cause)
+
+
+def _fields(line: bytes) -> dict[str, Any]:
+    if len(line) > lines.MAX_LINE:
+        raise _bad("the line is longer than 1 MiB")
+    try:
+        given = msgspec.json.decode(line, type=dict[str, Any])
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        unreadable = isinstance(error, UnicodeError) or b"\0" in line
+        raise _bad(
+            "save the log as UTF-8" if unreadable else f"each line must be one JSON object: {error}"
+        ) from None
+    fields = {name.strip().lower(): value for name, value in given.items() if value is not None}
+    kind = fields.get("type", "check")
+    if not isinstance(kind, str) or kind.strip().lower() not in _CHANNEL_TYPES:
+        raise _bad(f"unknown type; the types are {', '.join(sorted(_CHANNEL_TYPES))}")
+    return {**fields, "type": kind.strip().lower()}
+
+
+def _step(number: int, fields: dict[str, Any], user: str) -> Step:
+    if fields.get("by", "human") not in get_args(By):  # msgspec would quote it
+        raise _bad(f"`by` is one of {', '.join(get_args(By))}")
+    try:
+        row = msgspec.convert(fields, Row)
+    except msgspec.ValidationError as error:
+        raise _bad(str(error)) from None
+    if row.type == "resolve" and (row.id is None or row.allowed is None):
+        raise _bad("a resolve line needs `id` and `allowed`")
+    if row.type == "check" and (row.args is None) == (row.command is None):
+        raise _bad("a call needs either `command`, or `tool` and `args`")
+    if row.command is not None:
+        row.args = {"command": row.command}
+    session = next((name for name in (row.session, row.trajectory) if name is not None), "the whole log")
+    id = f"line {number} has no id" if row.id is None else str(row.id)
+    at = None if row.at is None else lines.milliseconds(row.at)
+    return Step(number, at, user if row.user is None else row.user, str(session), id, row)

@@ -1,0 +1,104 @@
+"""The commands for the database as a whole."""
+
+import platform
+
+import click
+
+from .. import HabitusError, Policy, attach
+from .._copy import copy_database
+from .options import attached, db_option, json_option, synchronous
+from .output import CannotStart, counted, dump, progress, say, table
+
+
+@click.command()
+@db_option
+@json_option
+@synchronous
+async def doctor(db: str, as_json: bool) -> None:
+    """Check integrity, permissions, versions, purges and the outbox.
+
+    The exit status is 1 if it finds a problem.
+    """
+    from importlib.metadata import version
+
+    facts: dict[str, object] = {"habitus": version("habitus"), "python": platform.python_version()}
+    problems: list[str] = []
+    try:
+        async with attach(db, policy=Policy.personal()) as app:
+            health, diagnosis = await app.health(), await app.diagnose()
+    except HabitusError as error:
+        if error.code in ("not-found", "invalid-path", "invalid-input"):
+            raise CannotStart(error) from None
+        problems.append(str(error))  # a database that will not open is what a doctor is for
+    else:
+        facts |= {
+            "store": diagnosis.store,
+            "schema": diagnosis.schema,
+            "pending_purges": health.pending_purges,
+            "outbox": health.outbox,
+            "stuck_outbox": health.stuck_outbox,
+        }
+        problems += diagnosis.problems
+        if health.pending_purges is None:
+            problems.append("the database did not report its purges and its outbox")
+        if health.pending_purges:
+            problems.append(
+                "a purge is pending, so forgotten bytes may still be in the files; "
+                "a running host finishes it once no other program is reading the database"
+            )
+        if health.stuck_outbox:
+            rows = counted(health.stuck_outbox, "outbox row")
+            problems.append(f"delivery of {rows} keeps failing; look at the host's memory and its log")
+    if as_json:
+        dump({"ok": not problems, **facts, "problems": problems})
+    else:
+        table(None, [(name.replace("_", " ").capitalize(), value) for name, value in facts.items()])
+        for line in [f"Problem: {problem}" for problem in problems] or [
+            "Integrity and permissions are sound."
+        ]:
+            say(line)
+    if problems:
+        raise click.exceptions.Exit(1)
+
+
+@click.command()
+@click.argument("target")
+@db_option
+@json_option
+@synchronous
+async def backup(target: str, db: str, as_json: bool) -> None:
+    """Write a consistent copy of a live SQLite database to a new file."""
+    if "://" in target:
+        raise click.UsageError("TARGET is a new file. To move to PostgreSQL, use `habitus copy`.")
+    async with attached(db) as app:
+        await app.backup(target)
+    if as_json:
+        dump({"target": target})
+    else:
+        say(f"Wrote {target}. A later forget or erase does not reach this copy.")
+
+
+@click.command()
+@click.argument("source")
+@click.argument("target")
+@json_option
+@synchronous
+async def copy(source: str, target: str, as_json: bool) -> None:
+    """Copy a SQLite database to PostgreSQL, and verify every row.
+
+    SOURCE is the file, and TARGET the postgresql:// URL of a database that holds no Habitus data.
+    Stop the hosts first.
+    """
+    with progress("Copying") as update:
+        copied = await copy_database(source, target, update)
+    if as_json:
+        dump(copied)
+    if copied.source_changed:
+        raise HabitusError(
+            "conflict",
+            "a host wrote during the copy, so the target may lack a forget or a revoke; "
+            "stop the hosts, run DROP SCHEMA habitus CASCADE on the target, and copy again",
+        )
+    if not as_json:
+        say(f"Copied and verified {counted(sum(copied.rows.values()), 'row')}.")
+        say(f"Point the hosts at the new database, then delete {source}: a later forget does not reach it.")

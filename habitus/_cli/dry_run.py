@@ -1,0 +1,225 @@
+"""`habitus dry-run`: plays a log through the real runtime, on a database that is thrown away."""
+
+import os
+import sys
+from collections import Counter
+from collections.abc import Callable
+from io import FileIO
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import click
+from click.core import ParameterSource
+from msgspec import Struct
+from msgspec.structs import replace
+
+from habitus_actors.storage.address import server_url
+from habitus_actors.storage.files import SUFFIXES
+
+from .. import App, Check, Config, HabitusError, Policy, open
+from .._channel.pump import ReplayClock
+from .._open import wall_clock
+from . import call_log
+from .call_log import Log, Step
+from .options import attached, db_option, folder_option, json_option, synchronous
+from .output import CannotStart, counted, dump, progress, say, table
+
+
+class Saving(Struct):
+    skeleton: str
+    first_line: int
+    saved: int = 0
+
+
+class Tally:
+    def __init__(self) -> None:
+        self.verdicts: Counter[str] = Counter()
+        self.reasons: Counter[str] = Counter()
+        self.savings: dict[str, Saving] = {}
+        self.released: set[tuple[str, str, str]] = set()
+        self.released_but_denied: list[int] = []
+        self._seen: dict[tuple[str, str, str], object] = {}
+
+    def call(self, step: Step, check: Check) -> None:
+        content = step.row.tool, step.row.args
+        if self._seen.get(step.call) == content:
+            return  # the host sent the same call again
+        self._seen[step.call] = content
+        self.verdicts["saved" if check.learned else check.verdict] += 1
+        if check.learned:
+            # The digest of the pinned values is keyed by the throwaway database, so it would tell nothing.
+            skeleton = check.skeleton.removesuffix(f" #{(check.key or '')[:8]}")
+            self.savings.setdefault(skeleton, Saving(skeleton, step.line)).saved += 1
+            self.released.add(step.call)
+        elif check.verdict == "ask":
+            counting = check.counts and check.count < check.threshold
+            self.reasons["not confirmed often enough yet" if counting else check.reason] += 1
+
+    def answer(self, step: Step) -> None:
+        if step.call in self.released and step.row.allowed is False and step.row.by == "human":
+            self.released.remove(step.call)
+            self.released_but_denied.append(step.line)
+
+
+async def _play(log: Log, config: Config, workspace: str, update: Callable[[int, int], None]) -> Tally:
+    tally, clock = Tally(), ReplayClock()
+    clock.now = next((step.at for step in log.steps if step.at is not None), wall_clock())
+    answered = {step.call for step in log.steps if step.row.type == "resolve"}
+    with TemporaryDirectory(prefix="habitus-dry-run-") as folder:
+        scratch = Path(folder, "habitus.db")
+        async with open(scratch, policy=Policy.personal(), config=config, memory=None, clock=clock) as app:
+            for done, step in enumerate(log.steps):
+                update(done, len(log.steps))
+                clock.now = max(clock(), step.at or 0)  # a merged log is not quite in order
+                try:
+                    await _apply(app, step, workspace, step.call in answered, tally)
+                except HabitusError as error:
+                    raise call_log.at_line(step.line, error) from None
+    return tally
+
+
+async def _apply(app: App, step: Step, workspace: str, answered: bool, tally: Tally) -> None:
+    row = step.row
+    approvals = app.user(step.user, workspace=workspace if row.workspace is None else row.workspace).approvals
+    if row.type == "check":
+        check = await approvals.check(
+            row.tool, row.args, id=step.id, session=step.session, cwd=row.cwd, reason=row.reason
+        )
+        _require_stored(check.degraded)
+        tally.call(step, check)
+        if answered or (check.verdict != "ask" and row.allowed is not False):
+            return
+    tally.answer(step)
+    resolution = await approvals.resolve(
+        step.id, session=step.session, allowed=row.allowed is not False, by=row.by, edited=row.edited
+    )
+    _require_stored(resolution.degraded)
+
+
+def _require_stored(degraded: str | None) -> None:
+    if degraded:
+        raise HabitusError("unavailable", f"the temporary database failed ({degraded}); is its disk full?")
+
+
+async def _base_config(config_file: str | None, db: str, user: str | None) -> tuple[Config, str]:
+    """The config to try, and where it comes from."""
+    if config_file:
+        try:
+            return Config.load(config_file), config_file
+        except HabitusError as error:
+            raise CannotStart(error) from None
+    if click.get_current_context().get_parameter_source(
+        "db"
+    ) is ParameterSource.DEFAULT and not os.path.exists(db):
+        return Config(), "the defaults"
+    async with attached(db) as app:
+        rules = app.config.approvals
+        if user is not None:
+            rules = replace(rules, threshold=(await app.user(user).approvals.settings()).threshold)
+        if server_url(db) is None:
+            rules = replace(rules, protected=(*rules.protected, *(db + suffix for suffix in SUFFIXES)))
+        return replace(app.config, approvals=rules), "the host's config"
+
+
+@click.command("dry-run")
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, allow_dash=True))
+@db_option
+@click.option("--config", "config_file", metavar="FILE.toml", help="Try these settings, not the host's.")
+@click.option(
+    "--user", metavar="NAME", envvar="HABITUS_USER", help="For lines without one. Their threshold applies."
+)
+@folder_option("--workspace", "For lines without one.", default="/", show_default=True)
+@click.option("--threshold", type=click.IntRange(2, 10), help="Try another threshold.")
+@click.option(
+    "--shell", type=click.Choice(["strict", "extended"], case_sensitive=False), help="Try another mode."
+)
+@click.option("--top", type=click.IntRange(1), default=15, show_default=True, help="Rows in each table.")
+@json_option
+@synchronous
+async def dry_run(
+    file: str,
+    db: str,
+    config_file: str | None,
+    user: str | None,
+    workspace: str,
+    threshold: int | None,
+    shell: str | None,
+    top: int,
+    as_json: bool,
+) -> None:
+    """Count the prompts that learning would have saved on a log of calls.
+
+    FILE is JSON Lines, or - for standard input: rows such as {"session": "s1", "command": "make docs"},
+    or the check and resolve lines of `habitus run`. Nothing is run, and nothing is changed.
+    """
+    base, origin = await _base_config(config_file, db, user)
+    rules = replace(
+        base.approvals,
+        enabled=True,
+        review="none",
+        reviewer=None,
+        threshold=threshold or base.approvals.threshold,
+        shell=shell or base.approvals.shell,
+    )
+    with FileIO(sys.stdin.fileno() if file == "-" else file, closefd=file != "-") as source:
+        log = call_log.read(source, user or "owner")
+    if not any(step.row.type == "check" for step in log.steps):
+        raise HabitusError("invalid-input", "the log holds no calls")
+    with progress("Playing the log") as update:
+        tally = await _play(log, replace(base, approvals=rules, deadline_ms=60_000), workspace, update)
+
+    saved, asked = tally.verdicts["saved"], tally.verdicts["ask"]
+    savings = sorted(tally.savings.values(), key=lambda saving: -saving.saved)
+    if as_json:
+        return dump(
+            {
+                "calls": tally.verdicts.total(),
+                "prompts": saved + asked,
+                "saved": saved,
+                "asked": asked,
+                "allowed_by_rule": tally.verdicts["allow"],
+                "denied": tally.verdicts["deny"],
+                "released_but_denied": tally.released_but_denied,
+                "threshold": rules.threshold,
+                "shell": rules.shell,
+                "skeletons": savings,
+                "still_asked": dict(tally.reasons.most_common()),
+                "other_lines": log.other_lines,
+                "unused_fields": sorted(log.unused_fields),
+            }
+        )
+    share = saved / max(1, saved + asked)
+    say(f"Learning would have saved {saved:,} of {counted(saved + asked, 'prompt')} ({share:.1%}).")
+    say(f"Settings: {origin}, with learning on, threshold {rules.threshold} and shell = {rules.shell}.")
+    for note in _notes(log, tally, workspace, reviewed=base.approvals.review != "none"):
+        say(note)
+    _top(("Saved", "First on line", "Skeleton"), [(s.saved, s.first_line, s.skeleton) for s in savings], top)
+    return _top(("Asked", "Why"), [(count, why) for why, count in tally.reasons.most_common()], top)
+
+
+def _notes(log: Log, tally: Tally, workspace: str, *, reviewed: bool) -> list[str]:
+    calls = [step.row for step in log.steps if step.row.type == "check"]
+    allowed, denied, wrong = tally.verdicts["allow"], tally.verdicts["deny"], tally.released_but_denied
+    notes = {
+        f"Careful: it would have released {counted(len(wrong), 'call')} that the human denied, "
+        f"on line {', '.join(map(str, wrong[:10]))}.": wrong,
+        "It assumes that the reviewer allows every learned call.": reviewed,
+        f"Rules allowed {allowed:,} more calls and denied {denied:,}, with no prompt.": allowed or denied,
+        f"Calls without a workspace ran in {workspace}; --workspace changes that.": any(
+            row.workspace is None for row in calls
+        ),
+        "Calls without a session share one, and so one cap on learned allows.": any(
+            row.session is None and row.trajectory is None for row in calls
+        ),
+        f"Skipped {counted(log.other_lines, 'line')} of other types.": log.other_lines,
+        f"Fields that were not used: {', '.join(sorted(log.unused_fields)[:20])}.": log.unused_fields,
+    }
+    return [note for note, applies in notes.items() if applies]
+
+
+def _top(headers: tuple[str, ...], rows: list[tuple[object, ...]], top: int) -> None:
+    if rows:
+        say()
+        table(headers, rows[:top])
+    if len(rows) > top:
+        say(f"... and {len(rows) - top:,} more; see --top or --json.")
