@@ -119,14 +119,14 @@ class Owner:
         """Delete this scope's preferences and purge their bytes. Approvals and confirmed memories stay."""
         return await self._control("forget", id)
 
-    async def erase(self) -> None:
+    async def erase(self) -> Report:
         """Delete and purge all of this user, in every workspace: approvals and built-in memories too."""
         await self._place.allow("manage", "user:erase")
         self._desk.unsent.pop(self._place.user, None)
         await self._link.store(
             Erase(self._link.engine.rules, self._place.user, self._link.now(), secrets.token_bytes(12))
         )
-        await self._link.purged()
+        return await _chat.purged(self._link, Report(True))
 
     async def rotate(self, lineage: Lineage) -> int:
         """Hand the scope to another principal, who inherits nothing. Returns the owner generation."""

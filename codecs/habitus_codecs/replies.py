@@ -69,6 +69,10 @@ _TEXTS = {
         "已删除此工作区的偏好（信号：{signals}，假设：{hypotheses}）。"
         "已学习的审批和已确认的记忆仍会保留；抹除用户才会一并删除。",
     ),
+    "bytes-may-remain": (
+        " The database server's own files, logs and backups may hold the deleted bytes for some time.",
+        "数据库服务器自身的文件、日志和备份可能还会在一段时间内留有已删除的数据。",
+    ),
     "empty": ("Nothing has been learned here.", "这里还没有学到任何偏好。"),
     "line": (
         "{p.key} = {p.value}: {p.state}, as {why}. Confidence {percent}% ({p.supporting_signals} for, "
@@ -113,7 +117,8 @@ def control(command: Command, report: Report, language: str) -> str:
             )
         return "\n".join(lines)
     if command.action == "forget":
-        return _say("forget", language, signals=report.deleted_signals, hypotheses=report.deleted_hypotheses)
+        done = _say("forget", language, signals=report.deleted_signals, hypotheses=report.deleted_hypotheses)
+        return done + (_say("bytes-may-remain", language) if report.bytes_may_remain else "")
     return _say(
         "no-rollback" if command.action == "rollback" and not report.rolled_back else str(command.action),
         language,
