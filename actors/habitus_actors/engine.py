@@ -49,6 +49,7 @@ class Health(Struct, frozen=True):
 class Engine:
     def __init__(self, tasks: TaskGroup, store: Store, config: Config, clock: Callable[[], int]) -> None:
         self.config, self.clock = config, clock
+        self.scrubs = store.scrubs
         self.rules = Rules(config.preferences, Catalog(config.preferences.keys))
         self.events = EventHub()
         self.closed = False

@@ -14,7 +14,7 @@ class AskError(Exception):
 
 
 class Overloaded(AskError):
-    """There was no room before the deadline. The message was never delivered."""
+    """Its turn did not come before the deadline. The message takes no effect."""
 
 
 class TimedOut(AskError):
@@ -32,12 +32,12 @@ class Closed(AskError):
 class Letter(Generic[M]):
     """A message and the place for its answer. The first answer stands."""
 
-    __slots__ = ("_done", "_outcome", "delivered", "message", "urgent")
+    __slots__ = ("_done", "_outcome", "mailbox", "message", "urgent")
 
     def __init__(self, message: M, urgent: bool) -> None:
         self.message = message
         self.urgent = urgent
-        self.delivered = False
+        self.mailbox: Mailbox[M] | None = None  # once delivered
         self._done = anyio.Event()
         self._outcome: Any = None
 
@@ -56,7 +56,7 @@ class Letter(Generic[M]):
     async def within(self, timeout: float, send: Callable[..., Awaitable[Any]], *args: object) -> Any:
         with anyio.move_on_after(timeout):
             return await send(self, *args)
-        raise TimedOut if self.delivered else Overloaded
+        raise Overloaded if self.mailbox is None or self.mailbox.withdraw(self) else TimedOut
 
 
 class Mailbox(Generic[M]):
@@ -92,16 +92,28 @@ class Mailbox(Generic[M]):
             self._outside.pop(letter, None)
 
     def _deliver(self, letter: Letter[M]) -> None:
-        letter.delivered = True
+        letter.mailbox = self
         self._letters.append(letter)
         if self._arrival is not None:
             self._arrival.set()
 
     def take(self) -> Letter[M]:
         letter = self._letters.popleft()
+        if self._outside:
+            self._let_in()
+        return letter
+
+    def withdraw(self, letter: Letter[M]) -> bool:
+        """Shed a letter that is past its deadline, so that a backlog never outlasts one. Urgent ones stay."""
+        if letter.urgent or letter not in self._letters:
+            return False
+        self._letters.remove(letter)
+        self._let_in()
+        return True
+
+    def _let_in(self) -> None:
         if self._outside and len(self._letters) < self._capacity:
             self._deliver(self._outside.popitem(last=False)[0])
-        return letter
 
     async def take_batch(self, limit: int) -> list[Letter[M]]:
         """Whatever is queued, waiting only for the first. Empty once closed and drained."""

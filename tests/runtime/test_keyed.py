@@ -103,14 +103,26 @@ async def test_a_full_mailbox_refuses_at_the_deadline_but_takes_urgent_letters(a
     async with counters(capacity=1) as (actors, _, tasks):
         tasks.start_soon(actors.ask, "a", gate)
         await anyio.wait_all_tasks_blocked()
-        with pytest.raises(TimedOut):
-            await actors.ask("a", 1, timeout=1)
+        tasks.start_soon(actors.ask, "a", 1)
+        await anyio.wait_all_tasks_blocked()
         with pytest.raises(Overloaded):
             await actors.ask("a", 10, timeout=1)
         with pytest.raises(TimedOut):
             await actors.ask("a", 100, timeout=1, urgent=True)
         gate.set()
         assert await actors.ask("a", 0) == 101
+
+
+@pytest.mark.trio
+async def test_a_letter_past_its_deadline_is_shed_unless_it_has_started(autojump_clock):
+    gate = anyio.Event()
+    async with counters() as (actors, _, _):
+        with pytest.raises(TimedOut):
+            await actors.ask("a", gate, timeout=1)
+        with pytest.raises(Overloaded):
+            await actors.ask("a", 1, timeout=1)
+        gate.set()
+        assert await actors.ask("a", 0) == 0
 
 
 @pytest.mark.trio
