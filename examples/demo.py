@@ -1,0 +1,81 @@
+"""Watch Habitus learn: a short conversation and some tool calls, on a temporary database."""
+
+import itertools
+import textwrap
+from tempfile import TemporaryDirectory
+
+import trio
+
+import habitus
+import habitus.testing
+
+ids = map(str, itertools.count())
+
+SPANISH = (
+    "¿Puedes revisar por qué falla la compilación del proyecto?",
+    "Gracias, ahora necesito actualizar las dependencias del servidor.",
+    "¿Qué diferencia hay entre estas funciones del módulo?",
+    "Quiero añadir una prueba para el formulario de pago.",
+    "El panel de los pedidos tarda mucho en cargar hoy.",
+    "¿Dónde se guarda la configuración de la base de datos?",
+)
+
+
+def show(text: str) -> None:
+    print(textwrap.indent(text, "    "))
+
+
+async def say(owner: habitus.Owner, text: str) -> None:
+    print(f"> {text}")
+    turn = await owner.begin_turn(text, id=next(ids))
+    if turn.reply is not None:
+        return show(turn.reply)
+    before = await turn.overlay()  # a host adds this to the system prompt, and calls its model
+    await turn.complete(reply_id=next(ids))
+    learned = turn.active.items() - before.active.items()
+    for preference in await owner.explain():
+        if (preference.key, preference.value) in learned:
+            show(f"learned {preference.key} = {preference.value}, because {preference.why()}")
+    if not learned:
+        show(f"noted the language, {turn.language}" if turn.language else f"{turn.kind}: nothing learned")
+
+
+async def run(owner: habitus.Owner, command: str, *, approve: bool = True) -> None:
+    id = next(ids)
+    check = await owner.approvals.check("bash", {"command": command}, id=id, session="demo")
+    answer = ""
+    if check.verdict == "ask":
+        await owner.approvals.resolve(id, session="demo", allowed=approve, by="human")
+        answer = "; the owner approves" if approve else "; the owner declines"
+    print(f"$ {command:<18}{check.verdict}: {check.reason}{answer}")
+
+
+async def main() -> None:
+    config = habitus.Config(approvals=habitus.ApprovalConfig(enabled=True, review="none"))
+    with TemporaryDirectory() as project:
+        async with habitus.testing.temporary(config=config) as app:
+            owner = app.user("demo", workspace=project)
+
+            print("1. How the owner likes to be answered\n")
+            for text in ("Just this once, be brief.", "From now on, be concise.", *SPANISH):
+                await say(owner, text)
+            print("\nThe overlay for the next model request:")
+            show((await owner.overlay()).text)
+
+            print("\n2. Which tool calls they keep approving\n")
+            for _ in range(4):
+                await run(owner, "npm run dev")
+            await run(owner, "npm run deploy", approve=False)
+            await run(owner, "rm -r build")
+
+            print("\n3. All of it can be undone\n")
+            await say(owner, "/learning rollback response.language confirm")
+            await say(owner, "/learning forget confirm")
+            for entry in await owner.approvals.entries():
+                await owner.approvals.revoke(entry.key)
+                print(f"Revoked {entry.skeleton}")
+            await run(owner, "npm run dev", approve=False)
+
+
+if __name__ == "__main__":
+    trio.run(main)
