@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 EXTRAS := review,web,postgres,pydantic-ai,langchain,openai-agents,claude
 
-.PHONY: demo test check soak bench
+.PHONY: demo test check soak fuzz bench
 
 demo: .venv/core
 	$(BIN)/python examples/demo.py
@@ -17,6 +17,18 @@ check: .venv/test
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+soak: .venv/test
+	HABITUS_SOAK=1 $(BIN)/python -m pytest -q tests/faults
+
+fuzz: .venv/test
+	$(INSTALL) --group fuzz
+	for parser in chat commands shell channel; do \
+		$(BIN)/python -m tests.faults.fuzz $$parser -max_total_time=600 || exit; \
+	done
+
+bench: .venv/test
+	$(BIN)/python -m benchmarks
+
 .venv/core: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(INSTALL) 'pip>=25.1'
@@ -24,5 +36,5 @@ check: .venv/test
 	@touch $@
 
 .venv/test: .venv/core
-	$(INSTALL) --editable '.[$(EXTRAS)]' --group test
+	$(INSTALL) --editable '.[$(EXTRAS)]' --group test --group bench
 	@touch $@

@@ -1,0 +1,95 @@
+"""Fuzzes one of our parsers with atheris, from the `fuzz` dependency group.
+
+python -m tests.faults.fuzz chat|commands|shell|channel [libFuzzer options]
+"""
+
+import sys
+import tempfile
+import unicodedata
+from contextlib import nullcontext
+from pathlib import Path
+
+if __name__ == "__main__":
+    import atheris
+
+    importing = atheris.instrument_imports(include=["habitus", "habitus_codecs"])
+else:
+    importing = nullcontext()
+
+with importing:
+    from habitus import ApprovalConfig, HabitusError
+    from habitus._channel import lines
+    from habitus_codecs.calls import CallReader
+    from habitus_codecs.catalog import Catalog
+    from habitus_codecs.chat import classify
+    from habitus_codecs.chat.commands import parse
+
+CATALOG = Catalog({})
+READERS = [CallReader(ApprovalConfig(shell=shell), b"secret", ()) for shell in ("strict", "extended")]
+TABLES = Path(__file__).parents[1] / "codecs"
+
+
+def chat(data):
+    text = data.decode(errors="surrogateescape")
+    reading = classify(text)
+    assert bool(reading.choices) == (reading.kind == "durable")
+    assert all(CATALOG.sentence(key, value) for key, value in reading.choices)
+    if reading.choices:
+        assert not classify(f"My colleague said {text}").choices
+
+
+def commands(data):
+    text = data.decode(errors="surrogateescape")
+    command = parse(text, CATALOG)
+    if command and command.action in ("forget", "rollback"):
+        assert unicodedata.normalize("NFKC", text).lower().split()[-1] == "confirm"
+
+
+def shell(data):
+    def read(reader, tool, command):
+        call = reader.read(tool, {"command": command}, user="ada", workspace="/ws", cwd="/ws")
+        assert call.never != "could not be read"
+        return call
+
+    text = data.decode(errors="surrogateescape")
+    for reader, tool in (READERS[0], "pwsh"), (READERS[0], "bash"), (READERS[1], "bash"):
+        if not read(reader, tool, text).never:
+            assert read(reader, tool, f"{text}\nrm -r src").never
+
+
+def channel(data):
+    try:
+        message = lines.parse(data)
+        assert message.at is None or lines.milliseconds(message.at) >= 0
+    except HabitusError as error:
+        assert error.code == "invalid-input"
+        assert len(error.message) < 300
+
+
+def rows(*names):
+    return [line for name in names for line in (TABLES / name).read_text().splitlines() if line]
+
+
+TARGETS = {
+    chat: lambda: rows("chat_wordings.txt", "chat_near_misses.txt"),
+    commands: lambda: [
+        "/learning forget confirm",
+        "/learning rollback verbosity confirm",
+        "/feedback language zh-CN",
+        "／feedback too-long",
+    ],
+    shell: lambda: [part.strip() for line in rows("calls_pairs.txt") for part in line.split("  ")],
+    channel: lambda: [
+        '{"type": "turn", "user": "ada", "id": "1", "text": "hi", "at": "2026-03-01T09:00:00.5+01:00"}',
+        '{"type": "check", "user": "a", "id": "1", "session": "s", "tool": "t", "args": [1], "at": 1e3}',
+        '{"type": "resolve", "user": "ada", "id": "1", "session": "s", "allowed": true, "by": "human"}',
+    ],
+}
+
+if __name__ == "__main__":
+    target = {target.__name__: target for target in TARGETS}[sys.argv[1]]
+    with tempfile.TemporaryDirectory() as corpus:
+        for number, seed in enumerate(TARGETS[target]()):
+            Path(corpus, str(number)).write_text(seed)
+        atheris.Setup([sys.argv[0], corpus, "-max_len=700", "-timeout=5", *sys.argv[2:]], target)
+        atheris.Fuzz()

@@ -1,0 +1,83 @@
+"""Breaks a copy of the product on purpose, and expects the named tests to notice."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from .size import SOAK
+
+ROOT = Path(__file__).parents[2]
+PREFERENCES, STORAGE = "actors/habitus_actors/preferences", "actors/habitus_actors/storage"
+RULES = "actors/habitus_actors/approvals/rules.py"
+MODEL = "tests/faults/test_model.py"
+
+# What breaks: the file, the sound text, the broken text, and the tests that must fail.
+MUTATIONS = {
+    "a stale cache is trusted": (f"{STORAGE}/scopes.py", "if total != sum(", "if False and sum(", MODEL),
+    "a write ignores its revision": (
+        f"{STORAGE}/scopes.py",
+        " WHERE scopes.revision = excluded.revision - 1",
+        "",
+        MODEL,
+    ),
+    "a replayed turn counts again": (
+        f"{PREFERENCES}/turns.py",
+        "receipt = d.receipt(id)\n",
+        "receipt = None\n",
+        MODEL,
+    ),
+    "a control cuts off no open turn": (f"{PREFERENCES}/fence.py", "(cutoff=position)", "()", MODEL),
+    "a late turn beats a newer choice": (
+        f"{PREFERENCES}/evidence.py",
+        "mark.position >= topic.explicit.position",
+        "True",
+        "tests/preferences",
+    ),
+    "nothing expires": (f"{PREFERENCES}/evidence.py", "h.supported_at <= lapsed", "False", MODEL),
+    "a new owner inherits": (f"{PREFERENCES}/fence.py", "if d.state.used:", "if False:", MODEL),
+    "release one call early": (RULES, "count >= own.threshold", "count + 1 >= own.threshold", MODEL),
+    "a denial does not reset": (RULES, "elif denies and facts.entry:", "elif False:", MODEL),
+    "an edited call counts": (RULES, "m.allowed and not m.edited", "m.allowed", MODEL),
+    "the cap is one too high": (RULES, "allows >= SESSION_CAP", "allows > SESSION_CAP", MODEL),
+    "entries never expire": (RULES, "now - entry.last_at > ENTRY_TTL", "False", MODEL),
+    "a commit is acknowledged and lost": (
+        f"{STORAGE}/sqlite.py",
+        'self.run("COMMIT")',
+        'self.run("ROLLBACK")',
+        "tests/faults/test_processes.py",
+    ),
+    "a blocked purge passes for done": (
+        f"{STORAGE}/sqlite.py",
+        '(TRUNCATE)") != (0, 0, 0)',
+        '(TRUNCATE)") is None',
+        "tests/faults/test_store.py",
+    ),
+    "a crash leaves its caller waiting": (
+        "runtime/habitus_runtime/periodic.py",
+        "letter.answer(Crashed() if isinstance(error, Exception) else Closed())",
+        "del error",
+        "tests/faults/test_schedules.py",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", MUTATIONS)
+def test_the_suite_catches(name, tmp_path):
+    """The quick run checks only that the mutation still applies."""
+    file, sound, broken, tests = MUTATIONS[name]
+    source = (ROOT / file).read_text()
+    assert source.count(sound) == 1
+    if SOAK:
+        copy = shutil.copytree(ROOT, tmp_path / "copy", ignore=shutil.ignore_patterns(".*", "__pycache__"))
+        (copy / file).write_text(source.replace(sound, broken))
+        environment = {name: value for name, value in os.environ.items() if name != "HABITUS_SOAK"}
+        environment["PYTHONPATH"] = ":".join(
+            str(copy / part) for part in (".", "runtime", "codecs", "actors")
+        )
+        command = [sys.executable, "-m", "pytest", "-x", "-k", "not postgres", tests]
+        done = subprocess.run(command, cwd=copy, env=environment, capture_output=True, text=True)
+        assert done.returncode == pytest.ExitCode.TESTS_FAILED, done.stdout
