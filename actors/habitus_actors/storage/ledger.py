@@ -1,8 +1,6 @@
 """The rows of confirmation learning. Each decision is made and written in one transaction."""
 
-from typing import TypeVar
-
-from msgspec import DecodeError, json
+from msgspec import json
 
 from habitus_codecs.approvals import (
     ApprovalSettings,
@@ -18,51 +16,37 @@ from habitus_codecs.errors import HabitusError
 
 from ..approvals import rules
 from ..approvals.state import Choice, Facts, Pin, Session, Writes
-from .store import Op, Read, Tx, under
-
-T = TypeVar("T")
+from .store import Op, Read, Tx, decoded, under
 
 MAX_AUDIT = 1000
 _REPLACE = "ON CONFLICT (id) DO UPDATE SET at = excluded.at, body = excluded.body"
 
 
 def _facts(tx: Tx, m: Judge | Resolve, key: str | None) -> Facts:
-    """With no key, the entry is the one that the call was pinned to."""
+    """With no key, the entry is the one that the call was pinned to. A damaged row releases nothing."""
     [(choice, session, pinned)] = tx.rows(
         "SELECT (SELECT body FROM choices WHERE id = ?), (SELECT body FROM sessions WHERE id = ?),"
         " (SELECT body FROM pins WHERE id = ?)",
         *(m.user, m.session, m.id),
     )
-    pin = None if pinned is None else _decoded(pinned, Pin) or Pin()
+    pin = None if pinned is None else decoded(pinned, Pin) or Pin()
     if isinstance(m, Resolve) and pin and pin.entry:
         key = pin.entry.key
     found = tx.rows("SELECT body FROM entries WHERE id = ?", m.user + key.encode()) if key else []
-    entry = _entry(found[0][0]) if found else None
+    entry = decoded(found[0][0], LearnedEntry) if found else None
     if entry and entry.key != key:
         entry = None
     return Facts(
         _choice(choice),
-        Session() if session is None else _decoded(session, Session) or Session(allows=rules.SESSION_CAP),
+        Session() if session is None else decoded(session, Session) or Session(allows=rules.SESSION_CAP),
         pin,
         entry,
         damaged=bool(found) and entry is None,
     )
 
 
-def _decoded(body: bytes, kind: type[T]) -> T | None:
-    """None for a damaged row. What stands in for one never releases a call."""
-    try:
-        return json.decode(body, type=kind)
-    except (DecodeError, TypeError, UnicodeError):
-        return None
-
-
-def _entry(body: bytes) -> LearnedEntry | None:
-    return _decoded(body, LearnedEntry)
-
-
 def _choice(body: bytes | None) -> Choice:
-    return Choice() if body is None else _decoded(body, Choice) or Choice(enabled=False)
+    return Choice() if body is None else decoded(body, Choice) or Choice(enabled=False)
 
 
 def _write(tx: Tx, m: Judge | Resolve, writes: Writes) -> None:
@@ -148,7 +132,7 @@ class Revoking(Op[None], frozen=True):
         if not found:
             raise HabitusError("not-found", "this user has no learned entry with that key")
         tx.run("DELETE FROM entries WHERE id = ?", m.user + m.key.encode())
-        entry = _entry(found[0][0])
+        entry = decoded(found[0][0], LearnedEntry)
         about = (entry.skeleton, entry.workspace) if entry else (None, None)
         _audit(tx, m.user, AuditRecord(m.now, "learning-revoked", m.key, *about))
 
@@ -162,7 +146,9 @@ class Entries(Read[list[LearnedEntry]], frozen=True):
             "SELECT body FROM entries WHERE id BETWEEN ? AND ? ORDER BY at DESC, serial DESC",
             *under(self.owner),
         )
-        return [e for (body,) in found if (e := _entry(body)) and not rules.is_expired(e, self.now)]
+        return [
+            e for (body,) in found if (e := decoded(body, LearnedEntry)) and not rules.is_expired(e, self.now)
+        ]
 
 
 class Audit(Read[list[AuditRecord]], frozen=True):
@@ -175,7 +161,7 @@ class Audit(Read[list[AuditRecord]], frozen=True):
             *under(self.owner),
             self.limit,
         )
-        return [record for (body,) in found if (record := _decoded(body, AuditRecord))]
+        return [record for (body,) in found if (record := decoded(body, AuditRecord))]
 
 
 def choice_of(tx: Tx, user: bytes) -> Choice:

@@ -6,13 +6,13 @@ from msgspec import json
 
 from habitus_codecs.errors import HabitusError
 from habitus_codecs.identity import USER_BYTES, Scope
-from habitus_codecs.messages import Message
+from habitus_codecs.messages import Control, Message
 from habitus_codecs.reports import Transition
 
 from ..preferences.decide import Decision, decide
 from ..preferences.draft import Commit, Rules
-from ..preferences.state import DEAD, Evidence, Receipt, ScopeState
-from .store import Op, Read, Tx, insert, under
+from ..preferences.state import DEAD, Evidence, Fence, Job, Receipt, ScopeState
+from .store import Op, Read, Tx, decoded, insert, under
 
 MAX_HISTORY = 200
 _END = 2**63 - 1
@@ -51,7 +51,18 @@ class Decide(Op[Decision], frozen=True):
         return self.scope[:USER_BYTES]
 
     def plan(self, tx: Tx) -> Decision:
-        return decide(self.rules, _Rows(tx, self.scope), self.scope, *load(tx, self.scope), self.message)
+        rows, m = _Rows(tx, self.scope), self.message
+        revision, body = _stored(tx, self.scope)
+        if not (isinstance(m, Control) and m.action == "forget") or decoded(body, ScopeState) is not None:
+            return decide(self.rules, rows, self.scope, revision, _state(body), m)
+        # Damage must not keep an owner from forgetting. The counters go on from beyond any that was used.
+        blank = ScopeState(Fence(generation=revision % _ERA, serial=m.now), used=True)
+        decision = decide(self.rules, rows, self.scope, revision, blank, m)
+        if not decision.commit.wipe:
+            raise HabitusError("unavailable", "this scope's row is damaged; forget it under a new id")
+        proposals = tx.rows("SELECT id FROM outbox WHERE scope = ? AND cancels = 0", self.scope)
+        decision.commit.jobs += [Job(id, cancel="forget") for (id,) in proposals]
+        return decision
 
     def run(self, tx: Tx) -> Decision:
         decision = self.plan(tx)
@@ -87,11 +98,16 @@ class _Rows:
 
 
 def load(tx: Tx, scope: bytes) -> tuple[int, ScopeState]:
+    revision, body = _stored(tx, scope)
+    return revision, _state(body)
+
+
+def _stored(tx: Tx, scope: bytes) -> tuple[int, bytes]:
     found = tx.rows("SELECT revision, body FROM scopes WHERE id = ?", scope)
-    revision, state = (found[0][0], _state(found[0][1])) if found else (0, ScopeState())
+    revision, body = found[0] if found else (0, b"{}")
     # A server that has lost commits counts the same revisions again. So the revision that an actor
     # caches carries the era in which it was read, and guards nothing in a later one.
-    return tx.era * _ERA + revision, state
+    return tx.era * _ERA + revision, body
 
 
 def _revision(tx: Tx, commit: Commit) -> int:
@@ -197,5 +213,5 @@ class Scopes(Read[list[Scope]], frozen=True):
 
     def run(self, tx: Tx) -> list[Scope]:
         found = tx.rows("SELECT body FROM scopes WHERE id BETWEEN ? AND ?", *under(self.owner))
-        names = [names for (body,) in found if (names := _state(body).names)]
+        names = [state.names for (body,) in found if (state := decoded(body, ScopeState)) and state.names]
         return sorted(names, key=lambda scope: (scope.workspace, scope.preset))

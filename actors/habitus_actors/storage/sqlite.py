@@ -14,6 +14,7 @@ from habitus_codecs.errors import HabitusError
 
 from . import files, schema
 from .batch import run_batch
+from .damage import damaged_rows
 from .store import Diagnosis, Op
 
 T = TypeVar("T")
@@ -190,6 +191,7 @@ class SqliteStore:
         try:
             found = await (await self._connection.execute("PRAGMA integrity_check(10)")).fetchall()
             problems += [f"integrity: {line}" for (line,) in found if line != "ok"]
+            problems += await self._hop(damaged_rows, self._tx)
             files.require_private(self._path)
         except sqlite3.Error as error:
             problems.append(f"integrity: {error}")

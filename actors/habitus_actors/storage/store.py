@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, ClassVar, Generic, Protocol, TypeVar
 
-from msgspec import Struct
+from msgspec import DecodeError, Struct, json
 
 T = TypeVar("T", covariant=True)
+B = TypeVar("B")
 
 
 class Tx(Protocol):
@@ -80,6 +81,14 @@ class Store(Protocol):
 def under(prefix: bytes) -> tuple[bytes, bytes]:
     """The bounds, for BETWEEN, of the ids that start with a user's or a scope's digest."""
     return prefix, prefix + b"\xff" * 32
+
+
+def decoded(body: bytes, kind: type[B]) -> B | None:
+    """None for a damaged row."""
+    try:
+        return json.decode(body, type=kind)
+    except (DecodeError, TypeError, UnicodeError):
+        return None
 
 
 def insert(tx: Tx, table: str, rows: Sequence[tuple[object, ...]], tail: str = "") -> int:

@@ -84,6 +84,7 @@ class Connection:
     def __init__(self, options: dict[str, Any]) -> None:
         self.era = next(_eras)
         self.in_doubt = False
+        self.silence = SILENCE
         self._id, self._batch = secrets.token_bytes(16), 0
         self._password = options.get("password")
         self._secret, self._table = b"", None
@@ -109,11 +110,12 @@ class Connection:
         self.run(_SESSION.format(idle=IDLE * 1000, statement=STATEMENT * 1000))
 
     def expect(self, secret: bytes) -> None:
-        """From now on, refuse any database but the one with this secret."""
+        """Refuse any database but the one with this secret, now and at each `begin`."""
         self._secret = secret
-        self._recognize(*self.rows(_IDENTITY)[0])
+        self._recognize(_IDENTITY)
 
-    def _recognize(self, secret: bytes, version: int, table: Any) -> None:
+    def _recognize(self, sql: str, *params: object) -> None:
+        [(secret, version, table)] = self.rows(sql, *params)
         if (secret, version) != (self._secret, schema.VERSION):
             raise HabitusError(
                 "unavailable", "the database was replaced or upgraded since it was opened; open it again"
@@ -128,7 +130,8 @@ class Connection:
     def run(self, sql: str, *params: object) -> int:
         self._waiting_since = time.monotonic()
         try:
-            return self._cursor.execute(_numbered(sql), params or None).rowcount
+            prepare = None if params else False  # None: once it has been seen a few times
+            return self._cursor.execute(_numbered(sql), params or None, prepare=prepare).rowcount
         finally:
             self._waiting_since = None
 
@@ -137,7 +140,7 @@ class Connection:
         locks = ",".join({str(int.from_bytes(user[:3])) for user in users})
         self._batch += 1
         self.run("BEGIN")
-        self._recognize(*self.rows(_BEGIN, f"{{{locks}}}", self._id, self._batch)[0])
+        self._recognize(_BEGIN, f"{{{locks}}}", self._id, self._batch)
 
     def commit(self) -> None:
         """If the answer is lost it sets `in_doubt`, and the caller must settle that before it says more."""
@@ -180,9 +183,9 @@ class Connection:
 
     def _watch(self) -> None:
         """libpq has no timeout for a server that keeps the connection open and says nothing."""
-        while not self._closed.wait(SILENCE / 10):
+        while not self._closed.wait(0.5):
             since = self._waiting_since
-            if since is not None and time.monotonic() - since > SILENCE:
+            if since is not None and time.monotonic() - since > self.silence:
                 self.cut()
 
     def cut(self) -> None:

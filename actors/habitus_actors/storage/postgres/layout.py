@@ -3,6 +3,7 @@
 from habitus_codecs.errors import HabitusError
 
 from .. import schema
+from ..damage import damaged_rows
 from ..store import Diagnosis, Tx
 
 _MIGRATION_LOCK = int.from_bytes(b"habitus")
@@ -57,6 +58,7 @@ def _create(tx: Tx) -> None:
 def diagnose(tx: Tx) -> Diagnosis:
     [(version, fsync)] = tx.rows("SELECT current_setting('server_version'), current_setting('fsync')")
     problems = [f"the table {name} is missing" for name in sorted({*schema.TABLES, *_OWN} - _tables(tx))]
+    problems = problems or damaged_rows(tx)
     problems += [
         f"the index {name} is invalid; REINDEX it"
         for (name,) in tx.rows(

@@ -109,6 +109,12 @@ class PostgresStore(Client):
         tx.expect(self._secret)
 
     def _connected(self) -> Connection:
+        """A connection that has just answered, from the database that we opened."""
+        try:
+            self._tx.expect(self._secret)
+        except psycopg.Error:
+            if not self._tx.lost:
+                raise
         while self._tx.lost:
             if self._lost_at is None:
                 self._lost_at, self._pause = time.monotonic(), _FIRST_PAUSE
@@ -161,7 +167,6 @@ class PostgresStore(Client):
         return True
 
     async def diagnose(self) -> Diagnosis:
-        await self.run([Meta()])  # which replaces a connection that was dropped while idle
         return await self.hop(lambda: layout.diagnose(self._connected()))
 
     async def backup(self, target: Path) -> None:
