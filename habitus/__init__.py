@@ -10,6 +10,7 @@ Cancelling any call abandons only its reply: work that has started finishes, and
 from habitus_actors.engine import Health
 from habitus_actors.storage.store import Diagnosis
 from habitus_codecs.approvals import ApprovalSettings, AuditRecord, Check, LearnedEntry, Resolution
+from habitus_codecs.calls import Assessment
 from habitus_codecs.config import ApprovalConfig, Config, PreferenceConfig, ReviewerConfig, Rule
 from habitus_codecs.errors import HabitusError
 from habitus_codecs.identity import Cursor, Lineage, Scope
@@ -27,7 +28,7 @@ from ._observer import Observer
 from ._open import attach, open
 from ._owner import Owner
 from ._policy import Access, Grant, Policy
-from ._review import Review, Reviewer, ReviewRequest
+from ._review import Assessor, Review, Reviewer, ReviewRequest
 from ._tools import ModelTools, ToolSpec
 from ._turn import Turn
 
@@ -38,6 +39,8 @@ __all__ = [
     "ApprovalConfig",
     "ApprovalSettings",
     "Approvals",
+    "Assessment",
+    "Assessor",
     "AuditRecord",
     "Background",
     "Candidate",
