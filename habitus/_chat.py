@@ -10,7 +10,7 @@ from habitus_codecs.catalog import LANGUAGE
 from habitus_codecs.chat import Reading
 from habitus_codecs.chat.commands import Command, parse
 from habitus_codecs.errors import HabitusError
-from habitus_codecs.messages import Action, Admitted, Control, Look, Record, Stamp, Utterance
+from habitus_codecs.messages import Action, Admitted, Control, Look, Record, Utterance
 from habitus_codecs.reports import Report
 from habitus_codecs.signals import Signal, explicit
 
@@ -60,10 +60,11 @@ async def choice(place: Place, key: str, value: str) -> Signal:
 
 
 async def control(
-    place: Place, id: bytes, action: Action, key: str | None = None, stamp: Stamp | None = None
+    place: Place, id: bytes, action: Action, key: str | None = None, said: Utterance | None = None
 ) -> Answer:
     await place.allow("control", f"learning:{action}")
-    answer = await place.ask(Control(place.link.now(), id, action, key, stamp), control=True)
+    message = Control(place.link.now(), id, action, key, said.stamp if said else None, said is not None)
+    answer = await place.ask(message, control=True)
     if action == "forget" and answer.result.applied:
         return replace(answer, result=await purged(place.link, answer.result))
     return answer
@@ -79,7 +80,7 @@ async def obey(place: Place, command: Command, utterance: Utterance) -> tuple[st
     """Run a command at once. Its answer's result is a `Report`, or for feedback the admission."""
     link, stamp = place.link, utterance.stamp
     if command.action:
-        answer = await control(place, utterance.id, command.action, command.key, stamp)
+        answer = await control(place, utterance.id, command.action, command.key, utterance)
         report: Report = answer.result
         return replies.control(command, report, answer.language), answer
     if command.usage:

@@ -73,6 +73,8 @@ class HostOperations:
 
     async def activate_one(self, scope: HostScope, candidate: Candidate, *, id: str) -> Activation:
         """The same id replays its receipt for as long as that owner generation lasts."""
+        if not isinstance(candidate, Candidate):
+            raise HabitusError("invalid-input", "candidate must be a habitus.Candidate")
         target = _target(candidate.hypothesis_id, candidate.expected_version)
         place = await self._enter(scope, id, "activate", f"hypothesis:{target[0]}")
         owner = self._owner(place, candidate.lineage, whole(candidate.owner_generation, "owner_generation"))

@@ -123,10 +123,10 @@ class Owner:
         """Delete and purge all of this user, in every workspace: approvals and built-in memories too."""
         await self._place.allow("manage", "user:erase")
         self._desk.unsent.pop(self._place.user, None)
-        await self._link.store(
+        report = await self._link.store(
             Erase(self._link.engine.rules, self._place.user, self._link.now(), secrets.token_bytes(12))
         )
-        return await _chat.purged(self._link, Report(True))
+        return await _chat.purged(self._link, report)
 
     async def rotate(self, lineage: Lineage) -> int:
         """Hand the scope to another principal, who inherits nothing. Returns the owner generation."""

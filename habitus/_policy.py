@@ -6,6 +6,7 @@ from typing import Self
 
 import anyio
 from msgspec import Struct
+from msgspec.structs import astuple
 
 from habitus_codecs.errors import HabitusError
 from habitus_codecs.identity import Scope
@@ -48,6 +49,10 @@ class Policy:
     """An access needs a grant and, if there is a `check`, its True as well. Combine policies with `|`."""
 
     def __init__(self, *grants: Grant, check: Callable[[Access], Awaitable[bool]] | None = None) -> None:
+        if not all(
+            isinstance(g, Grant) and all(isinstance(glob, str) for glob in astuple(g)) for g in grants
+        ):
+            raise HabitusError("invalid-input", "a policy takes habitus.Grant objects, whose fields are text")
         self._grants = grants
         self._checks: tuple[Callable[[Access], Awaitable[bool]], ...] = (check,) if check else ()
 

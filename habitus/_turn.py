@@ -109,7 +109,7 @@ async def admit(
         turn.degraded = await link.degrade("turn", error)
         return turn
     admitted = answer.result[0] if finished else answer.result
-    turn.language = reading.language if utterance.signals else None
+    turn.language = reading.language if utterance.signals and (admitted.open or admitted.counted) else None
     turn.active, turn.counted = answer.active, admitted.counted
     turn.cursor = Cursor(link.epoch, admitted.sequence) if admitted.sequence else None
     return turn

@@ -86,7 +86,9 @@ class Outbox(Periodic):
 
     async def _deliver(self, job: Job) -> None:
         if job.proposal is None:
-            if await self._call(self._memory.cancel, job.id, job.cancel) == "already-confirmed":
+            late = await self._call(self._memory.cancel, job.id, job.cancel) == "already-confirmed"
+            if late and await self._tell(Promote(self._clock(), job.id, "already-confirmed")) == "cancelled":
+                # The scope no longer knows this promotion, so there is no name to tell.
                 self._emit(Event("promotion", self._clock(), detail="already-confirmed"))
         elif job.proposal.deadline_at <= self._clock():
             await self._tell(Promote(self._clock(), job.id, "expired"))

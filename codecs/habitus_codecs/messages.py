@@ -79,6 +79,7 @@ class Control(Message, frozen=True):
     action: Action
     key: str | None = None
     stamp: Stamp | None = None
+    claims: bool = False  # it came from the conversation, whose sender is the owner
 
 
 class Rotate(Message, frozen=True):
@@ -123,13 +124,14 @@ class Promote(Message, frozen=True):
     """What the memory did with a proposal."""
 
     id: str
-    outcome: Literal["submitted"] | Terminal
+    outcome: Literal["submitted", "already-confirmed"] | Terminal
 
 
 class Admitted(Struct, frozen=True):
     sequence: int | None = None
     counted: bool = False
     replayed: bool = False
+    open: bool = False  # it will count when it completes, unless a control comes first
 
 
 class Inspection(Struct, frozen=True):

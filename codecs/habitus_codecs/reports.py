@@ -21,7 +21,15 @@ Reason = Literal[
 ]
 Basis = Literal["explicit", "typed", "behavioral", "outranked", "observed"]
 PromotionState = Literal[
-    "pending", "submitted", "confirmed", "rejected", "expired", "conflicted", "stale-owner", "cancelled"
+    "pending",
+    "submitted",
+    "confirmed",
+    "rejected",
+    "expired",
+    "conflicted",
+    "stale-owner",
+    "cancelled",
+    "already-confirmed",
 ]
 
 # English, then Chinese.
@@ -86,7 +94,7 @@ class Transition(Struct, frozen=True, omit_defaults=True):
 
 
 class Overlay(Struct, frozen=True):
-    """Text for the system prompt. `dropped` names the keys that did not fit the byte limit."""
+    """Text for the system prompt. `dropped` names the keys that did not fit the limits."""
 
     text: str = ""
     active: dict[str, str] = {}

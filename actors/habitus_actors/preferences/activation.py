@@ -7,7 +7,7 @@ from habitus_codecs.errors import HabitusError
 
 from .draft import Draft
 from .scoring import fresh, score
-from .state import Hypothesis, Topic
+from .state import Hypothesis, Position, Topic
 
 Class = Literal["explicit", "typed", "behavioral"]
 
@@ -45,16 +45,21 @@ def streak(d: Draft, topic: Topic) -> int:
     return sum([position > floor and at > window for position, at in topic.streak.turns])
 
 
+def bar(hypothesis: Hypothesis, explicit: bool) -> Position:
+    """Support up to here cannot bring it back. A slow turn's choice outlasts what other turns overruled."""
+    return hypothesis.vetoed if explicit else hypothesis.floor
+
+
 def controlling(d: Draft, topic: Topic) -> tuple[Class, str] | None:
     """The class and value of the signal that speaks for the key. Class beats recency."""
-    for mark in topic.explicit, topic.typed:
+    for mark, explicit in (topic.explicit, True), (topic.typed, False):
         if (
             mark
             and not mark.spent
             and mark.at > d.window
-            and mark.position > topic.hypotheses[mark.value].floor
+            and mark.position > bar(topic.hypotheses[mark.value], explicit)
         ):
-            return "explicit" if mark is topic.explicit else "typed", mark.value
+            return "explicit" if explicit else "typed", mark.value
     return ("behavioral", topic.streak.value) if streak(d, topic) else None
 
 

@@ -29,7 +29,7 @@ def control(d: Draft, message: Control) -> Report:
         current = fence.is_owner(d, stamp.lineage if stamp else None)
         return replace(known.result, replayed=True) if isinstance(known.result, Report) and current else STALE
     # The Host or the command line may pause or forget an unclaimed scope, and does not own it by that.
-    if (stamp or reads) and not fence.claim(d, stamp):
+    if message.claims and not fence.claim(d, stamp):
         return STALE
     sequence = stamp.cursor.sequence if stamp and stamp.cursor else None
     if sequence is not None and not fence.past_cutoff(d, (sequence, 0), stamp) and reads:
@@ -37,7 +37,7 @@ def control(d: Draft, message: Control) -> Report:
     if reads:
         listed = () if message.action == "status" else views.preferences(d)
         report = Report(True, status=views.status(d), preferences=tuple(p for p in listed if p.tier == "T1"))
-    elif sequence is not None and sequence <= d.state.fence.high[0]:
+    elif sequence is not None and sequence <= max(d.state.fence.high[0], d.state.fence.claimed - 1):
         report = STALE
     elif stamp and message.action == "resume" and stamp.at <= d.state.fence.cutoff_at:
         report = STALE  # it may be older than a pause that was made without a cursor
@@ -70,5 +70,7 @@ def _apply(d: Draft, message: Control, position: Position) -> Report:
 def rotate(d: Draft, message: Rotate) -> int:
     if message.lineage != d.state.fence.lineage:
         fence.rotate(d, message.lineage)
+        # The one way into another epoch, as after a host has rebuilt its inbox. Time fences off the old one.
+        d.update_fence(epoch=None, claimed=0, high=(0, d.state.fence.high[1]))
         fence.cut(d, fence.admit(d, None), None)
     return d.state.fence.generation

@@ -6,7 +6,7 @@ from habitus_codecs.identity import Scope
 from habitus_codecs.signals import Signal
 
 from . import promotion
-from .activation import active_in, candidate, controlling, expires_at, hypotheses, streak
+from .activation import active_in, bar, candidate, controlling, expires_at, hypotheses, refusal, streak
 from .draft import Draft
 from .scoring import add, eligible
 from .state import START, Evidence, Hypothesis, Mark, Position, Streak, Topic
@@ -101,11 +101,11 @@ def _extended(run: Streak, row: Evidence, keep: int) -> Streak:
 
 
 def _react(d: Draft, row: Evidence, reply_to: bytes | None) -> None:
-    """Roll back the value that the owner's signal overrules, and reopen the one that it backs."""
+    """Roll back the value that the owner's signal overrules, and put the one that it backs in its place."""
     key, value = row.signal.key, row.signal.value
     topic = d.state.topics[key]
     own, rival = topic.hypotheses[value], active_in(topic)
-    if own is rival or row.position <= own.floor:
+    if own is rival or row.position <= bar(own, row.signal.interpretation == "explicit-selection"):
         return
     kind, controller = controlling(d, topic) or ("", "")
     mark = {"explicit": topic.explicit, "typed": topic.typed}.get(kind)
@@ -122,7 +122,10 @@ def _react(d: Draft, row: Evidence, reply_to: bytes | None) -> None:
         if corrects or (controls and (kind == "explicit" or reply_to is None)):
             roll_back(d, key, rival, "owner-rejected", row.position, bump=False, corrects=corrects)
     if backs and can(d, key, own, "evidence-updated"):
-        move(d, key, own, "evidence-updated", bump=False)
+        own = move(d, key, own, "evidence-updated", bump=False)
+    # Here and not in `settle`, or at the cap another key that was waiting could take this key's place.
+    if rival and d.config.autonomous_t1_enabled and not refusal(d, key, own):
+        move(d, key, own, "activated")
 
 
 def _was_shown(d: Draft, hypothesis: Hypothesis, reply: bytes) -> bool:

@@ -18,28 +18,36 @@ def claim(d: Draft, stamp: Stamp | None) -> bool:
         return True
     if stamp.cursor is None or fence.epoch not in (None, stamp.cursor.epoch):
         return False
+    if stamp.lineage == fence.lineage and fence.epoch:
+        return True
+    # A read moves no high-water, so the claim itself keeps the owner before from taking the scope back.
+    if stamp.cursor.sequence <= max(fence.high[0], fence.claimed):
+        return False
+    if fence.generation and stamp.at <= fence.cutoff_at:
+        return False
     if stamp.lineage != fence.lineage:
-        if stamp.cursor.sequence <= fence.high[0] or (fence.generation and stamp.at <= fence.cutoff_at):
-            return False
         rotate(d, stamp.lineage)
-        # A read moves no high-water, but the owner before must not be able to claim the scope back.
-        if fence.lineage is not None:
-            d.update_fence(high=(stamp.cursor.sequence - 1, fence.high[1]))
-    if fence.epoch is None:
-        d.update_fence(epoch=stamp.cursor.epoch)
+    d.update_fence(epoch=stamp.cursor.epoch, claimed=stamp.cursor.sequence)
     return True
 
 
 def rotate(d: Draft, lineage: bytes) -> None:
     """A new generation inherits nothing: no evidence, no receipt, and not the last owner's pause."""
     fence = d.state.fence
-    if d.state.used:
+    first = fence.lineage is None
+    if d.state.names if first else d.state.used:  # with no observations, early controls keep their receipts
         wipe(d, "owner-rotated")
-        if fence.lineage is None:  # nobody asked for these observations to be purged; a later forget will
+        if first:  # nobody asked for these observations to be purged; a later forget will
             d.commit.purge = False
             d.update(used=True)
-    paused = fence.paused and fence.lineage is None
-    d.update_fence(lineage=lineage, generation=fence.generation + 1, cutoff=fence.high, paused=paused)
+    high = (max(fence.high[0], fence.claimed), fence.high[1])
+    d.update_fence(
+        lineage=lineage,
+        generation=fence.generation + 1,
+        high=high,
+        cutoff=high,
+        paused=fence.paused and first,
+    )
 
 
 def wipe(d: Draft, reason: CancelReason) -> None:

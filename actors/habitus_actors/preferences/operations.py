@@ -47,7 +47,9 @@ def remove(d: Draft, message: RollBack) -> Changed:
             raise HabitusError("unattested-signal", "the Host can roll back only an active T1 preference")
         raise HabitusError("conflict", "only a shadow or active hypothesis can be rolled back")
     # No cutoff: the turn in which a model does this may carry the owner's new choice.
-    removed = roll_back(d, key, hypothesis, message.reason, d.state.fence.high)
+    high = d.state.fence.high
+    removed = roll_back(d, key, replace(hypothesis, vetoed=high), message.reason, high)
+    evidence.settle(d)
     return Changed(removed.version, d.state.fence.generation)
 
 

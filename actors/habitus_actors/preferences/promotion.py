@@ -26,6 +26,8 @@ TABLE: dict[PromotionState, set[PromotionState]] = {
     "submitted": _ENDS,
     # The owner may have answered just before the deadline.
     "expired": {"confirmed", "rejected"},
+    # The memory had committed it first, and the record stays.
+    "cancelled": {"already-confirmed"},
 }
 OPEN = ("pending", "submitted")
 _DECIDES: dict[str, Reason] = {"confirmed": "confirmed", "rejected": "owner-rejected"}
@@ -96,12 +98,12 @@ def lapse(d: Draft) -> None:
 
 def project(d: Draft, message: Promote) -> Acknowledgement:
     promotion, outcome = d.state.promotion, message.outcome
-    if promotion is None or promotion.id != message.id or promotion.state == "cancelled":
+    if promotion is None or promotion.id != message.id:
         return "cancelled"
     if promotion.state == outcome:
         return "replayed"
     if outcome not in TABLE.get(promotion.state, ()):
-        return "conflict"
+        return "cancelled" if promotion.state in ("cancelled", "already-confirmed") else "conflict"
     _become(d, promotion, outcome)
     d.commit.finished = promotion.id
     h = d.state.topics[KEY].hypotheses[VALUE]

@@ -39,6 +39,7 @@ class Hypothesis(Struct, frozen=True, array_like=True):
     stale: Tally = Tally()  # that part of `support`
     active_since: int = 0  # the version that last activated it
     channels: dict[str, int] = {}  # T2 only: when each channel last supported it
+    vetoed: Position = START  # choices up to here came before a model's or the Host's rollback
 
 
 class Mark(Struct, frozen=True, array_like=True):
@@ -86,6 +87,7 @@ class Fence(Struct, frozen=True, omit_defaults=True):
     forgotten_at: int = -1
     paused: bool = False
     serial: int = 0  # numbers signals, hypotheses and promotions, and never repeats
+    claimed: int = 0  # the host's sequence that made this lineage the owner
 
 
 class ScopeState(Struct, frozen=True, omit_defaults=True):

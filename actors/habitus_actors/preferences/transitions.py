@@ -87,7 +87,7 @@ def roll_back(
     corrects: bytes | None = None,
 ) -> Hypothesis:
     """Evidence admitted up to `position`, or counted already, never brings this value back."""
-    floored = replace(old, floor=max(position, old.latest), stale=old.support)
+    floored = replace(old, floor=max(position, old.latest, old.floor), stale=old.support)
     return move(d, key, floored, reason, bump=bump, corrects=corrects)
 
 

@@ -35,7 +35,7 @@ def _begin(d: Draft, utterance: Utterance) -> Admitted:
         return Admitted()
     # Before the claim, so that a replay can never rotate the owner.
     if known := replay(d, utterance.id, utterance.fingerprint):
-        return Admitted(known.position[1] or None, bool(known.counted), replayed=True)
+        return Admitted(known.position[1] or None, bool(known.counted), True, known.counted is None)
     if not fence.claim(d, stamp):
         return Admitted()
     position = fence.admit(d, stamp)
@@ -51,7 +51,7 @@ def _begin(d: Draft, utterance: Utterance) -> Admitted:
         counted=None if live else False,
     )
     d.keep(utterance.id, receipt)
-    return Admitted(position[1] or None)
+    return Admitted(position[1] or None, open=live)
 
 
 def complete(d: Draft, message: Complete) -> Admitted:
@@ -92,9 +92,8 @@ def record(d: Draft, message: Record) -> tuple[Admitted, ...]:
         admitted = _begin(d, utterance)
         turn = d.receipt(utterance.id) if d.config.enabled else None
         if turn and turn.fingerprint:
-            admitted = replace(
-                admitted, counted=_complete(d, message.names, utterance.id, turn, utterance.reply)
-            )
+            counted = _complete(d, message.names, utterance.id, turn, utterance.reply)
+            admitted = replace(admitted, counted=counted, open=False)
         results.append(admitted)
     return tuple(results)
 

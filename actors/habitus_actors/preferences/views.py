@@ -20,13 +20,14 @@ _TAIL = "</tentative_preference_overlay>"
 
 @lru_cache(maxsize=1024)
 def _render(
-    catalog: Catalog, limit: int, pairs: tuple[tuple[str, str], ...]
+    catalog: Catalog, limit: int, cap: int, pairs: tuple[tuple[str, str], ...]
 ) -> tuple[str, tuple[tuple[str, str], ...], tuple[str, ...]]:
     """Depends on the active values alone, so it is byte-stable until one changes."""
-    lines, held, dropped = "", [], []
+    held: list[tuple[str, str]] = []
+    lines, dropped = "", []
     for key, value in pairs:
         line = f"- {catalog.sentence(key, value)}\n"
-        if len((_HEAD + lines + line + _TAIL).encode()) <= limit:
+        if len(held) < cap and len((_HEAD + lines + line + _TAIL).encode()) <= limit:
             lines += line
             held.append((key, value))
         else:
@@ -38,7 +39,7 @@ def overlay(d: Draft) -> Overlay:
     if not d.running:
         return Overlay()
     pairs = tuple([(key, h.value) for key, h in active(d).items()])
-    text, held, dropped = _render(d.catalog, d.config.max_overlay_bytes, pairs)
+    text, held, dropped = _render(d.catalog, d.config.max_overlay_bytes, d.config.max_active_overlays, pairs)
     return Overlay(text, dict(held), dropped)
 
 
