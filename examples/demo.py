@@ -29,7 +29,8 @@ async def say(owner: habitus.Owner, text: str) -> None:
     print(f"> {text}")
     turn = await owner.begin_turn(text, id=next(ids))
     if turn.reply is not None:
-        return show(turn.reply)
+        show(turn.reply)
+        return
     before = await turn.overlay()  # a host adds this to the system prompt, and calls its model
     await turn.complete(reply_id=next(ids))
     learned = turn.active.items() - before.active.items()

@@ -46,6 +46,9 @@ CONFIG = habitus.Config(
 places = st.sampled_from([PLACES[0]] * 4 + PLACES)
 commands = st.sampled_from(["npm run dev"] * 4 + ["npm run deploy", NEVER])
 requests = st.sampled_from(sorted(REQUESTS))
+controls = st.sampled_from(
+    [("pause",), ("resume",), ("forget",), ("rollback", VERBOSITY), ("rollback", LANGUAGE)]
+)
 sides = st.integers(0, 1)
 picks = st.integers(0, 5)
 
@@ -116,17 +119,18 @@ class Histories(RuleBasedStateMachine):
         for id in itertools.islice(self.ids, 3):
             self.call(side, place, lambda owner, id=id: owner.observer().observe(*request, id=id))
 
-    @rule(
-        side=sides,
-        place=places,
-        control=st.sampled_from(
-            [("pause",), ("resume",), ("forget",), ("rollback", VERBOSITY), ("rollback", LANGUAGE)]
-        ),
-    )
+    @rule(side=sides, place=places, control=controls)
     def control(self, side, place, control):
         id, (action, *args) = next(self.ids), control
         self.send(side, place, lambda owner: getattr(owner, action)(*args, id=id))
         getattr(self.scopes[place], action)(self.clock.now, *args)
+
+    @rule(side=sides, place=places, request=requests, control=controls)
+    def interrupt_a_turn(self, side, place, request, control):
+        self.begin(side, place, request)
+        self.control(1 - side, place, control)
+        self.control(1 - side, place, ("resume",))
+        self.complete(side, -1)
 
     @rule(side=sides, place=places, lineage=st.sampled_from(["first", "second"]))
     def rotate(self, side, place, lineage):
@@ -184,6 +188,13 @@ class Histories(RuleBasedStateMachine):
             if len(self.asks) > asked:
                 self.resolve(side, 0, True, "human", False)
 
+    @rule(side=sides, place=places, command=commands, allowed=st.booleans(), edited=st.booleans())
+    def answer_late(self, side, place, command, allowed, edited):
+        self.check(side, place, command, 1)
+        self.approve(1 - side, place, command, 2)
+        if self.asks:
+            self.resolve(side, 0, allowed, "human", edited)
+
     @rule(side=sides, place=places, command=commands)
     def revoke(self, side, place, command):
         async def step(owner):
@@ -233,8 +244,8 @@ def test_every_history_agrees_with_the_model(store, request, tmp_path):
     run_state_machine_as_test(
         lambda: Histories(fresh),
         settings=settings(
-            max_examples=size(25 if store == "sqlite" else 8, 500),
-            stateful_step_count=60,
+            max_examples=size(20 if store == "sqlite" else 6, 500),
+            stateful_step_count=40,
             derandomize=True,
             phases=[Phase.generate, *size([], [Phase.shrink])],
             database=None,

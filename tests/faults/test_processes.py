@@ -29,7 +29,7 @@ def said(output, word):
 
 
 async def verify(path, name, now, output):
-    """All that was acknowledged is there, the step in flight is whole or absent, and resending is harmless."""
+    """What was acknowledged is there, the step in flight is whole or absent, and resending is harmless."""
     done = {f"{name}-{n}": 0 for n in range(victim.USERS)} | {
         user: int(steps) for user, steps in said(output, "acknowledged")
     }

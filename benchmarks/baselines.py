@@ -1,0 +1,106 @@
+"""Other designs behind the same handles: the same classifier, rules, rows and durability, and no actors."""
+
+import asyncio
+import sqlite3
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, closing
+from pathlib import Path
+
+import aiosqlite
+import anyio
+from msgspec import json
+
+import habitus
+from habitus_actors.preferences.decide import Answer, decide
+from habitus_actors.preferences.state import Receipt, ScopeState
+from habitus_actors.storage.scopes import Decide, write
+from habitus_codecs.messages import Begin, Complete, Message
+
+PRAGMAS = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON;"
+
+
+def connect(path: Path) -> sqlite3.Connection:
+    connection = sqlite3.connect(path, isolation_level=None)
+    connection.executescript(PRAGMAS)
+    return connection
+
+
+class _Direct:
+    era = 0
+
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._execute = connection.execute
+
+    def rows(self, sql: str, *params: object) -> list[tuple]:
+        return self._execute(sql, params).fetchall()
+
+    def run(self, sql: str, *params: object) -> int:
+        return self._execute(sql, params).rowcount
+
+
+@asynccontextmanager
+async def actors(app: habitus.App, path: Path) -> AsyncIterator[None]:
+    yield
+
+
+@asynccontextmanager
+async def blocking(app: habitus.App, path: Path) -> AsyncIterator[None]:
+    """One transaction for each event, on the event loop."""
+
+    async def ask(scope: bytes, message: Message, control: bool) -> Answer:
+        await anyio.lowlevel.checkpoint()
+        tx.run("BEGIN IMMEDIATE")
+        decision = Decide(app._link.engine.rules, scope, message).run(tx)
+        tx.run("COMMIT")
+        return decision.answer
+
+    with closing(connect(path)) as connection:
+        tx, app._link.scope = _Direct(connection), ask
+        yield
+        del app._link.scope
+
+
+class _Prefetched:
+    """Serves the rules the rows that were read for them, and collects their statements."""
+
+    era = 0
+
+    def __init__(self, receipts: dict[bytes, bytes]) -> None:
+        self._receipts, self.statements = receipts, []
+
+    def receipt(self, id: bytes) -> Receipt | None:
+        return json.decode(self._receipts[id], type=Receipt) if id in self._receipts else None
+
+    def run(self, sql: str, *params: object) -> int:
+        self.statements.append((sql, params))
+        return 1
+
+
+@asynccontextmanager
+async def locked(app: habitus.App, path: Path) -> AsyncIterator[None]:
+    """One transaction for each event, through aiosqlite behind one lock."""
+    lock = asyncio.Lock()
+
+    async def ask(scope: bytes, m: Message, control: bool) -> Answer:
+        turn = m.utterance.id if isinstance(m, Begin) else m.id if isinstance(m, Complete) else m.turn
+        async with lock:
+            await db.execute("BEGIN IMMEDIATE")
+            [(revision, body)] = await db.execute_fetchall(
+                "SELECT revision, body FROM scopes WHERE id = ?", (scope,)
+            )
+            rows = _Prefetched(
+                dict(await db.execute_fetchall("SELECT id, body FROM receipts WHERE id = ?", (turn,)))
+            )
+            state = json.decode(body, type=ScopeState)
+            decision = decide(app._link.engine.rules, rows, scope, revision, state, m)
+            write(rows, [decision.commit])
+            for statement in rows.statements:
+                await db.execute(*statement)
+            await db.execute("COMMIT")
+        return decision.answer
+
+    async with aiosqlite.connect(path, isolation_level=None) as db:
+        await db.executescript(PRAGMAS)
+        app._link.scope = ask
+        yield
+        del app._link.scope
