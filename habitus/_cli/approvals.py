@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import click
 from msgspec.structs import asdict
 
-from .. import HabitusError, LearnedEntry
+from .. import Check, HabitusError, LearnedEntry
 from .options import Visit, confirm, folder_option, for_user, yes_option
 from .output import counted, dump, moment, say, table
 
@@ -39,6 +39,14 @@ def _arguments(visit: Visit, tool: str, typed: str) -> object:
     if tool.lower() in shells:
         return {"command": typed}
     raise click.UsageError("""Give this tool's arguments as a JSON object, such as '{"path": "a.py"}'.""")
+
+
+def _outcome(check: Check) -> str:
+    if check.learned:
+        return "released"
+    if check.counts and check.count >= check.threshold:
+        return "released if the host's reviewer allows it, and otherwise asked"
+    return _OUTCOMES[check.verdict]
 
 
 def _within(entries: Sequence[LearnedEntry], workspace: str | None) -> list[LearnedEntry]:
@@ -152,7 +160,7 @@ async def why(visit: Visit, words: Sequence[str], workspace: str | None, cwd: st
     if visit.as_json:
         return dump({"workspace": owner.scope.workspace, **asdict(check)})
     rows = [
-        ("Would be", "released" if check.learned else _OUTCOMES[check.verdict]),
+        ("Would be", _outcome(check)),
         ("Why", check.reason),
         ("Skeleton", check.skeleton or "none"),
         ("Risk", f"{check.risk} ({check.category})"),

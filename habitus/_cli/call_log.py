@@ -111,4 +111,6 @@ def _step(number: int, fields: dict[str, Any], user: str) -> Step:
     session = next((name for name in (row.session, row.trajectory) if name is not None), "the whole log")
     id = f"line {number} has no id" if row.id is None else str(row.id)
     at = None if row.at is None else lines.milliseconds(row.at)
+    if at is not None and 10**9 <= at < 10**10:  # early 1970, where no entry would ever expire
+        raise _bad("`at` looks like epoch seconds; give milliseconds or RFC 3339")
     return Step(number, at, user if row.user is None else row.user, str(session), id, row)

@@ -141,20 +141,22 @@ class Site:
             if path.endswith(_SCOPED) and "workspace" not in request.query_params:
                 raise HabitusError("invalid-scope", "name the workspace in the query: ?workspace=/path")
             async with self._connect() as app:
-                owner = await self._owner(app, user, request) if "/habitus/" in path else app.user(user)
+                owner = self._owner(app, user, request)
+                if handler in (_state, _export) and "workspace" not in request.query_params:
+                    owner = await self._first_shown(app, owner)
                 value = await handler(app, owner, body)
             return Response(msgspec.json.encode({"ok": True, "value": value}), media_type="application/json")
 
         return endpoint
 
-    async def _owner(self, app: App, user: str, request: Request) -> Owner:
-        workspace, preset = request.query_params.get("workspace"), request.query_params.get("preset")
-        if workspace is not None:
-            return app.user(user, workspace=workspace, preset="primary" if preset is None else preset)
-        owner = app.user(user, workspace=self._workspace or "/")
-        known = [
-            s for s in await owner.scopes() if not self._workspace or s.workspace == owner.scope.workspace
-        ]
+    def _owner(self, app: App, user: str, request: Request) -> Owner:
+        workspace = request.query_params.get("workspace", self._workspace or "/")
+        return app.user(user, workspace=workspace, preset=request.query_params.get("preset", "primary"))
+
+    async def _first_shown(self, app: App, owner: Owner) -> Owner:
+        """A scope in which something was learned, if there is one."""
+        user, here = owner.scope.user, owner.scope.workspace
+        known = [scope for scope in await owner.scopes() if not self._workspace or scope.workspace == here]
         if known and owner.scope not in known:
             return app.user(user, workspace=known[0].workspace, preset=known[0].preset)
         if not known and not self._workspace and (entries := await owner.approvals.entries()):

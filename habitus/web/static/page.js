@@ -19,8 +19,11 @@ function keepToken(given) {
 // The token moves from the link to this tab's storage, so that it is not copied or shown with the address.
 function takeToken() {
   const linked = `${location.hash}${location.search}`.match(/[#?&]token=([^#?&]+)/);
-  keepToken(linked ? new URLSearchParams(`t=${linked[1].replaceAll("+", "%2B")}`).get("t") : sessionStorage.getItem(`habitus-token:${BASE}`) ?? "");
-  if (linked) history.replaceState(null, "", location.pathname);
+  keepToken(linked ? decodeURIComponent(linked[1]) : sessionStorage.getItem(`habitus-token:${BASE}`) ?? "");
+  if (linked) {
+    history.replaceState(null, "", location.pathname);
+    scope = null;
+  }
 }
 
 async function request(method, path, body, where) {
@@ -71,24 +74,23 @@ function act(change) {
     try {
       const [rest, { entries }] = await Promise.all([request("GET", "habitus/state", null, scope), request("GET", STORE)]);
       state = { ...rest, entries };
-      scope = state.scope;
     } catch (error) {
       problem ??= error.message;
     }
+    scope = state?.scope ?? null;
+    sessionStorage.setItem(`habitus-scope:${BASE}`, JSON.stringify(scope));
     if (change || before !== JSON.stringify([state, locked])) render();
     if (problem || news) toast(problem ? "problem" : "news", problem || news);
   });
 }
 
 // Sends a change for the scope that is on the screen now, whatever is picked while it waits its turn.
-function post(name, body, news) {
-  const where = state.scope;
+function post(name, body, news, where = state.scope) {
   act(async () => news(await request("POST", `habitus/${name}`, body, where)));
 }
 
 function confirmed(name, subject, proceed) {
-  const dialog = $("dialog");
-  dialog.className = "card";
+  const [dialog, where] = [$("dialog"), state.scope];
   dialog.replaceChildren(
     h("h2", { id: "dialog-title" }, t(`${name}.title`)),
     h("p.name", h("bdi", subject)),
@@ -97,7 +99,7 @@ function confirmed(name, subject, proceed) {
       button("button", "cancel", t("cancel"), () => dialog.close()),
       button("button.primary.danger", "confirm", t(name), () => {
         dialog.close();
-        proceed();
+        proceed(where);
       })));
   dialog.showModal();
 }
@@ -111,7 +113,6 @@ const actions = {
   },
   show: ({ workspace, preset }) => act(() => {
     scope = { workspace, preset };
-    sessionStorage.setItem(`habitus-scope:${BASE}`, JSON.stringify(scope));
   }),
   configure: (change) => post("settings", change, () => t("saved")),
   revoke: ({ key }) => act(async () => {
@@ -121,10 +122,10 @@ const actions = {
   control: (name) => post(name, {}, () => t(`${name}.done`)),
   choose: (key, value) => post("choose", { key, value }, ({ counted, active }) =>
     t(!counted ? "choose.ignored" : key in active ? "saved" : "choose.noted")),
-  rollback: ({ key, value }) => confirmed("rollback", `${keyName(key)}: ${valueName(key, value)}`, () =>
-    post("rollback", { key }, () => t("rollback.done"))),
-  forget: () => confirmed("forget", scopeName(state.scope), () =>
-    post("forget", {}, (report) => t(report.bytes_may_remain ? "forget.remains" : "forget.done"))),
+  rollback: ({ key, value }) => confirmed("rollback", `${keyName(key)}: ${valueName(key, value)}`, (where) =>
+    post("rollback", { key }, () => t("rollback.done"), where)),
+  forget: () => confirmed("forget", scopeName(state.scope), (where) =>
+    post("forget", {}, (report) => t(report.bytes_may_remain ? "forget.remains" : "forget.done"), where)),
   answer: ({ id }, approve) => post("memory", { id, approve }, (record) =>
     lookUp(`memory.${record.state}`) ?? t("memory.ended")),
   download: () => act(async () => {

@@ -138,9 +138,11 @@ function hypothesis(p, status, actions) {
   const live = ["tentative", "proposed"].includes(p.claim);
   return h("div.hypothesis",
     h("div.row.wrap", h("span", value), badge(t(`state.${state}`), tone),
-      h("div.row.quiet.confidence", { title: t("confidence") }, bar, `${percent}%`)),
+      h("div.row.quiet.confidence", { title: t("confidence") }, bar, h("span", `${percent}%`))),
     h("div.row.wrap",
       h("p.quiet.grow", t("why", { why }), live && t("until", { day: day(p.expires_at) })),
+      inUse && p.basis !== "explicit" &&
+        button("button.link", `keep-${p.key}`, t("keep"), () => actions.choose(p.key, p.value), value),
       p.state === "active" &&
         button("button.link", `rollback-${p.key}`, t("rollback"), () => actions.rollback(p), keyName(p.key))));
 }
@@ -149,7 +151,7 @@ function hypothesis(p, status, actions) {
 function preference(key, { choices, preferences, status }, actions) {
   const found = preferences.filter((p) => p.key === key);
   found.sort((a, b) => (b.state === "active") - (a.state === "active") || b.confidence_bps - a.confidence_bps);
-  const current = found.find((p) => p.state === "active")?.value ?? "";
+  const current = found.find((p) => p.state === "active" || p.claim === "confirmed")?.value ?? "";
   const select = h("select", {
     id: `choice-${key}`, value: current, disabled: status.mode !== "active" || !choices[key],
     onchange: () => { apply.hidden = select.value === current; },

@@ -1,0 +1,102 @@
+import json
+
+import pytest
+
+from tests.cli.live import HOSTILE, HOSTILE_SHOWN
+
+CONCISE = {"response.verbosity": "concise"}
+BE_CONCISE = "From now on, be concise."
+
+
+def test_the_reads_show_what_the_host_learned(host, cli):
+    host.say(BE_CONCISE)
+    status = cli.json("status")
+    assert (status["mode"], status["active"], status["scope"]["workspace"]) == ("active", CONCISE, "/ws")
+    [explained] = cli.json("explain")
+    assert (explained["value"], explained["state"], explained["why"]) == ("concise", "active", "you chose it")
+    assert cli.json("history")[0]["reason"] == "activated"
+    assert cli.json("scopes") == [{"user": "ada", "workspace": "/ws", "preset": "primary"}]
+    exported = json.loads(cli("export").stdout)
+    assert (exported["format"], exported["records"][0]["value"]) == ("dsh-preference-learning", "concise")
+    for command in ("status", "explain", "history"):
+        assert "response.verbosity = concise" in cli(command).stdout
+
+
+def test_pause_resume_and_rollback_show_in_the_hosts_next_call(host, cli):
+    host.say(BE_CONCISE)
+    cli("pause")
+    assert host.active() == {}
+    assert "paused" in cli("explain").stdout
+    cli("resume")
+    assert host.active() == CONCISE
+    assert cli.json("rollback", "Verbosity", "--yes")["rolled_back"] == "concise"
+    assert host.active() == {}
+    assert "no active value" in cli("rollback", "response.verbosity", "-y").stdout
+
+
+@pytest.mark.stores
+def test_forget_keeps_approvals_and_erase_does_not(host, cli, store_kind):
+    host.say(BE_CONCISE)
+    host.say(BE_CONCISE, user="bob")
+    host.confirm("make docs")
+    forgot = cli("forget", input="y\n")
+    assert "Forgot 1 signal and 1 hypothesis of ada in /ws" in forgot.stdout
+    assert (host.active(), host.check("make docs").verdict) == ({}, "allow")
+    erased = cli("erase", "--yes")
+    assert "1 learned approval" in erased.stdout
+    assert (host.check("make docs").verdict, host.active(user="bob")) == ("ask", CONCISE)
+    for result in (forgot, erased):
+        assert ("may still hold their bytes" in result.stderr) == (store_kind == "postgres")
+
+
+@pytest.mark.parametrize("answer", ["n\n", ""], ids=["no", "end of input"])
+def test_destructive_commands_change_nothing_without_a_yes(host, cli, answer):
+    host.say(BE_CONCISE)
+    host.confirm("make docs")
+    for words in (["forget"], ["erase"], ["rollback", "verbosity"], ["approvals", "revoke", "make docs"]):
+        assert "nothing was changed" in cli(*words, input=answer, status=1).stderr
+    assert (host.active(), host.check("make docs").verdict) == (CONCISE, "allow")
+
+
+def test_a_workspace_or_preset_is_never_guessed(host, cli, tmp_path, monkeypatch):
+    here = str(tmp_path.resolve())
+    monkeypatch.chdir(here)
+    for where in ({}, {"preset": "night"}, {"workspace": here}):
+        host.say(BE_CONCISE, **where)
+    assert "--workspace" in cli("forget", "--yes", status=2).stderr
+    assert "--preset: night, primary" in cli("forget", "--yes", "--workspace", "/ws/", status=2).stderr
+    assert "empty" in cli("forget", "--yes", "--workspace", "", status=2).stderr
+    cli("forget", "--yes", "--preset", "night")
+    assert (host.active(preset="night"), host.active(), host.active(workspace=here)) == ({}, CONCISE, CONCISE)
+    cli("forget", "--yes", "--workspace", ".")
+    assert (host.active(), host.active(workspace=here)) == (CONCISE, {})
+
+
+@pytest.mark.parametrize(("verb", "left"), [("approve", ["confirmed"]), ("reject", [])])
+def test_a_memory_proposal_is_answered_by_the_id_that_is_listed(host, cli, verb, left):
+    host.propose_memory()
+    id = cli("memory", "list").stdout.splitlines()[1].split()[0]
+    cli("memory", verb, id, input="n\n", status=1)
+    cli("memory", verb, id, "--yes", "--user", "bob", status=1)
+    assert host.memories() == ["pending"]
+    cli("memory", verb, id, "--yes")
+    assert host.memories() == left
+    cli("memory", {"approve": "reject", "reject": "approve"}[verb], id, "--yes", status=1)
+    assert host.memories() == left
+
+
+def test_markup_and_escapes_in_a_workspace_show_as_text(host, cli):
+    host.say(BE_CONCISE, workspace=HOSTILE)
+    host.propose_memory(workspace=HOSTILE)
+    host.confirm("make docs", workspace=HOSTILE)
+    commands = (
+        "status, explain, history, scopes, memory list, approvals list, approvals audit, why make, pause"
+    )
+    for command in [*commands.split(", "), "approvals revoke make docs", "forget"]:
+        output = cli(*command.split(), input="y\n").output
+        assert HOSTILE_SHOWN in output, command
+        assert output.isascii() and not set(output) & set("\x1b\x07"), command
+    raw = cli("approvals", "audit", "--json").stdout
+    assert raw.isascii() and "\x1b" not in raw
+    assert json.loads(raw)[0]["workspace"] == HOSTILE
+    assert r"\x1b[2J" in cli("status", "--db", "/nowhere/\x1b[2J", status=2).stderr
