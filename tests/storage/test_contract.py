@@ -1,6 +1,7 @@
 """What every store promises, tested below the actors. `store` and `other` stand for two processes."""
 
 import secrets
+import time
 from itertools import count
 
 import anyio
@@ -188,6 +189,22 @@ async def test_writers_of_the_same_users_take_turns_from_the_first_row_on(store,
 
     await together((pause, store, [A, B, C]), (pause, other, [C, B, A]))
     assert await rows(store, "SELECT revision, count(*) FROM scopes GROUP BY revision") == [(2, 24)]
+
+
+async def test_nobody_writes_between_a_user_s_read_and_write(store, other):
+    def append(tx):
+        [(seen,)] = tx.rows("SELECT count(*) FROM choices")
+        time.sleep(0.02)  # room for a writer that is not locked out
+        return tx.run("INSERT INTO choices VALUES (?, ?) ON CONFLICT DO NOTHING", bytes([seen]), b"{}")
+
+    for _ in range(2):
+        await together((one, store, Do(append)), (one, other, Do(append)))
+    assert await rows(store, "SELECT count(*) FROM choices") == [(4,)]
+
+
+async def test_upkeep_runs_after_all_that_may_wait_for_a_lock(store):
+    order = count()
+    assert await store.run([Do(lambda tx: next(order), owner) for owner in (None, A[:12])]) == [1, 0]
 
 
 async def test_each_job_is_claimed_once_and_cancellations_go_first(store, other):
