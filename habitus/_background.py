@@ -1,6 +1,7 @@
 """The same runtime on a trio thread of its own, for sync callers and for any event loop."""
 
 import atexit
+import inspect
 import threading
 from collections.abc import Coroutine
 from concurrent.futures import CancelledError
@@ -15,9 +16,10 @@ from habitus_codecs.config import Config
 from habitus_codecs.errors import HabitusError
 
 from ._app import App
+from ._link import Link
 from ._open import Clock, Database, open, wall_clock
 from ._policy import Policy
-from ._review import Reviewer
+from ._review import Assessor, Reviewer
 
 T = TypeVar("T")
 
@@ -38,38 +40,22 @@ class Background(App):
 
     def run(self, call: Coroutine[Any, Any, T]) -> T:
         """Block until a handle's call is done. It runs on the runtime's thread, so it must not block."""
-        try:
-            self._link.require_open()
-            self._require_outside()
-            result: T = self._portal.call(lambda: call)
-            return result
-        except (RuntimeError, CancelledError):
-            self._link.require_open()
-            raise
-        finally:
-            if self._link.forked or self._link.engine.closed or self._link.at_home:
-                call.close()
+        return block(self._link, call)
 
     def close(self) -> None:
         """Finish the work that has started, and stop. Any thread may call it, any number of times."""
         if self._link.forked:
             return
-        self._require_outside()
+        _require_outside(self._link)
         with self._closing:
             atexit.unregister(self.close)
             self._stack.close()
 
     async def aclose(self) -> None:
         """`close`, from any task, without blocking its loop."""
-        self._require_outside()
+        _require_outside(self._link)
         with anyio.CancelScope(shield=True):
             await anyio.to_thread.run_sync(self.close, limiter=anyio.CapacityLimiter(1))
-
-    def _require_outside(self) -> None:
-        if self._link.at_home and not self._link.engine.closed and not self._link.forked:
-            raise HabitusError(
-                "conflict", "the runtime's own thread cannot wait for it; await the call instead"
-            )
 
     def __enter__(self) -> Self:
         return self
@@ -78,16 +64,55 @@ class Background(App):
         self.close()
 
 
+def _require_outside(link: Link) -> None:
+    if link.at_home and not link.engine.closed and not link.forked:
+        raise HabitusError("conflict", "the runtime's own thread cannot wait for it; await the call instead")
+
+
+def block(link: Link, call: Coroutine[Any, Any, T]) -> T:
+    if not inspect.iscoroutine(call):
+        raise HabitusError("invalid-input", "run takes a call that is not yet awaited, such as ada.status()")
+    started = False
+
+    async def work() -> T:
+        nonlocal started
+        started = True
+        result: T = await call
+        return result
+
+    try:
+        link.require_open()
+        if link.portal is None:
+            raise HabitusError("conflict", "sync code needs a runtime from habitus.start, not habitus.open")
+        _require_outside(link)
+        return link.portal.call(work)
+    except (HabitusError, RuntimeError, CancelledError) as error:
+        if not started:
+            call.close()
+        if not started or isinstance(error, CancelledError):
+            link.require_open()
+        raise
+
+
 def start(
     database: Database,
     *,
     policy: Policy | None = None,
     config: Config | None = None,
     reviewer: Reviewer | None = None,
+    assessor: Assessor | None = None,
     memory: MemoryChoice = "builtin",
     clock: Clock = wall_clock,
 ) -> Background:
     """As `open`, on a thread of its own. Start it after any fork. A `memory` is called on trio."""
     return Background(
-        open(database, policy=policy, config=config, reviewer=reviewer, memory=memory, clock=clock)
+        open(
+            database,
+            policy=policy,
+            config=config,
+            reviewer=reviewer,
+            assessor=assessor,
+            memory=memory,
+            clock=clock,
+        )
     )

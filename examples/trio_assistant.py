@@ -1,0 +1,54 @@
+"""An assistant with no framework: a trio task between two memory channels. It runs offline."""
+
+import uuid
+
+import trio
+
+import habitus
+from habitus.testing import temporary
+
+
+def model(instructions, text):
+    """A stand-in. It returns its reply, and a command that it wants to run first."""
+    reply = "Done." if "concise" in instructions else "Certainly, gladly!"
+    return reply, "make docs" if text == "build the docs" else None
+
+
+async def assistant(owner, inbox, outbox):
+    async def human(prompt):
+        await outbox.send("Allow it?")
+        return await inbox.receive() == "yes"
+
+    async with outbox:
+        async for text in inbox:
+            turn = await owner.begin_turn(text, id=uuid.uuid4().hex)
+            if turn.reply is not None:
+                await outbox.send(turn.reply)
+                continue
+            reply, command = model((await turn.overlay()).text, text)
+            if command:
+                decision = await owner.approvals.decide(
+                    "bash", {"command": command}, id=uuid.uuid4().hex, session="chat-1", human=human
+                )
+                reply = reply if decision.allowed else "I did not run it."
+            await outbox.send(reply)
+            await turn.complete()  # only once the reply is out
+
+
+async def main():
+    say, inbox = trio.open_memory_channel(0)
+    outbox, hear = trio.open_memory_channel(0)
+    config = habitus.Config(approvals=habitus.ApprovalConfig(enabled=True, review="none"))
+    # In your program: habitus.open(path, policy=...)
+    async with temporary(config=config) as app, trio.open_nursery() as nursery, say:
+        nursery.start_soon(assistant, app.user("ada", workspace="/srv/shop"), inbox, outbox)
+        for text in ["from now on be concise", *["build the docs"] * 4, "/learning status"]:
+            print(">", text)
+            await say.send(text)
+            while (reply := await hear.receive()) == "Allow it?":
+                print(reply, "yes")
+                await say.send("yes")
+            print(reply)
+
+
+trio.run(main)

@@ -1,0 +1,48 @@
+"""A Claude Agent SDK client that learns. It runs offline: the SDK's real CLI asks a scripted model."""
+
+import os
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import anyio
+from _offline_claude import offline
+from claude_agent_sdk import ClaudeAgentOptions, PermissionResultAllow, ResultMessage
+
+import habitus
+from habitus.hosts.claude import LearningClient, answered
+from habitus.testing import temporary
+
+
+def scripted(request):
+    latest = [message for message in request["messages"] if message["role"] == "user"][-1]
+    if "build the docs" in str(latest):
+        return "Bash", {"command": "make docs"}
+    return "Done." if "tentative_preference_overlay" in str(request["messages"]) else "Certainly, gladly!"
+
+
+async def ask(tool, args, context):
+    print("Allow it? yes")  # a real program asks here
+    return answered(PermissionResultAllow(), by="human")
+
+
+async def main(folder):
+    options = ClaudeAgentOptions(cwd=folder, can_use_tool=ask, permission_mode="default", setting_sources=[])
+    config = habitus.Config(approvals=habitus.ApprovalConfig(enabled=True, review="none"))
+    async with (
+        temporary(config=config) as app,  # in your program: habitus.open(path, policy=...)
+        LearningClient(app.user("ada", workspace=folder), options) as client,
+    ):
+        for text in ["from now on be concise", *["build the docs"] * 4, "/learning status"]:
+            print(">", text)
+            await client.query(text)
+            async for message in client.receive_response():
+                if isinstance(message, ResultMessage):
+                    print(message.result)
+
+
+with TemporaryDirectory() as home, offline(scripted, home) as environment:
+    os.environ.clear()  # so that none of your own keys or settings reach the CLI
+    os.environ.update(environment)
+    workspace = Path(home, "shop").resolve()
+    workspace.mkdir()
+    anyio.run(main, workspace, backend="trio")

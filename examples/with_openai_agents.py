@@ -1,0 +1,45 @@
+"""An OpenAI Agents agent that learns. It runs offline, on a scripted model."""
+
+import asyncio
+import uuid
+
+from agents import Agent, function_tool, set_tracing_disabled
+from agents.testing import ModelStep, ScriptedModel, assistant_message, function_call
+
+import habitus
+from habitus.hosts.openai_agents import Learning
+from habitus.testing import temporary
+
+
+def scripted(call):
+    if call.input[-1].get("content") == "build the docs":
+        return [function_call("bash", {"command": "make docs"}, call_id=uuid.uuid4().hex)]
+    return [
+        assistant_message("Done." if "concise" in (call.system_instructions or "") else "Certainly, gladly!")
+    ]
+
+
+@function_tool(needs_approval=True)
+def bash(command: str) -> str:
+    return f"pretended to run {command}"
+
+
+async def main():
+    set_tracing_disabled(True)
+    agent = Agent("assistant", tools=[bash], model=ScriptedModel([ModelStep.respond(scripted)] * 9))
+    config = habitus.Config(approvals=habitus.ApprovalConfig(enabled=True, review="none"))
+    async with temporary(config=config) as app:  # in your program: habitus.open(path, policy=...)
+        for text in ["from now on be concise", *["build the docs"] * 4, "/learning status"]:
+            print(">", text)
+            learning = Learning(app.user("ada", workspace="/srv/shop"), session="chat-1")
+            result = await learning.run(agent, text)
+            while result.interruptions:
+                state = result.to_state()
+                for item in result.interruptions:
+                    print("Allow it? yes")  # a real program asks here
+                    await learning.answer(state, item, allowed=True, by="human")
+                result = await learning.run(agent, state)
+            print(result.final_output)
+
+
+asyncio.run(main())

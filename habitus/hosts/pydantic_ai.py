@@ -1,0 +1,215 @@
+"""The pydantic-ai adapter: one capability. It needs the `pydantic-ai` extra."""
+
+from collections.abc import Callable, Sequence
+from copy import copy
+from dataclasses import replace
+from typing import Any
+
+from pydantic_ai import (
+    AgentRunResult,
+    CallToolsNode,
+    DeferredToolRequests,
+    DeferredToolResults,
+    FunctionToolset,
+    ModelRequestNode,
+    RunContext,
+    Tool,
+    ToolApproved,
+    ToolDefinition,
+    ToolDenied,
+)
+from pydantic_ai.capabilities import AbstractCapability, WrapRunHandler
+from pydantic_ai.exceptions import SkipModelRequest
+from pydantic_ai.messages import (
+    InstructionPart,
+    ModelMessage,
+    ModelRequest,
+    ModelResponse,
+    TextContent,
+    TextPart,
+    ToolCallPart,
+    ToolReturnPart,
+    UserPromptPart,
+)
+from pydantic_ai.models import ModelRequestContext
+from pydantic_ai.result import FinalResult
+from pydantic_graph import End
+
+from .. import ModelTools, Owner, ToolSpec
+from .._approvals import Cwd
+from ._run import Lookups, Run, call_tool, fresh_id, only_text, refusal
+
+__all__ = ["Learning"]
+
+Context = RunContext[Any]
+
+
+class Learning(AbstractCapability[Any]):
+    """List it before any capability that answers approvals. Each argument is a function of the context.
+
+    `session` defaults to the conversation's id, and `cwd` to the working directory of the run's
+    workspace, or else to the owner's workspace. `from_owner` is False for a prompt that nobody typed.
+    """
+
+    _run: Run
+    _reply: str | None
+    _asked: dict[str, ToolCallPart]  # left to other capabilities, whose answers show only in the history
+    _unedited: set[str]
+
+    def __init__(
+        self,
+        owner: Callable[[Context], Owner],
+        *,
+        session: Callable[[Context], str] | None = None,
+        cwd: Callable[[Context], Cwd] | None = None,
+        from_owner: Callable[[Context], bool] | None = None,
+        model_tools: bool = False,
+    ) -> None:
+        self._lookups, self._offers_tools = Lookups(owner, session, cwd, from_owner), model_tools
+
+    @classmethod
+    def get_serialization_name(cls) -> None:
+        return None
+
+    async def for_run(self, ctx: Context) -> "Learning":
+        mine = copy(self)
+        mine._run = self._lookups.run(ctx, ctx.conversation_id or fresh_id())
+        mine._reply, mine._asked, mine._unedited = None, {}, set()
+        return mine
+
+    def get_toolset(self) -> FunctionToolset[Any] | None:
+        if not self._offers_tools:
+            return None
+        return FunctionToolset([self._tool(spec) for spec in ModelTools.specs()])
+
+    def _tool(self, spec: ToolSpec) -> Tool[Any]:
+        async def call(**arguments: object) -> str:
+            return await call_tool(self._run.tools, spec.name, arguments)
+
+        return Tool.from_schema(call, spec.name, spec.description, spec.parameters)
+
+    async def wrap_run(self, ctx: Context, *, handler: WrapRunHandler) -> AgentRunResult[Any]:
+        with self._run.active():
+            result = await handler()
+        if self._finished(result):
+            await self._run.complete()
+        return result
+
+    @staticmethod
+    def _finished(result: AgentRunResult[Any]) -> bool:
+        answered = any(isinstance(message, ModelResponse) for message in result.new_messages())
+        return answered and not isinstance(result.output, DeferredToolRequests)
+
+    async def before_run(self, ctx: Context) -> None:
+        id = ctx.run_id or fresh_id()
+        if ctx.prompt is not None:
+            self._reply = await self._run.begin(_text(ctx.prompt), id)
+        elif opening := _opening(ctx.messages):
+            request, prompt = opening
+            if request is ctx.messages[-1]:  # how a UI passes a new message, and how a failed run is retried
+                self._reply = await self._run.begin(_text(prompt.content), request.run_id or id)
+            elif self._run.from_owner:
+                self._run.turn = request.run_id
+
+    async def before_model_request(
+        self, ctx: Context, request_context: ModelRequestContext
+    ) -> ModelRequestContext:
+        if self._reply is not None:
+            raise SkipModelRequest(ModelResponse([TextPart(self._reply)], model_name="habitus"))
+        return request_context
+
+    async def prepare_model_request(
+        self, ctx: Context, request_context: ModelRequestContext
+    ) -> ModelRequestContext:
+        # What this hook adds stays out of the history, where a forget could not reach it.
+        if not (overlay := await self._run.overlay()):
+            return request_context
+        parameters = request_context.model_request_parameters
+        parts = [*(parameters.instruction_parts or ()), InstructionPart(overlay, dynamic=True)]
+        return replace(request_context, model_request_parameters=replace(parameters, instruction_parts=parts))
+
+    async def wrap_node_run(self, ctx: Context, *, node: Any, handler: Any) -> Any:
+        if self._reply is not None and isinstance(node, CallToolsNode):
+            return End(FinalResult(self._reply))  # it need not fit the agent's output type or validators
+        return await handler(node)
+
+    async def before_node_run(self, ctx: Context, *, node: Any) -> Any:
+        """A resumed run brings its answers."""
+        if isinstance(node, CallToolsNode):
+            for id, answer in (node.tool_call_results or {}).items():
+                if isinstance(answer, ToolApproved | ToolDenied):
+                    await self._run.resolve(
+                        id,
+                        allowed=isinstance(answer, ToolApproved),
+                        by=(node.tool_call_answered_by or {}).get(id),
+                        edited=isinstance(answer, ToolApproved) and answer.override_args is not None,
+                    )
+        return node
+
+    async def handle_deferred_tool_calls(
+        self, ctx: Context, *, requests: DeferredToolRequests
+    ) -> DeferredToolResults | None:
+        results = DeferredToolResults()
+        for call in requests.approvals:
+            id = call.tool_call_id
+            # The validated arguments add the defaults, but mask secrets and drop excluded fields.
+            args = {**requests.validated_args.get(id, {}), **call.args_as_dict()}
+            check = await self._run.check(call.tool_name, args, id, await self._cwd(ctx))
+            if check.verdict == "ask":
+                self._asked[id] = call
+            else:
+                results.approvals[id] = check.verdict == "allow" or ToolDenied(refusal(check))
+                results.answered_by[id] = "learned" if check.learned else "policy"
+        return results if results.approvals else None
+
+    async def _cwd(self, ctx: Context) -> Cwd:
+        if self._lookups.cwd:
+            return self._lookups.cwd(ctx)
+        return await ctx.workspace.working_dir() if ctx.workspace.attached else None
+
+    async def before_tool_execute(
+        self, ctx: Context, *, call: ToolCallPart, tool_def: ToolDefinition, args: dict[str, Any]
+    ) -> dict[str, Any]:
+        asked = self._asked.get(call.tool_call_id)
+        if asked and asked.args_as_dict() == call.args_as_dict():
+            self._unedited.add(call.tool_call_id)
+        return args
+
+    async def after_node_run(self, ctx: Context, *, node: Any, result: Any) -> Any:
+        if isinstance(node, CallToolsNode):
+            await self._report(result.request if isinstance(result, ModelRequestNode) else ctx.messages[-1])
+        return result
+
+    async def on_run_error(self, ctx: Context, *, error: BaseException) -> AgentRunResult[Any]:
+        if isinstance(error, Exception) and ctx.messages:  # a denial stands though another tool has failed
+            await self._report(ctx.messages[-1])
+        raise error
+
+    async def _report(self, message: ModelMessage) -> None:
+        for part in message.parts:
+            if isinstance(part, ToolReturnPart) and part.tool_call_id in self._asked:
+                del self._asked[part.tool_call_id]
+                await self._run.resolve(
+                    part.tool_call_id,
+                    allowed=part.outcome != "denied",
+                    by=part.answered_by,
+                    edited=part.outcome != "denied" and part.tool_call_id not in self._unedited,
+                )
+
+
+def _text(content: str | Sequence[object]) -> str | None:
+    if isinstance(content, str):
+        return content
+    return only_text([block.content if isinstance(block, TextContent) else block for block in content])
+
+
+def _opening(messages: Sequence[ModelMessage]) -> tuple[ModelRequest, UserPromptPart] | None:
+    """The message that began the latest turn. A tool can add a user prompt too, beside its return."""
+    for message in reversed(messages):
+        if isinstance(message, ModelRequest) and not any(
+            isinstance(p, ToolReturnPart) for p in message.parts
+        ):
+            prompts = [part for part in message.parts if isinstance(part, UserPromptPart)]
+            if prompts:
+                return message, prompts[-1]
+    return None
