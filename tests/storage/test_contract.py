@@ -232,6 +232,14 @@ async def test_a_lease_runs_out_and_its_holder_then_changes_nothing(store, other
     assert await one(store, NextDue()) is None
 
 
+async def test_a_damaged_job_lets_the_others_pass(store):
+    job = Job(f"{A.hex()}-1")
+    await one(store, await change(store, A, jobs=[job, Job(f"{A.hex()}-2", cancel="forget")]))
+    await one(store, Do(lambda tx: tx.run("UPDATE outbox SET body = ? WHERE cancels = 1", b"{")))
+    damaged, sound = await store.run([Claim(NOW, NOW + 10, b"1")] * 2)
+    assert (damaged, sound.job) == (None, job)
+
+
 async def test_pruning_is_bounded_and_spares_the_young(store):
     old = [(bytes([n]), NOW - 11, None) for n in range(5)]
     await one(store, Do(lambda tx: insert(tx, "receipts", [*old, (b"young", NOW - 10, None)])))

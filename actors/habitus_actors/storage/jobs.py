@@ -1,12 +1,12 @@
 """The outbox's rows: claimed under a lease, then dropped or retried."""
 
-from msgspec import Struct, json
+from msgspec import Struct
 
 from habitus_codecs.identity import USER_BYTES
 
 from ..preferences.promotion import scope_of
 from ..preferences.state import Job
-from .store import Op, Read, Tx
+from .store import Op, Read, Tx, decoded
 
 
 def user_of(promotion: str) -> bytes:
@@ -38,7 +38,9 @@ class Claim(Op[Claimed | None], frozen=True):
                 self.lease,
                 id,
             )
-            return Claimed(json.decode(body, type=Job), attempts + 1)
+            # A damaged job keeps its lease, so that it shows as stuck and lets the others pass.
+            if job := decoded(body, Job):
+                return Claimed(job, attempts + 1)
         return None
 
 
