@@ -65,6 +65,24 @@ def test_a_message_that_proves_nothing_gives_no_language(text):
     assert classify(text) == Reading("ordinary")
 
 
+@pytest.mark.parametrize(
+    ("language", "text"),
+    [
+        ("es", "¿Qué diferencia hay entre estas dos funciones del módulo?"),
+        ("es", "¿Me das un ejemplo más claro?"),
+        ("es", "Ya les dije que no puedo ir"),
+        ("es", "La página de pedidos tarda demasiado en cargar esta mañana."),
+        ("pt", "O botão fica no canto da tela"),
+        ("de", "Das ergibt für mich keinen Sinn"),
+        ("de", "Wie funktioniert ein 3D-Drucker?"),
+        ("sv", "Tack för att jag fick träffa er idag"),
+        ("id", "Saya tak bisa membuka berkas ini"),
+    ],
+)
+def test_a_word_shared_with_a_neighbour_does_not_veto_a_language(language, text):
+    assert classify(text).language == language
+
+
 NEIGHBOURS = {
     "af": "Hoe gaan dit met jou?",
     "bg": "Колко е часът сега?",

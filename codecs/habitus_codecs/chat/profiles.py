@@ -38,9 +38,10 @@ PROFILES = {
         _NEVER,
         """el los las del y qué cómo cuál cuáles cuándo dónde quién quiénes cuánto cuánta cuántos cuántas es
         una eres soy estoy tienes tengo puedes puedo quiero necesito gracias hola muy hay hoy mi mis tu tus
-        lo yo esto eso con pero más ayuda buenos buenas dime hacer""",
-        """do da dos das na nas unha cun coa co meu miña ao é non xa hai els amb és què això quants quin
-        quina dels pel per les""",
+        lo yo esto eso con pero más ayuda buenos buenas dime hacer mañana ahora también siempre bien hace
+        puede tiene fue cuando donde nuestro nuestra demasiado la""",
+        """do na nas unha cun coa co meu miña ao é non xa hai moi teño podes quero onde isto iso máis hoxe
+        nunha dunha els amb és què això quants quin quina dels pel per molt aquest aquesta""",
     ),
     "pt": _profile(
         _LATIN + "áàâãçéêíóôõúü",
@@ -48,7 +49,7 @@ PROFILES = {
         """não você vocês são uma um em com qual quais quem quando quanto quantos quantas é estão muito
         obrigado obrigada olá isso isto minha meu seu sua pode posso quero preciso tem tenho estou eu hoje
         foi mais ajuda bom bem fazer os do da""",
-        "unha cun coa co miña non xa hai cal cales canto cantos cantas onte grazas moi el y una con en",
+        "cun coa co miña non xa hai cal cales cantos cantas onte grazas moi el y una con en",
     ),
     "fr": _profile(
         _LATIN + "àâæçéèêëîïôœùûüÿ",
@@ -63,7 +64,7 @@ PROFILES = {
         0.95,
         """der das den dem ein eine einen ist sind und ich du sie wir nicht mit für auf wie was warum wer wo
         kannst bitte danke mir mich mein meine dein bist habe hast im zum zur von auch noch guten""",
-        "ass sinn ech eng vun fir wéi maach d het een ik schreef",
+        "ass ech vun fir wéi maach sidd hunn huet ginn awer het een ik schreef",
     ),
     "it": _profile(
         _LATIN + "àèéìíòóùú",
@@ -82,7 +83,7 @@ PROFILES = {
         _LATIN + "åäöé",
         0.95,
         "och är jag inte att ett vad hur för från till vilka vilken varför vem när tack hej mig dig idag",
-        "og er jeg ikke hva hvad hvor hvordan til fra af meg deg",
+        "og jeg ikke hva hvad hvor hvordan hvem hvorfor hvilken noe noget til fra af meg",
     ),
     "cs": _profile(
         _LATIN + "áčďéěíňóřšťúůýž",
@@ -108,8 +109,7 @@ PROFILES = {
         _NEVER,
         """yang apa apakah bagaimana siapa saya aku kamu anda bisa tidak ini itu dengan untuk dan adalah
         tolong terima kasih kenapa mengapa sudah nggak gimana dari""",
-        """bilik awak kerana sahaja mahu sila ialah berapakah pemasa minit tandas kereta wang tingkap cakap
-        tak""",
+        """bilik awak kerana sahaja mahu sila pemasa minit tandas wang tingkap cakap""",
     ),
     "vi": _profile("", 0.9, "là của và không có tôi bạn được cho gì này một các những trong giúp cảm ơn"),
     "ru": _profile(
