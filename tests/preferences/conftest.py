@@ -1,3 +1,5 @@
+from functools import partial
+
 import pytest
 
 from tests.preferences.talk import Lane
@@ -7,6 +9,12 @@ from tests.preferences.talk import Lane
 def anyio_backend():
     """The rules know no event loop. Modules that test waiting or closing ask for both."""
     return "trio"
+
+
+@pytest.fixture
+def opened(opened):
+    """No test here is about a deadline, so a loaded machine must not reach one."""
+    return partial(opened, deadline_ms=60_000, control_deadline_ms=60_000)
 
 
 @pytest.fixture

@@ -15,7 +15,7 @@ from tests.preferences.talk import (
     signals,
 )
 
-pytestmark = [pytest.mark.anyio, pytest.mark.stores]
+pytestmark = pytest.mark.anyio
 
 HOUR = 3_600_000
 T3 = "policy.approval_boundary", "credentials.access", "safety.risk_catalog", "destructive.defaults"
@@ -35,6 +35,7 @@ BOUNDS = {
 }
 
 
+@pytest.mark.stores
 async def test_a_safety_key_is_never_evidence(ada):
     for key in T3:
         with refused("forbidden-tier", key):

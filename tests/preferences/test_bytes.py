@@ -58,7 +58,7 @@ async def test_among_thousands_of_rows_no_forgotten_name_text_or_raw_id_is_found
         assert (await turn.complete(reply_id=f"raw-reply-{number}")).counted
         await observe(owner, STRUCTURE, random.Random(number).choice(["prose", "mixed"]), id=f"raw-{number}")
 
-    async with opened(deadline_ms=60_000, control_deadline_ms=60_000) as app:
+    async with opened() as app:
         owners = [named(app, number) for number in range(100)]
         for owner in owners:
             await say(owner, BE_CONCISE, id="raw-first")

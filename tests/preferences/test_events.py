@@ -74,7 +74,7 @@ async def test_a_memory_that_outran_a_forget_is_told_without_a_name(opened):
 
 
 async def test_a_slow_reader_loses_the_oldest_and_holds_up_nobody(opened):
-    async with opened(control_deadline_ms=60_000) as app:
+    async with opened() as app:
         events = app.events()
         await app.user("first").choose(VERBOSITY, "concise")
         async with anyio.create_task_group() as tasks:

@@ -116,7 +116,7 @@ async def test_turns_go_on_while_maintenance_and_the_outbox_crash(opened, clock,
         await qualify(ada_of(app))
     break_for_a_while(Due)
     break_for_a_while(NextDue)
-    async with opened(deadline_ms=60_000) as app:
+    async with opened() as app:
         bob, events = app.user("bob"), app.events()
         await until(crashed_enough)
         health = await app.health()

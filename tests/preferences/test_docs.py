@@ -1,0 +1,61 @@
+"""docs/preferences.md agrees with the tables in the code, and its examples run."""
+
+import ast
+import re
+from pathlib import Path
+
+import pytest
+
+import habitus
+from habitus_actors.preferences.transitions import SHOWN_AS, TABLE
+from habitus_codecs.catalog import Catalog
+
+PAGE = (Path(__file__).parents[2] / "docs" / "preferences.md").read_text(encoding="utf-8")
+
+
+def diagram():
+    reasons = {}
+    for (tier, phase, reason), target in TABLE.items():
+        reasons.setdefault(tier, {}).setdefault((phase, target), []).append(reason)
+    lines = ["stateDiagram-v2"]
+    for tier, edges in reasons.items():
+        nodes = {target: f"{tier}_{target}".replace("-", "_") for _, target in edges}
+        lines.append(f"    state {tier} {{")
+        lines += [f'        state "{phase}" as {node}' for phase, node in nodes.items()]
+        lines += [
+            f"        {nodes.get(phase, '[*]')} --> {nodes[target]}: {', '.join(why)}"
+            for (phase, target), why in edges.items()
+        ]
+        lines.append("    }")
+    return "\n".join(lines)
+
+
+def test_the_state_diagram_is_drawn_from_the_transition_table():
+    assert f"```mermaid\n{diagram()}\n```" in PAGE, f"put this in the page:\n{diagram()}"
+    for phase, (claim, state) in SHOWN_AS.items():
+        assert f"| {phase} | {claim} | {state} |" in PAGE
+
+
+def test_every_key_is_listed_with_its_values():
+    for key, entry in Catalog().entries.items():
+        listed = entry.tier != "T3" and key != "response.language"
+        assert (f"`{key}` | {', '.join(entry.sentences)} |" if listed else f"`{key}`") in PAGE
+
+
+@pytest.mark.anyio
+async def test_the_examples_run(opened, clock, tmp_path, monkeypatch):
+    async def run(source, **names):
+        code = compile(source, "example", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
+        await eval(code, {"habitus": habitus, **names})
+
+    monkeypatch.chdir(tmp_path)
+    opening, sink, *others = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)
+    await run(opening)
+    async with opened() as app:
+        ada = app.user("ada", workspace="/srv/shop")
+        await ada.record_turn("Hello", id="m1")
+        for example in others:
+            await run(example, app=app, ada=ada)
+        clock.advance(seconds=1)
+        await run(sink, app=app, admitted_ms=clock())
+        assert (await ada.overlay()).active == {"response.structure": "prose"}
