@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any, TypeVar
 
+import anyio
 from anyio.from_thread import BlockingPortal
 
 from habitus_actors.approvals.actor import Message as LedgerMessage
@@ -81,6 +82,7 @@ class Link:
     async def _admit(self, ask: Callable[..., Awaitable[T]], control: bool, *args: object) -> T:
         """Controls have a longer deadline and room of their own, so that a flood cannot shut them out."""
         if self._in_flight >= MAX_IN_FLIGHT * (2 if control else 1):
+            await anyio.lowlevel.checkpoint()  # or a caller that tries again at once would hold the loop
             raise Overloaded
         self._in_flight += 1
         try:

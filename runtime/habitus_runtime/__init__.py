@@ -1,12 +1,13 @@
 """A small actor runtime for trio and asyncio. Private: import `habitus` instead.
 
-`Mailbox` is a bounded queue with ask and reply, `Actors` addresses actors by key, `Periodic` is an
+A `Letter` is an ask, `Mailbox` a bounded queue of them, `Actors` addresses actors by key, `Periodic` is an
 actor that works in rounds, and `Supervisor` restarts them and stops them in order.
 Nothing here knows the domain.
 """
 
 from .keyed import Actors, Handler
-from .mailbox import AskError, Closed, Crashed, Letter, Mailbox, Overloaded, TimedOut
+from .letter import AskError, Closed, Crashed, Letter, Overloaded, TimedOut, answering
+from .mailbox import Mailbox
 from .periodic import Periodic
 from .supervisor import Backoff, Supervisor
 
@@ -23,4 +24,5 @@ __all__ = [
     "Periodic",
     "Supervisor",
     "TimedOut",
+    "answering",
 ]

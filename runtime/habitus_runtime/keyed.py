@@ -7,7 +7,9 @@ from typing import Any, Generic, TypeVar
 import anyio
 from anyio.abc import TaskGroup
 
-from .mailbox import AskError, Closed, Crashed, Letter, Mailbox
+from .latch import Latch
+from .letter import AskError, Closed, Crashed, Letter
+from .mailbox import Mailbox
 from .supervisor import Supervisor, spawn
 
 K = TypeVar("K", bound=Hashable)
@@ -16,24 +18,23 @@ Handler = Callable[[M], Awaitable[object]]
 
 
 class _Actor(Generic[K, M]):
-    __slots__ = ("crashes", "handler", "idle_since", "key", "mailbox", "seat")
+    __slots__ = ("crashes", "handler", "idle_since", "key", "mailbox")
 
     def __init__(self, key: K, capacity: int) -> None:
         self.key = key
         self.mailbox: Mailbox[M] = Mailbox(capacity)
         self.handler: Handler[M] | None = None
-        self.seat: anyio.Semaphore
         self.crashes = 0
         self.idle_since = 0
 
 
-class _Worker(Generic[K, M]):
+class _Worker(Latch, Generic[K, M]):
     """A parked task. Borrowing one is twice as fast as starting one for each activation."""
 
-    __slots__ = ("actor", "wake")
+    __slots__ = ("actor",)
 
     def __init__(self) -> None:
-        self.wake = anyio.Event()
+        super().__init__()
         self.actor: _Actor[K, M] | None = None
 
 
@@ -60,11 +61,9 @@ class Actors(Generic[K, M]):
         self._capacity, self._live, self._idle_after = capacity, live, idle
         self._busy: dict[K, _Actor[K, M]] = {}
         self._idle: OrderedDict[K, _Actor[K, M]] = OrderedDict()
-        self._seats = anyio.Semaphore(live)
-        self._urgent_seats = anyio.Semaphore(capacity)
+        self._outside: OrderedDict[Letter[M], K] = OrderedDict()  # too many actors are busy for these
         self._parked: list[_Worker[K, M]] = []
-        self._tasks: TaskGroup
-        self._started = anyio.Event()
+        self._tasks: TaskGroup | None = None
         self._drained = anyio.Event()
         self._period = 0
         self._closed = False
@@ -76,43 +75,53 @@ class Actors(Generic[K, M]):
     def queued(self) -> int:
         return sum(len(actor.mailbox) for actor in self._busy.values())
 
-    async def ask(self, key: K, message: M, *, timeout: float | None = None, urgent: bool = False) -> Any:
-        """Send and await the answer. Once delivered, a cancelled ask abandons only its reply."""
+    def ask(
+        self, key: K, message: M, *, timeout: float | None = None, urgent: bool = False
+    ) -> Awaitable[Any]:
+        """Send now, and await the answer. Once delivered, a cancelled ask abandons only its reply."""
         letter = Letter(message, urgent)
-        return await (self._send(letter, key) if timeout is None else letter.within(timeout, self._send, key))
-
-    async def _send(self, letter: Letter[M], key: K) -> Any:
-        if not self._started.is_set():
-            await self._started.wait()
         if self._closed:
-            raise Closed
-        if key not in self._busy:
-            seats = self._urgent_seats if letter.urgent else self._seats
-            try:
-                seats.acquire_nowait()
-            except anyio.WouldBlock:
-                await seats.acquire()
-            if self._closed or key in self._busy:
-                seats.release()
-                return await self._send(letter, key)
-            self._activate(key, seats)
-        # No await lies between the look-up and the delivery, so passivation cannot come between them.
-        return await self._busy[key].mailbox.send(letter)
+            letter.answer(Closed())
+        elif not self._post(key, letter):
+            letter.holder, self._outside[letter] = self, key
+        return letter.reply(self._supervisor.deadlines, timeout)
 
-    def _activate(self, key: K, seat: anyio.Semaphore) -> None:
+    def withdraw(self, letter: Letter[M], *, expired: bool) -> bool:
+        letter.holder = None
+        del self._outside[letter]
+        return True
+
+    def _post(self, key: K, letter: Letter[M]) -> bool:
+        """No await lies between the look-up and the delivery, so passivation cannot come between them."""
+        actor = self._busy.get(key)
+        if actor is None:
+            if self._tasks is None or len(self._busy) >= self._live + letter.urgent * self._capacity:
+                return False
+            actor = self._activate(key, self._tasks)
+        actor.mailbox.post(letter)
+        return True
+
+    def _let_in(self) -> None:
+        while self._outside:
+            letter, key = next(iter(self._outside.items()))
+            if not self._post(key, letter):
+                return
+            del self._outside[letter]
+
+    def _activate(self, key: K, tasks: TaskGroup) -> _Actor[K, M]:
         actor = self._idle.pop(key, None)
         if actor is None:
             actor = _Actor(key, self._capacity)
             if self._idle and len(self) >= self._live:
                 self._idle.popitem(last=False)
-        actor.seat = seat
         self._busy[key] = actor
         if self._parked:
             worker = self._parked.pop()
             worker.actor = actor
-            worker.wake.set()
+            worker.set()
         else:
-            spawn(self._tasks, self._work, actor)
+            spawn(tasks, self._work, actor)
+        return actor
 
     async def _work(self, actor: _Actor[K, M] | None) -> None:
         while actor is not None:
@@ -131,10 +140,10 @@ class Actors(Generic[K, M]):
                 except BaseException:
                     letter.answer(Closed())
                     raise
-            self._rest(actor)
             worker: _Worker[K, M] = _Worker()
             self._parked.append(worker)
-            await worker.wake.wait()
+            self._rest(actor)
+            await worker.wait()
             actor = worker.actor
 
     async def _restart(self, actor: _Actor[K, M], error: Exception) -> None:
@@ -147,13 +156,14 @@ class Actors(Generic[K, M]):
         del self._busy[actor.key]
         self._idle[actor.key] = actor
         actor.idle_since = self._period
-        actor.seat.release()
+        if self._outside:
+            self._let_in()
         if self._closed and not self._busy:
             self._drained.set()
 
     async def _run(self) -> None:
         async with anyio.create_task_group() as self._tasks:
-            self._started.set()
+            self._let_in()
             while not self._drained.is_set():
                 self._passivate()
                 with anyio.move_on_after(self._idle_after):
@@ -162,10 +172,10 @@ class Actors(Generic[K, M]):
 
     def _abandon(self) -> None:
         self._closed = True
-        self._started.set()
+        for letter in self._outside:
+            letter.answer(Closed())
         for actor in self._busy.values():
             actor.mailbox.abandon()
-            actor.seat.release()
         self._busy.clear()
 
     def _passivate(self) -> None:
@@ -174,9 +184,9 @@ class Actors(Generic[K, M]):
         while self._idle and next(iter(self._idle.values())).idle_since < self._period - 1:
             self._idle.popitem(last=False)
         while self._parked:
-            self._parked.pop().wake.set()
+            self._parked.pop().set()
 
     def _drain(self) -> None:
         self._closed = True
-        if not self._busy:
+        if not self._busy and not self._outside:
             self._drained.set()

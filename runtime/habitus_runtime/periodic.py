@@ -5,8 +5,11 @@ from collections.abc import Awaitable, Callable
 
 import anyio
 
-from .mailbox import Closed, Crashed, Letter
+from .letter import Letter, answering
+from .mailbox import Mailbox
 from .supervisor import Supervisor
+
+_CAPACITY = 16_384
 
 
 class Periodic:
@@ -16,8 +19,8 @@ class Periodic:
         self.not_before = -math.inf  # on the loop's clock; even a waiting caller gets no round sooner
         self._work = work
         self._woken = anyio.Event()
-        self._next: Letter[None] = Letter(None, False)  # shared by all who wait for the next round
-        supervisor.start(name, self._run, stopped=lambda: self._next.answer(Closed()))
+        self._waiting: Mailbox[None] = Mailbox(_CAPACITY)
+        supervisor.start(name, self._run, stopped=self._waiting.abandon)
 
     def wake(self) -> None:
         self._woken.set()
@@ -25,19 +28,18 @@ class Periodic:
     async def round(self) -> None:
         """Wait for a whole round that starts after this call. Cancelling abandons only the wait."""
         self.wake()
-        await self._next.wait()
+        self._waiting.post(letter := Letter(None))
+        await letter.reply()
 
     async def _run(self) -> None:
         while True:
             if self.not_before > anyio.current_time():
                 await anyio.sleep_until(self.not_before)
             self._woken = anyio.Event()
-            letter, self._next = self._next, Letter(None, False)
-            try:
+            letters = [self._waiting.take() for _ in range(len(self._waiting))]
+            with answering(letters):
                 delay = await self._work()
-            except BaseException as error:
-                letter.answer(Crashed() if isinstance(error, Exception) else Closed())
-                raise
-            letter.answer(None)
+            for letter in letters:
+                letter.answer(None)
             with anyio.move_on_after(delay):
                 await self._woken.wait()

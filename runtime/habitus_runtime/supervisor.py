@@ -10,6 +10,8 @@ from dataclasses import dataclass, field
 import anyio
 from anyio.abc import TaskGroup
 
+from .letter import Deadlines
+
 log = logging.getLogger("habitus.runtime")
 
 
@@ -58,6 +60,8 @@ class Supervisor:
         self._on_degraded = on_degraded
         self._children: list[_Child] = []
         self._crashes: dict[str, deque[float]] = {}
+        self.deadlines = Deadlines()
+        self.start("deadlines", self.deadlines.run)
 
     def start(
         self,

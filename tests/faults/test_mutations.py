@@ -57,9 +57,9 @@ MUTATIONS = {
         "tests/faults/test_store.py",
     ),
     "a crash leaves its caller waiting": (
-        "runtime/habitus_runtime/periodic.py",
+        "runtime/habitus_runtime/letter.py",
         "letter.answer(Crashed() if isinstance(error, Exception) else Closed())",
-        "del error",
+        "pass",
         "tests/faults/test_schedules.py",
     ),
 }

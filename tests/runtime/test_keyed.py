@@ -174,4 +174,34 @@ async def test_stopping_finishes_queued_work_and_answers_whoever_is_stuck(autoju
         await trio.sleep(5)
         with pytest.raises(Closed):
             await actors.ask("slow", 1)
-    assert sorted(seen, key=str) == [7, Closed, Closed, Closed, None]
+    assert sorted(seen, key=str) == [1, 7, Closed, Closed, None]
+
+
+@pytest.mark.trio
+async def test_each_ask_keeps_its_own_deadline(autojump_clock):
+    ended = {}
+
+    async def ask(key, timeout):
+        with pytest.raises(TimedOut):
+            await actors.ask(key, anyio.Event(), timeout=timeout)
+        ended[key] = trio.current_time()
+
+    async with counters() as (actors, _, _), anyio.create_task_group() as callers:
+        for key, timeout in ("a", 10), ("b", 2), ("c", 10), ("d", 2):
+            callers.start_soon(ask, key, timeout)
+            await trio.sleep(1)
+            await actors.ask("answered", 1, timeout=2)
+    assert ended == {"a": 10, "b": 3, "c": 12, "d": 5}
+
+
+@pytest.mark.anyio
+async def test_a_cancelled_ask_takes_effect_only_if_it_had_found_room():
+    gate = anyio.Event()
+    async with counters(capacity=1, live=1) as (actors, _, tasks):
+        tasks.start_soon(actors.ask, "a", gate)
+        await anyio.wait_all_tasks_blocked()
+        for key, amount in ("a", 1), ("a", 10), ("b", 100):
+            with anyio.move_on_after(0):
+                await actors.ask(key, amount)
+        gate.set()
+        assert [await actors.ask(key, 0) for key in "ab"] == [1, 0]

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import anyio
 
 from habitus_codecs.errors import HabitusError
-from habitus_runtime import Closed, Crashed, Letter, Mailbox, Supervisor
+from habitus_runtime import Letter, Mailbox, Supervisor, answering
 
 from .store import Op, Store
 
@@ -21,7 +21,7 @@ _WATCH = 0.02
 
 class Writer:
     def __init__(self, store: Store, supervisor: Supervisor) -> None:
-        self._store = store
+        self._store, self._deadlines = store, supervisor.deadlines
         self._mailbox: Mailbox[Op[Any] | Upkeep] = Mailbox(_CAPACITY)
         self._working = anyio.Event()
         self._batch: list[Letter[Any]] | None = None
@@ -31,26 +31,25 @@ class Writer:
     def __len__(self) -> int:
         return len(self._mailbox)
 
-    async def ask(self, op: Op[T], *, timeout: float | None = None, urgent: bool = False) -> T:
+    def ask(self, op: Op[T], *, timeout: float | None = None, urgent: bool = False) -> Awaitable[T]:
         """Answers after the commit."""
-        result: T = await self._mailbox.ask(op, timeout=timeout, urgent=urgent)
-        return result
+        letter: Letter[Any] = Letter(op, urgent)
+        self._mailbox.post(letter)
+        return letter.reply(self._deadlines, timeout)
 
-    async def alone(self, upkeep: Callable[[Store], Awaitable[T]]) -> T:
+    def alone(self, upkeep: Callable[[Store], Awaitable[T]]) -> Awaitable[T]:
         """Lend the store between two batches, for work that cannot run in a transaction."""
-        result: T = await self._mailbox.ask(upkeep, urgent=True)
-        return result
+        letter: Letter[Any] = Letter(upkeep, urgent=True)
+        self._mailbox.post(letter)
+        return letter.reply()
 
     async def _run(self) -> None:
         while letters := await self._mailbox.take_batch(MAX_BATCH):
             self._batch = letters
             self._working.set()
             try:
-                await self._serve(letters)
-            except BaseException as error:
-                for letter in letters:
-                    letter.answer(Crashed() if isinstance(error, Exception) else Closed())
-                raise
+                with answering(letters):
+                    await self._serve(letters)
             finally:
                 self._batch = None
 

@@ -1,0 +1,113 @@
+"""A message with the place for its answer, and the deadline for that answer."""
+
+import math
+from collections import OrderedDict, defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any, Generic, Protocol, TypeVar
+
+import anyio
+
+from .latch import Latch
+
+M = TypeVar("M")
+
+
+class AskError(Exception):
+    """An ask got no answer."""
+
+
+class Overloaded(AskError):
+    """Its turn did not come before the deadline. The message takes no effect."""
+
+
+class TimedOut(AskError):
+    """The message was delivered, and may still take effect."""
+
+
+class Crashed(AskError):
+    """The message crashed its actor. It is not delivered again."""
+
+
+class Closed(AskError):
+    """The actor has stopped."""
+
+
+class Holder(Protocol):
+    def withdraw(self, letter: "Letter[Any]", *, expired: bool) -> bool:
+        """Its sender no longer waits. Return whether it was dropped."""
+
+
+class Letter(Latch, Generic[M]):
+    """The first answer stands."""
+
+    __slots__ = ("_outcome", "holder", "message", "urgent")
+
+    def __init__(self, message: M, urgent: bool = False) -> None:
+        super().__init__()
+        self.message = message
+        self.urgent = urgent
+        self.holder: Holder | None = None  # None once an actor has taken it
+        self._outcome: Any = None
+
+    def answer(self, outcome: object) -> None:
+        """Wake the sender. An exception is raised there."""
+        if not self.is_set:
+            self._outcome = outcome
+            self.set()
+
+    def expire(self) -> None:
+        dropped = self.holder is not None and self.holder.withdraw(self, expired=True)
+        self.answer(Overloaded() if dropped else TimedOut())
+
+    async def reply(self, deadlines: "Deadlines | None" = None, timeout: float | None = None) -> Any:
+        watched = None if deadlines is None or timeout is None else deadlines.watch(self, timeout)
+        try:
+            await self.wait()
+        finally:
+            if watched:
+                watched.pop(self, None)
+            if self.holder is not None:
+                self.holder.withdraw(self, expired=False)
+        if isinstance(self._outcome, Exception):
+            raise self._outcome
+        return self._outcome
+
+
+@contextmanager
+def answering(letters: Iterable[Letter[Any]]) -> Iterator[None]:
+    """If the block fails or is cancelled, nobody is left waiting."""
+    try:
+        yield
+    except BaseException as error:
+        for letter in letters:
+            letter.answer(Crashed() if isinstance(error, Exception) else Closed())
+        raise
+
+
+class Deadlines:
+    """One timer for all asks, since a cancel scope for each costs more than the ask itself."""
+
+    def __init__(self) -> None:
+        # By timeout, so that each queue is in the order of its deadlines.
+        self._queues: defaultdict[float, OrderedDict[Letter[Any], float]] = defaultdict(OrderedDict)
+        self._timer, self._next = anyio.CancelScope(), math.inf
+
+    def watch(self, letter: Letter[Any], timeout: float) -> dict[Letter[Any], float]:
+        queue = self._queues[timeout]
+        queue[letter] = deadline = anyio.current_time() + timeout
+        if deadline < self._next:
+            self._timer.deadline = self._next = deadline
+        return queue
+
+    async def run(self) -> None:
+        while True:
+            with self._timer:
+                await anyio.sleep_forever()
+            now, self._next = anyio.current_time(), math.inf
+            for queue in self._queues.values():
+                while queue and (deadline := next(iter(queue.values()))) <= now:
+                    queue.popitem(last=False)[0].expire()
+                if queue:
+                    self._next = min(self._next, deadline)
+            self._timer = anyio.CancelScope(deadline=self._next)
