@@ -85,13 +85,10 @@ class Cluster:
         return f"postgresql://habitus:{self.password}@127.0.0.1:{self.port}/{database}"
 
     def fresh(self):
-        """The URL of a new, empty database. It lasts until the cluster ends, or `drop`."""
+        """The URL of a new, empty database. It lasts until the cluster ends."""
         name = f"test_{next(self._names)}"
         sql(self.url("postgres"), f"CREATE DATABASE {name}")
         return self.url(name)
-
-    def drop(self, url):
-        sql(self.url("postgres"), f"DROP DATABASE {url.rpartition('/')[2]} WITH (FORCE)")
 
     def clean(self, url):
         """Make a database as good as fresh, in far less time, and end whatever is still connected."""

@@ -54,3 +54,9 @@ def test_the_usual_spellings_of_a_url_are_one(scheme):
 @pytest.mark.parametrize("path", ["postgres", "postgresql.db", "ada@home.db", "/srv/a:b@c/x.db", "12:30.db"])
 def test_an_odd_path_is_still_a_path(path):
     assert server_url(path) is None
+
+
+async def test_an_unknown_home_folder_is_named():
+    with pytest.raises(habitus.HabitusError, match="home folder"):
+        async with habitus.open("~nobody-here/a.db"):
+            pass

@@ -89,7 +89,10 @@ class SqliteStore:
             raise HabitusError(
                 "invalid-path", "name a database file; for a temporary one see habitus.testing"
             )
-        path = Path(database).expanduser().absolute()
+        try:
+            path = Path(database).expanduser().absolute()
+        except RuntimeError:
+            raise HabitusError("invalid-path", f"{database} names no user's home folder") from None
         store = cls(path)
         try:
             await store._open(create)
