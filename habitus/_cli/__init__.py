@@ -1,5 +1,6 @@
 """The `habitus` command. Heavy libraries are imported where they are used, so that `run` starts fast."""
 
+import io
 import re
 import sys
 import warnings
@@ -26,6 +27,8 @@ class _Main(click.Group):
 
     def main(self, args: Sequence[str] | None = None, *rest: Any, **options: Any) -> NoReturn:
         words = sys.argv[1:] if args is None else args
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")
         try:
             with warnings.catch_warnings():
                 warnings.showwarning = lambda message, *where, **more: warn(str(message))

@@ -67,6 +67,9 @@ def read(source: RawIOBase, user: str) -> Log:
                     log.other_lines += 1
             except HabitusError as error:
                 raise at_line(number, error) from None
+    timed = next((step for step in log.steps if step.at is not None), None)
+    if timed and 10**9 < (timed.at or 0) < 4 * 10**9:  # it would play in early 1970, and nothing would expire
+        raise at_line(timed.line, _bad("`at` looks like epoch seconds; give milliseconds or RFC 3339"))
     return log
 
 
@@ -84,10 +87,11 @@ def _fields(line: bytes) -> dict[str, Any]:
     try:
         given = msgspec.json.decode(line, type=dict[str, Any])
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-        unreadable = isinstance(error, UnicodeError) or b"\0" in line
-        raise _bad(
-            "save the log as UTF-8" if unreadable else f"each line must be one JSON object: {error}"
-        ) from None
+        if isinstance(error, UnicodeError) or b"\0" in line:
+            raise _bad("save the log as UTF-8") from None
+        if b"}\r" in line:
+            raise _bad("lines must end in LF or CRLF, not in CR alone") from None
+        raise _bad(f"each line must be one JSON object: {error}") from None
     fields = {name.strip().lower(): value for name, value in given.items() if value is not None}
     kind = fields.get("type", "check")
     if not isinstance(kind, str) or kind.strip().lower() not in _CHANNEL_TYPES:
@@ -111,6 +115,4 @@ def _step(number: int, fields: dict[str, Any], user: str) -> Step:
     session = next((name for name in (row.session, row.trajectory) if name is not None), "the whole log")
     id = f"line {number} has no id" if row.id is None else str(row.id)
     at = None if row.at is None else lines.milliseconds(row.at)
-    if at is not None and 10**9 <= at < 10**10:  # early 1970, where no entry would ever expire
-        raise _bad("`at` looks like epoch seconds; give milliseconds or RFC 3339")
     return Step(number, at, user if row.user is None else row.user, str(session), id, row)

@@ -120,6 +120,7 @@ def test_a_log_reads_the_same_however_it_was_saved(play):
         (b'{"command": "secret', "one JSON object"),
         (b'["secret"]', "one JSON object"),
         ('{"command": "secret"}'.encode("utf-16"), "UTF-8"),
+        (b'{"command": "ls"}\r{"command": "secret"}', "CR alone"),
         (b'{"cmd": "secret"}', "`command`"),
         (b'{"type": "secret"}', "unknown type"),
         (b'{"command": "ls", "by": "secret"}', "`by`"),
