@@ -77,10 +77,21 @@ class Approvals:
         self._config = place.link.config.approvals
 
     async def check(
-        self, tool: str, args: object, *, id: str, session: str, cwd: Cwd = None, reason: str = ""
+        self,
+        tool: str,
+        args: object,
+        *,
+        id: str,
+        session: str,
+        cwd: Cwd = None,
+        reason: str = "",
+        direct: bool = False,
     ) -> Check:
-        """Allow, ask or deny; ask if the store fails. The agent's stated `reason` can only count against."""
-        asked = _Asked(tool, args, id, session, cwd, reason)
+        """Allow, ask or deny; ask if the store fails. A `direct` request for a human is never allowed.
+
+        The agent's stated `reason` can only count against it.
+        """
+        asked = _Asked(tool, args, id, session, cwd, reason, identity.flag(direct, "direct"))
         return await self._check(asked, await self._judge(asked))
 
     async def resolve(

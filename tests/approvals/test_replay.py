@@ -1,0 +1,156 @@
+"""A verdict is pinned to its call, a session has a cap, and both hold across processes."""
+
+import json
+import sys
+import time
+
+import anyio
+import pytest
+
+from tests.approvals.agent import Agent
+
+pytestmark = [pytest.mark.anyio, pytest.mark.stores]
+
+
+async def test_an_ask_never_becomes_an_allow(agent):
+    await agent.check(id="early")
+    await agent.confirm()
+    check = await agent.check(id="early")
+    assert (check.verdict, check.repeated) == ("ask", True)
+    assert await Agent(agent.app, session="another").verdict(id="early") == "allow"
+
+
+async def test_an_answer_counts_once_and_replays_its_reply(agent):
+    for _ in range(3):
+        await agent.check(id="once")
+        assert await agent.resolve()
+    assert await agent.counts() == {"make docs": 1}
+
+
+async def test_a_replayed_denial_resets_once_and_cannot_turn_into_a_confirmation(agent):
+    await agent.check(id="denied")
+    await agent.resolve(allowed=False)
+    await agent.confirm(times=2)
+    assert not await agent.resolve("denied", allowed=False)
+    assert not await agent.resolve("denied")
+    assert await agent.counts() == {"make docs": 2}
+
+
+async def test_resolving_what_was_not_an_ask_is_harmless(agent):
+    assert not await agent.resolve("never checked")
+    assert await agent.verdict("sudo ls") == "deny"
+    assert not await agent.resolve()
+    await agent.check(id="mine")
+    assert not await Agent(agent.app, "bob").resolve("mine")
+    assert not await Agent(agent.app, session="another").resolve("mine")
+    assert await agent.counts() == {}
+
+
+async def test_the_same_id_with_other_arguments_asks_and_counts_for_neither(agent):
+    await agent.confirm("cat a.py")
+    assert await agent.verdict("cat a.py", id="allowed") == "allow"
+    assert await agent.verdict("cat b.py", id="allowed") == "ask"
+    assert await agent.verdict("cat a.py", id="allowed") == "ask"
+    await agent.check("make one", id="asked")
+    await agent.check("make two", id="asked")
+    assert not await agent.resolve("asked")
+    assert await agent.verdict("sudo ls", id="asked") == "deny"
+
+
+async def test_an_allow_replays_for_a_minute_while_its_entry_stands(agent, clock):
+    await agent.confirm()
+    key = (await agent.check(id="hit")).key
+    clock.advance(seconds=60)
+    assert await agent.verdict(id="hit") == "allow"
+    assert (await agent.audited()).count("learned-allow") == 1
+    clock.advance(milliseconds=1)
+    assert await agent.verdict(id="hit") == "allow"
+    assert (await agent.audited()).count("learned-allow") == 2, "it was decided afresh"
+    await agent.approvals.revoke(key)
+    assert await agent.verdict(id="hit") == "ask"
+
+
+async def test_a_session_has_fifty_learned_allows_and_one_record_of_that(using, clock):
+    async with using() as agent:
+        events = agent.app.events()
+        await agent.confirm()
+        async with anyio.create_task_group() as tasks:
+            for _ in range(49):
+                tasks.start_soon(agent.check)
+        assert "learning-cap-reached" not in await agent.audited()
+        assert [await agent.verdict(id="last") for _ in range(2)] == ["allow", "allow"]
+        assert "cap of 50" in (await agent.check()).reason
+        assert await agent.resolve(), "a human's answer still counts, and does not lift the cap"
+    told = [event async for event in events]
+    assert [event.kind for event in told] == ["learned-allow"] * 50 + ["cap-reached"]
+    assert (told[0].user, told[0].detail) == ("ada", "✅ Learned allow for make docs")
+    clock.advance(days=1)
+    async with using() as agent:
+        assert [await agent.verdict(id="last"), await agent.verdict()] == ["ask", "ask"]
+        assert await Agent(agent.app, workspace="/ws", session="another").verdict() == "allow"
+        audited = await agent.audited()
+        assert (audited.count("learned-allow"), audited.count("learning-cap-reached")) == (51, 1)
+
+
+async def test_the_audit_names_each_source_and_is_bounded(agent, clock):
+    await agent.confirm()
+    await agent.check()
+    await agent.check("make other")
+    await agent.resolve(allowed=False, by="timeout")
+    await agent.check("sudo ls")
+    assert await agent.audited() == [*["human-allow"] * 3, "learned-allow", "timeout-deny", "static-deny"]
+    assert (await agent.approvals.audit())[2].reviewed is False
+    clock.advance(days=91)
+    await agent.app.maintain()
+    assert await agent.audited() == []
+
+
+@pytest.mark.parametrize("anyio_backend", ["trio"])
+async def test_the_audit_keeps_the_latest_thousand_records(agent):
+    await agent.confirm(times=1)
+    async with anyio.create_task_group() as tasks:
+        for n in range(1000):
+            tasks.start_soon(agent.check, f"sudo {n}")
+    assert await agent.audited() == ["static-deny"] * 1000
+
+
+@pytest.mark.parametrize("anyio_backend", ["trio"])
+async def test_sixty_hits_from_three_processes_release_exactly_fifty(using, database, tmp_path, clock):
+    config = tmp_path / "habitus.toml"
+    config.write_text('deadline_ms = 60000\n[approvals]\nenabled = true\nreview = "none"\n')
+    command = [sys.executable, "-m", "habitus", "run", "--db", str(database), "--config", str(config)]
+    common = {"user": "ada", "workspace": "/ws", "session": "chat"}
+    hit = {"type": "check", "tool": "bash", "args": {"command": "make docs"}, **common}
+    answer = {"type": "resolve", "allowed": True, "by": "human", **common}
+    replies, ready = [], [anyio.Event() for _ in range(3)]
+
+    async def exchange(process, lines):
+        await process.stdin.send("".join(json.dumps(line) + "\n" for line in lines).encode())
+        received = b""
+        while received.count(b"\n") < len(lines):
+            received += await process.stdout.receive()
+        return [json.loads(line) for line in received.splitlines()]
+
+    async def work(n):
+        async with await anyio.open_process(command, stderr=None) as process:
+            # Every process answers all three asks, which another process made.
+            answers = await exchange(process, [{**answer, "id": f"ask-{ask}"} for ask in range(3)])
+            assert [reply["counted"] for reply in answers] == [True] * 3
+            ready[n].set()
+            for other in ready:
+                await other.wait()
+            replies.extend(await exchange(process, [{**hit, "id": f"{n}-{call}"} for call in range(20)]))
+            await process.stdin.aclose()
+
+    clock.now = time.time_ns() // 1_000_000  # the other processes follow the wall clock
+    async with using() as agent:
+        for ask in range(3):
+            await agent.check(id=f"ask-{ask}")
+    async with anyio.create_task_group() as tasks:
+        for n in range(3):
+            tasks.start_soon(work, n)
+    assert sorted(reply["verdict"] for reply in replies) == ["allow"] * 50 + ["ask"] * 10
+    async with using() as agent:
+        audited = await agent.audited()
+        assert (audited.count("learned-allow"), audited.count("learning-cap-reached")) == (50, 1)
+        assert await agent.counts() == {"make docs": 3}
