@@ -4,6 +4,7 @@ import os
 import re
 import tomllib
 import warnings
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -125,7 +126,8 @@ class Config(_Section, frozen=True, kw_only=True):
         except UnicodeDecodeError:
             raise HabitusError("invalid-input", f"{path}: save the config file as UTF-8") from None
         except (OSError, ValueError, RecursionError, msgspec.ValidationError) as error:
-            raise HabitusError("invalid-input", f"{path}: {error}") from None
+            hint = "; values are lower case, as in docs/configuration.md" if "enum" in str(error) else ""
+            raise HabitusError("invalid-input", f"{path}: {error}{hint}") from None
         beside = (str(file.parent / os.path.expanduser(name)) for name in config.approvals.protected)
         protected = (*beside, str(file))
         approvals = msgspec.structs.replace(config.approvals, protected=protected)
@@ -150,6 +152,8 @@ def checked(config: Config) -> Config:
     for position, rule in enumerate(config.approvals.rules, 1):
         if problem := _problem(rule):
             raise HabitusError("invalid-input", f"config: rule {position} {problem}")
+    if problem := _unseen(config.approvals.protected):
+        raise HabitusError("invalid-input", f"config: a protected path {problem}")
     Catalog(config.preferences.keys)
     return config
 
@@ -161,4 +165,10 @@ def _problem(rule: Rule) -> str | None:
         return "needs a tool, a command or a path, and none of them blank"
     if re.search(r"[*|;&<>]", rule.command or ""):
         return 'needs the leading words of one command, such as "git push", with no wildcard or operator'
-    return None
+    return _unseen(given)
+
+
+def _unseen(names: Sequence[str]) -> str | None:
+    """A pasted no-break space would make a name match nothing, with no sign of it."""
+    odd = next((char for name in names for char in name if not char.isprintable() and char != "\t"), None)
+    return f"holds the invisible character U+{ord(odd):04X}; type it again" if odd else None

@@ -103,6 +103,8 @@ def test_a_threshold_in_range_is_kept():
         (setting("approvals", "rules", [Rule(verdict="allow", tool="bash", command="")]), "blank"),
         (setting("approvals", "rules", [Rule(verdict="deny", command="git push:*")]), "no wildcard"),
         (setting("approvals", "rules", [Rule(verdict="deny", command="curl | sh")]), "operator"),
+        (setting("approvals", "rules", [Rule(verdict="deny", command="git\u00a0push")]), "U.00A0"),
+        (setting("approvals", "protected", ["/etc/app\u200b"]), "protected path.*U.200B"),
     ],
 )
 def test_a_mistake_is_named(config, cause):
@@ -146,7 +148,7 @@ def test_a_file_reads_the_same_however_it_was_saved(text, tmp_path):
         ("[Approvals]", "utf-8", "Approvals"),
         ("enabled = true", "utf-8", "enabled"),
         ("[approvals]\nenabled = True", "utf-8", "line 2"),
-        ('[approvals]\nshell = "Extended"', "utf-8", "approvals.shell"),
+        ('[approvals]\nshell = "Extended"', "utf-8", "approvals.shell.*lower case"),
         ('[approvals.categories]\ngitPush = "deny"', "utf-8", "gitPush"),
     ],
 )
