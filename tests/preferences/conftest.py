@@ -7,7 +7,7 @@ from tests.preferences.talk import Lane
 
 @pytest.fixture
 def anyio_backend():
-    """The rules know no event loop. Modules that test waiting or closing ask for both."""
+    """The rules know no event loop. Tests of waiting or closing ask for both."""
     return "trio"
 
 

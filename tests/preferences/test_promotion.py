@@ -134,7 +134,7 @@ async def test_a_delivery_is_leased_and_taken_over_when_its_holder_dies(opened, 
     async with opened(memory=memory) as app:
         await app.maintain()
         assert memory.attempts == 0
-        clock.advance(minutes=1)
+        clock.advance(minutes=3)  # three control deadlines
         await app.maintain()
         assert len(memory.proposals) == 1
 

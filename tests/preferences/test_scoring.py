@@ -18,7 +18,7 @@ from tests.preferences.talk import (
     say,
 )
 
-pytestmark = [pytest.mark.anyio, pytest.mark.stores]
+pytestmark = pytest.mark.anyio
 
 Y, NOT_Y, E, NOT_E, B, NOT_B = TOO_LONG, TOO_SHORT, BE_CONCISE, BE_DETAILED, ENGLISH, CHINESE
 
@@ -95,6 +95,7 @@ async def test_falling_confidence_alone_deactivates_nothing(ada, clock):
     assert p.state == "active"
 
 
+@pytest.mark.stores
 async def test_a_signal_stops_counting_at_its_ttl_even_before_it_is_deleted(ada, clock):
     await say(ada, TOO_SHORT)
     clock.advance(days=89)
@@ -105,6 +106,7 @@ async def test_a_signal_stops_counting_at_its_ttl_even_before_it_is_deleted(ada,
     assert (await find(ada, "detailed")).evidence_mass == 1200 * 89 // 90
 
 
+@pytest.mark.stores
 async def test_scores_recover_from_a_clock_that_jumped_ahead_and_back(ada, clock):
     await say(ada, TOO_LONG)
     clock.advance(days=100)

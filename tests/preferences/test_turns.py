@@ -34,11 +34,10 @@ from tests.preferences.talk import (
 pytestmark = [pytest.mark.anyio, pytest.mark.stores]
 
 
-@pytest.fixture(params=["trio", "asyncio"])
-def anyio_backend(request):
-    return request.param
+both_loops = pytest.mark.parametrize("anyio_backend", ["trio", "asyncio"])
 
 
+@both_loops
 async def test_a_turn_is_evidence_only_once_it_completes(ada):
     turn = await ada.begin_turn(BE_CONCISE, id="m1")
     assert (turn.kind, turn.reply, (await turn.overlay()).text, await signals(ada)) == (
@@ -74,6 +73,7 @@ async def test_a_cursor_rises_and_is_kept_across_a_restart(opened):
         assert (await ada_of(app).begin_turn(ENGLISH, id="m3")).cursor.sequence > second.sequence
 
 
+@both_loops
 async def test_another_runtime_completes_a_turn_by_id_and_it_counts_once(opened):
     async with opened() as one, opened() as other:
         turn = await ada_of(one).begin_turn(BE_CONCISE, id="m1")
@@ -87,6 +87,7 @@ async def test_another_runtime_completes_a_turn_by_id_and_it_counts_once(opened)
             await ada_of(other).turn("never-begun").complete()
 
 
+@both_loops
 async def test_concurrent_turns_and_their_replays_each_count_once(ada):
     async def turn(id):
         await (await ada.begin_turn(CHINESE, id=id)).complete()
@@ -155,6 +156,7 @@ async def test_a_slow_turns_choice_beats_weaker_evidence_that_overtook_it(ada):
 
 
 @pytest.mark.parametrize("control", ["pause", "rollback", "forget", "erase", "host forget"])
+@both_loops
 async def test_a_turn_admitted_before_a_control_never_counts(app, ada, control):
     turn = await ada.begin_turn(BE_CONCISE, id="m1")
     if control == "host forget":
@@ -233,6 +235,7 @@ async def test_a_rating_of_a_reply_does_not_remove_a_choice(ada):
     assert (await say(ada, TOO_SHORT, reply_to="r1")).active == CONCISE
 
 
+@both_loops
 async def test_an_exposure_survives_a_restart_before_its_turn_completes(opened):
     async with opened() as app:
         await say(ada_of(app), TOO_LONG, 2)

@@ -24,11 +24,6 @@ from tests.preferences.talk import (
 pytestmark = pytest.mark.anyio
 
 
-@pytest.fixture(params=["trio", "asyncio"])
-def anyio_backend(request):
-    return request.param
-
-
 @pytest.mark.stores
 async def test_a_start_activates_what_was_committed_but_left_inactive(opened):
     async with opened(autonomous_t1_enabled=False) as app:
@@ -90,6 +85,7 @@ async def test_after_the_window_only_audit_state_is_left(app, ada, clock, path):
     assert used() == {"meta", "purge", "scopes", "history"}
 
 
+@pytest.mark.parametrize("anyio_backend", ["trio", "asyncio"])
 @pytest.mark.parametrize("crashes", [4, 6], ids=["recovers", "degrades"])
 async def test_turns_go_on_while_maintenance_and_the_outbox_crash(opened, clock, monkeypatch, crashes):
     def break_for_a_while(read):
