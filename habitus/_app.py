@@ -1,5 +1,6 @@
 """An open runtime."""
 
+import os
 from collections.abc import AsyncIterator
 from os import PathLike
 from pathlib import Path
@@ -61,7 +62,7 @@ class App:
 
     async def backup(self, target: str | PathLike[str]) -> None:
         """Copy a live SQLite database to a new file. A later forget cannot reach the copy."""
-        path = Path(target).expanduser().absolute()
+        path = Path(os.path.expanduser(target)).absolute()
         await self._link.call(self._link.engine.writer.alone, lambda store: store.backup(path))
 
 

@@ -64,5 +64,5 @@ async def _apply(owner: Owner, m: lines.Message) -> tuple[Reply, str | None]:
         case lines.Revoke():
             await owner.approvals.revoke(m.key)
         case lines.Erase():
-            await owner.erase()
+            return {"bytes_may_remain": (await owner.erase()).bytes_may_remain}, None
     return {}, None

@@ -113,6 +113,8 @@ def parse(line: bytes) -> Message:
     except (msgspec.DecodeError, UnicodeError) as error:
         unreadable = isinstance(error, UnicodeError) or b"\0" in line
         cause = "the line is not UTF-8" if unreadable else f"each line must be one JSON object: {error}"
+        if b"}\r" in line and not unreadable:
+            cause = "lines must end in LF or CRLF, not in CR alone"
     except RecursionError:
         cause = "the line is nested too deeply"
     raise HabitusError("invalid-input", cause)

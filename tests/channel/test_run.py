@@ -93,8 +93,10 @@ def test_a_crowd_of_first_turns_loads_the_detector_once_and_none_times_out(run):
 
 
 def test_a_bad_line_is_refused_without_quoting_it_and_the_run_goes_on(run):
+    first = line("turn", id="m1", text="From now on, be concise.")
     cases = [
         (MARKER.encode(), "invalid-input", "one JSON object"),
+        (first + b"\r" + first, "invalid-input", "CR alone"),
         (line(MARKER), "invalid-input", "unknown type"),
         (line("turn", id="x"), "invalid-input", "`text`"),
         (line("turn", id="x", text=7), "invalid-input", "text"),
@@ -110,7 +112,6 @@ def test_a_bad_line_is_refused_without_quoting_it_and_the_run_goes_on(run):
         (line("resolve", id="x", session="s", allowed=True, by=MARKER), "invalid-input", "`by`"),
         (check("x").replace(b'"make docs"', b"[" * 50_000 + b"]" * 50_000), "invalid-input", "deeply"),
     ]
-    first = line("turn", id="m1", text="From now on, be concise.")
     _, *refusals, last = run([first, *(case[0] for case in cases), line("overlay")], status=1)
     for number, (reply, (_, code, cause)) in enumerate(zip(refusals, cases, strict=True), 2):
         assert (reply["ok"], reply["error"], reply["line"]) == (False, code, number)

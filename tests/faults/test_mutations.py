@@ -38,7 +38,7 @@ MUTATIONS = {
         "tests/preferences",
     ),
     "nothing expires": (f"{PREFERENCES}/evidence.py", "h.supported_at <= lapsed", "False", MODEL),
-    "a new owner inherits": (f"{PREFERENCES}/fence.py", "if d.state.used:", "if False:", MODEL),
+    "a new owner inherits": (f"{PREFERENCES}/fence.py", 'wipe(d, "owner-rotated")', "pass", MODEL),
     "release one call early": (RULES, "count >= own.threshold", "count + 1 >= own.threshold", MODEL),
     "a denial does not reset": (RULES, "elif denies and facts.entry:", "elif False:", MODEL),
     "an edited call counts": (RULES, "m.allowed and not m.edited", "m.allowed", MODEL),
