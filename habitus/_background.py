@@ -3,13 +3,15 @@
 import atexit
 import inspect
 import threading
-from collections.abc import Coroutine
-from concurrent.futures import CancelledError
-from contextlib import AbstractAsyncContextManager, ExitStack
+from collections.abc import Callable, Coroutine
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from contextlib import AbstractAsyncContextManager, suppress
+from functools import partial
 from typing import Any, Self, TypeVar
 
 import anyio
-from anyio.from_thread import start_blocking_portal
+import trio
+from anyio.from_thread import BlockingPortal
 
 from habitus_actors.engine import MemoryChoice
 from habitus_codecs.config import Config
@@ -23,20 +25,45 @@ from ._review import Assessor, Reviewer
 
 T = TypeVar("T")
 
+_OWN_THREAD = "the runtime's own thread cannot wait for it; await the call instead"
+
 
 class Background(App):
     """An `App` whose handles can be awaited on any loop, or passed to `run` by sync code."""
 
     def __init__(self, opening: AbstractAsyncContextManager[App]) -> None:
-        with ExitStack() as stack:
-            self._portal = portal = stack.enter_context(start_blocking_portal("trio", name="habitus"))
-            stack.callback(portal.call, portal.stop, True)  # ends any `run` that still waits, as for a human
-            app = stack.enter_context(portal.wrap_async_context_manager(opening))
-            self._stack = stack.pop_all()
+        # Not anyio's start_blocking_portal: its finalizer waits for the thread, which hangs a forked child.
+        opened: Future[App] = Future()
+        self._ended: Future[None] = Future()
+        self._thread = threading.Thread(
+            target=self._main, args=(opening, opened), name="habitus", daemon=True
+        )
+        self._thread.start()
+        if opened.exception():
+            self._thread.join()
+        app = opened.result()
         super().__init__(app._link, app._desk)
-        self._link.portal = portal
-        self._closing = threading.Lock()
         atexit.register(self.close)
+
+    def _main(self, opening: AbstractAsyncContextManager[App], opened: Future[App]) -> None:
+        async def serve() -> None:
+            stop, token = trio.Event(), trio.lowlevel.current_trio_token()
+            self._stop = partial(token.run_sync_soon, stop.set)
+            async with BlockingPortal() as portal:
+                try:
+                    async with opening as app:
+                        app._link.portal = portal
+                        opened.set_result(app)
+                        await stop.wait()
+                except Exception as error:  # handed over here, before the portal's task group wraps it
+                    (self._ended if opened.done() else opened).set_exception(error)
+                await portal.stop(cancel_remaining=True)  # ends any `run` that still waits, as for a human
+
+        try:
+            trio.run(serve)
+        finally:
+            if not opened.done():
+                opened.set_exception(HabitusError("unavailable", "the runtime's thread could not start"))
 
     def run(self, call: Coroutine[Any, Any, T]) -> T:
         """Block until a handle's call is done. It runs on the runtime's thread, so it must not block."""
@@ -46,16 +73,23 @@ class Background(App):
         """Finish the work that has started, and stop. Any thread may call it, any number of times."""
         if self._link.forked:
             return
-        _require_outside(self._link)
-        with self._closing:
-            atexit.unregister(self.close)
-            self._stack.close()
+        self._require_outside()
+        atexit.unregister(self.close)
+        with suppress(trio.RunFinishedError):
+            self._stop()
+        self._thread.join()
+        if self._ended.done():
+            self._ended.result()
 
     async def aclose(self) -> None:
         """`close`, from any task, without blocking its loop."""
-        _require_outside(self._link)
+        self._require_outside()
         with anyio.CancelScope(shield=True):
             await anyio.to_thread.run_sync(self.close, limiter=anyio.CapacityLimiter(1))
+
+    def _require_outside(self) -> None:
+        if threading.current_thread() is self._thread:
+            raise HabitusError("conflict", _OWN_THREAD)
 
     def __enter__(self) -> Self:
         return self
@@ -64,12 +98,8 @@ class Background(App):
         self.close()
 
 
-def _require_outside(link: Link) -> None:
-    if link.at_home and not link.engine.closed and not link.forked:
-        raise HabitusError("conflict", "the runtime's own thread cannot wait for it; await the call instead")
-
-
 def block(link: Link, call: Coroutine[Any, Any, T]) -> T:
+    """Run `call` on the runtime's thread, and wait for it."""
     if not inspect.iscoroutine(call):
         raise HabitusError("invalid-input", "run takes a call that is not yet awaited, such as ada.status()")
     started = False
@@ -84,8 +114,13 @@ def block(link: Link, call: Coroutine[Any, Any, T]) -> T:
         link.require_open()
         if link.portal is None:
             raise HabitusError("conflict", "sync code needs a runtime from habitus.start, not habitus.open")
-        _require_outside(link)
-        return link.portal.call(work)
+        if link.at_home:
+            raise HabitusError("conflict", _OWN_THREAD)
+        wait: Callable[[], T] = partial(link.portal.call, work)
+        if not trio.lowlevel.in_trio_task():
+            return wait()
+        with ThreadPoolExecutor(1) as pool:  # trio lets none of its tasks block on another trio thread
+            return pool.submit(wait).result()
     except (HabitusError, RuntimeError, CancelledError) as error:
         if not started:
             call.close()

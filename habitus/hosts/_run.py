@@ -13,7 +13,7 @@ from typing import Generic, TypeVar, cast, get_args
 from habitus_codecs.approvals import By
 
 from .. import Check, HabitusError, ModelTools, Owner
-from .._approvals import Cwd, _Asked
+from .._approvals import Cwd
 
 C = TypeVar("C")
 log = logging.getLogger("habitus.hosts")
@@ -104,8 +104,9 @@ class Run:
 
     async def check(self, tool: str, args: object, id: str, cwd: Cwd, *, direct: bool = False) -> Check:
         """`direct` is for a call that a person must see, whatever was learned."""
-        approvals, asked = self.owner.approvals, _Asked(tool, args, id, self.session, cwd, "", direct)
-        return await approvals._check(asked, await approvals._judge(asked))
+        return await self.owner.approvals.check(
+            tool, args, id=id, session=self.session, cwd=cwd, direct=direct
+        )
 
     async def pin(self, tool: str, args: object, id: str, cwd: Cwd) -> None:
         """Record that a person is shown this. If the id was checked with other arguments, it won't count."""

@@ -83,7 +83,7 @@ class LearningClient(ClaudeSDKClient):
         self._shown: str | None = None if options.resume or options.continue_conversation else ""
 
         hooks: dict[Any, list[HookMatcher]] = dict(options.hooks or {})
-        for event in ("UserPromptSubmit", "PostToolBatch", "SessionStart", "PreToolUse"):
+        for event in ("UserPromptSubmit", "PostToolBatch", "SessionStart", "SubagentStart", "PreToolUse"):
             hooks[event] = [*hooks.get(event, ()), HookMatcher(hooks=[self._hook])]
         options = replace(options, hooks=hooks, can_use_tool=self._ask and self._can_use_tool)
         super().__init__(self._with_tools(options) if model_tools else options, transport)
@@ -155,16 +155,16 @@ class LearningClient(ClaudeSDKClient):
             return {}
         if data.get("prompt") in self._replies:
             return {"decision": "block", "reason": "habitus"}
-        if data.get("agent_id"):
-            return {}
+        if data.get("agent_id"):  # a subagent has a context of its own
+            overlay = await self._run.overlay() if event == "SubagentStart" else ""
+            return _context(event, overlay) if overlay else {}
         if event == "SessionStart" and self._shown != "":  # after a compaction or /clear
             self._shown = None
         overlay = await self._run.overlay()
         if overlay == self._shown:
             return {}
         self._shown = overlay
-        news = _REPLACES + overlay if overlay else _WITHDRAWN
-        return {"hookSpecificOutput": {"hookEventName": event, "additionalContext": news}}
+        return _context(event, overlay)
 
     async def _can_use_tool(
         self, tool: str, args: dict[str, Any], context: ToolPermissionContext
@@ -221,6 +221,11 @@ class LearningClient(ClaudeSDKClient):
         if replies and not message.num_turns:
             message = replace(message, result="\n\n".join(replies))
         return [*(AssistantMessage([TextBlock(reply)], "habitus") for reply in replies), message]
+
+
+def _context(event: str, overlay: str) -> dict[str, object]:
+    news = _REPLACES + overlay if overlay else _WITHDRAWN
+    return {"hookSpecificOutput": {"hookEventName": event, "additionalContext": news}}
 
 
 def _is_routine(context: ToolPermissionContext) -> bool:

@@ -19,6 +19,7 @@ from langchain.agents.middleware.human_in_the_loop import _EDITED_TOOL_CALLS_KEY
 from langchain.agents.middleware.types import PrivateStateAttr
 from langchain_core.messages import AIMessage, HumanMessage, SystemMessage, ToolCall, ToolMessage
 from langchain_core.tools import StructuredTool
+from langchain_core.utils.utils import LC_AUTO_PREFIX, LC_ID_PREFIX
 from langgraph.config import get_config
 from langgraph.runtime import Runtime, get_runtime
 from langgraph.types import Command
@@ -218,7 +219,7 @@ class _Step:
                 check = await self.run.check(call["name"], call["args"], call["id"], self._cwd)
                 if check.verdict != "ask":
                     settled[call["id"]] = refusal(check) if check.verdict == "deny" else None
-        memo = {**self.memo, "answer": answer and answer.id, "settled": settled}
+        memo = {**self.memo, "answer": answer and _model_id(answer), "settled": settled}
         return ExtendedModelResponse(response, Command(update={"habitus": memo}))
 
     async def refuse(self, call: ToolCall) -> ToolMessage | None:
@@ -256,6 +257,12 @@ class _Step:
         last = next((m for m in reversed(state["messages"]) if isinstance(m, AIMessage)), None)
         if last and last.id and last.id == self.memo.get("answer"):
             await self.run.complete()
+
+
+def _model_id(message: AIMessage) -> str | None:
+    """None for a message that middleware made up: only those get LangChain's automatic id."""
+    id = message.id or LC_AUTO_PREFIX
+    return id if id.startswith(LC_ID_PREFIX) or not id.startswith(LC_AUTO_PREFIX) else None
 
 
 def _tool(spec: ToolSpec) -> StructuredTool:

@@ -1,6 +1,6 @@
 """The pydantic-ai adapter: one capability. It needs the `pydantic-ai` extra."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 from typing import Any
@@ -11,14 +11,12 @@ from pydantic_ai import (
     DeferredToolRequests,
     DeferredToolResults,
     FunctionToolset,
-    ModelRequestNode,
     RunContext,
     Tool,
     ToolApproved,
-    ToolDefinition,
     ToolDenied,
 )
-from pydantic_ai.capabilities import AbstractCapability, WrapRunHandler
+from pydantic_ai.capabilities import AbstractCapability, HandleDeferredToolCalls, WrapRunHandler
 from pydantic_ai.exceptions import SkipModelRequest
 from pydantic_ai.messages import (
     InstructionPart,
@@ -27,7 +25,6 @@ from pydantic_ai.messages import (
     ModelResponse,
     TextContent,
     TextPart,
-    ToolCallPart,
     ToolReturnPart,
     UserPromptPart,
 )
@@ -45,27 +42,27 @@ Context = RunContext[Any]
 
 
 class Learning(AbstractCapability[Any]):
-    """List it before any capability that answers approvals. Each argument is a function of the context.
+    """If you answer approvals inline, pass your `HandleDeferredToolCalls` as `approvals` and do not list it.
 
-    `session` defaults to the conversation's id, and `cwd` to the working directory of the run's
-    workspace, or else to the owner's workspace. `from_owner` is False for a prompt that nobody typed.
+    `owner`, `session`, `cwd` and `from_owner` are functions of the `RunContext`. `session` defaults to
+    the conversation's id, and `cwd` to the directory of the run's workspace, or else to the owner's.
     """
 
     _run: Run
     _reply: str | None
-    _asked: dict[str, ToolCallPart]  # left to other capabilities, whose answers show only in the history
-    _unedited: set[str]
 
     def __init__(
         self,
         owner: Callable[[Context], Owner],
         *,
+        approvals: HandleDeferredToolCalls[Any] | None = None,
         session: Callable[[Context], str] | None = None,
         cwd: Callable[[Context], Cwd] | None = None,
         from_owner: Callable[[Context], bool] | None = None,
         model_tools: bool = False,
     ) -> None:
         self._lookups, self._offers_tools = Lookups(owner, session, cwd, from_owner), model_tools
+        self._approvals = approvals
 
     @classmethod
     def get_serialization_name(cls) -> None:
@@ -74,7 +71,7 @@ class Learning(AbstractCapability[Any]):
     async def for_run(self, ctx: Context) -> "Learning":
         mine = copy(self)
         mine._run = self._lookups.run(ctx, ctx.conversation_id or fresh_id())
-        mine._reply, mine._asked, mine._unedited = None, {}, set()
+        mine._reply = None
         return mine
 
     def get_toolset(self) -> FunctionToolset[Any] | None:
@@ -115,7 +112,11 @@ class Learning(AbstractCapability[Any]):
         self, ctx: Context, request_context: ModelRequestContext
     ) -> ModelRequestContext:
         if self._reply is not None:
-            raise SkipModelRequest(ModelResponse([TextPart(self._reply)], model_name="habitus"))
+            # A stream would parse any text as the structured output, so there it is added later.
+            structured = request_context.model_request_parameters.output_object is not None
+            raise SkipModelRequest(
+                ModelResponse([] if structured else [TextPart(self._reply)], model_name="habitus")
+            )
         return request_context
 
     async def prepare_model_request(
@@ -130,20 +131,13 @@ class Learning(AbstractCapability[Any]):
 
     async def wrap_node_run(self, ctx: Context, *, node: Any, handler: Any) -> Any:
         if self._reply is not None and isinstance(node, CallToolsNode):
+            node.model_response.parts = [TextPart(self._reply)]
             return End(FinalResult(self._reply))  # it need not fit the agent's output type or validators
         return await handler(node)
 
     async def before_node_run(self, ctx: Context, *, node: Any) -> Any:
-        """A resumed run brings its answers."""
-        if isinstance(node, CallToolsNode):
-            for id, answer in (node.tool_call_results or {}).items():
-                if isinstance(answer, ToolApproved | ToolDenied):
-                    await self._run.resolve(
-                        id,
-                        allowed=isinstance(answer, ToolApproved),
-                        by=(node.tool_call_answered_by or {}).get(id),
-                        edited=isinstance(answer, ToolApproved) and answer.override_args is not None,
-                    )
+        if isinstance(node, CallToolsNode):  # a resumed run brings its answers
+            await self._report(node.tool_call_results or {}, node.tool_call_answered_by or {})
         return node
 
     async def handle_deferred_tool_calls(
@@ -155,46 +149,31 @@ class Learning(AbstractCapability[Any]):
             # The validated arguments add the defaults, but mask secrets and drop excluded fields.
             args = {**requests.validated_args.get(id, {}), **call.args_as_dict()}
             check = await self._run.check(call.tool_name, args, id, await self._cwd(ctx))
-            if check.verdict == "ask":
-                self._asked[id] = call
-            else:
+            if check.verdict != "ask":
                 results.approvals[id] = check.verdict == "allow" or ToolDenied(refusal(check))
                 results.answered_by[id] = "learned" if check.learned else "policy"
-        return results if results.approvals else None
+        rest = requests.remaining(results)
+        if rest and self._approvals:
+            answers = await self._approvals.handle_deferred_tool_calls(ctx, requests=rest)
+            if answers:
+                await self._report(answers.to_tool_call_results(), answers.answered_by)
+                settled, results = results, DeferredToolResults()
+                results.update(answers)
+                results.update(settled)
+        return results if results.approvals or results.calls else None
+
+    async def _report(self, answers: Mapping[str, object], sources: Mapping[str, str]) -> None:
+        for id, answer in answers.items():
+            if isinstance(answer, ToolApproved):
+                edited = answer.override_args is not None
+                await self._run.resolve(id, allowed=True, by=sources.get(id), edited=edited)
+            elif isinstance(answer, ToolDenied):
+                await self._run.resolve(id, allowed=False, by=sources.get(id))
 
     async def _cwd(self, ctx: Context) -> Cwd:
         if self._lookups.cwd:
             return self._lookups.cwd(ctx)
         return await ctx.workspace.working_dir() if ctx.workspace.attached else None
-
-    async def before_tool_execute(
-        self, ctx: Context, *, call: ToolCallPart, tool_def: ToolDefinition, args: dict[str, Any]
-    ) -> dict[str, Any]:
-        asked = self._asked.get(call.tool_call_id)
-        if asked and asked.args_as_dict() == call.args_as_dict():
-            self._unedited.add(call.tool_call_id)
-        return args
-
-    async def after_node_run(self, ctx: Context, *, node: Any, result: Any) -> Any:
-        if isinstance(node, CallToolsNode):
-            await self._report(result.request if isinstance(result, ModelRequestNode) else ctx.messages[-1])
-        return result
-
-    async def on_run_error(self, ctx: Context, *, error: BaseException) -> AgentRunResult[Any]:
-        if isinstance(error, Exception) and ctx.messages:  # a denial stands though another tool has failed
-            await self._report(ctx.messages[-1])
-        raise error
-
-    async def _report(self, message: ModelMessage) -> None:
-        for part in message.parts:
-            if isinstance(part, ToolReturnPart) and part.tool_call_id in self._asked:
-                del self._asked[part.tool_call_id]
-                await self._run.resolve(
-                    part.tool_call_id,
-                    allowed=part.outcome != "denied",
-                    by=part.answered_by,
-                    edited=part.outcome != "denied" and part.tool_call_id not in self._unedited,
-                )
 
 
 def _text(content: str | Sequence[object]) -> str | None:

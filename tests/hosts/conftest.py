@@ -1,0 +1,25 @@
+import pytest
+
+from tests.hosts.drivers.base import JOB, QUIET, driver, started
+
+
+@pytest.fixture(autouse=True)
+def no_telemetry(monkeypatch):
+    for name, value in QUIET.items():
+        monkeypatch.setenv(name, value)
+
+
+@pytest.fixture
+async def host(request, tmp_path, no_telemetry):
+    """The assistant of `drivers/` that the test's parameter names, such as "langchain:sync"."""
+    for folder in (tmp_path / "ws", tmp_path / "ws" / "sub"):
+        folder.mkdir()
+        (folder / JOB).write_text(f'#!/bin/sh\necho {JOB} "$@" >> "{tmp_path}/ran"\n')
+        (folder / JOB).chmod(0o700)
+    with started(tmp_path) as app:
+        host = driver(request.param)(app, tmp_path)
+        host.name = request.param
+        try:
+            yield host
+        finally:
+            await host.close()

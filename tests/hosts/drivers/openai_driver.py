@@ -1,0 +1,69 @@
+import json
+import secrets
+from dataclasses import replace
+
+import pytest
+from agents import Agent, ModelBehaviorError, RunState, function_tool, set_tracing_disabled
+from agents.testing import ModelStep, ScriptedModel, assistant_message, function_call
+
+from habitus.hosts.openai_agents import Learning, model_tools
+
+from .base import JOB, Base, session_of
+
+EDITED = json.dumps({"command": f"{JOB} edited"})
+
+
+class Driver(Base):
+    def __init__(self, *arguments):
+        super().__init__(*arguments)
+        set_tracing_disabled(True)
+        self.options, self.events = {"context": {"mine": 1}}, []
+
+        @function_tool(needs_approval=True)
+        def bash(command: str, verbose: bool = False) -> str:
+            return self.execute(command)
+
+        model = ScriptedModel([ModelStep.respond(self._respond) for _ in range(60)])
+        helper = Agent("helper", model=model, tools=[bash]).as_tool("delegate", "Ask a helper.")
+        self.agent = Agent("main", instructions="Be kind.", model=model, tools=[bash, helper, *model_tools()])
+
+    def _respond(self, call):
+        step = self.next_step(call.system_instructions, call.input)
+        if isinstance(step, str):
+            return [assistant_message(step)]
+        return [
+            function_call(
+                name, {"input": args["prompt"]} if name == "delegate" else args, call_id=secrets.token_hex(8)
+            )
+            for name, args in (step if isinstance(step, list) else [step])
+        ]
+
+    def _learning(self, user, **options):
+        return Learning(self.owner(user), session=session_of(user), cwd=lambda item: self.cwd, **options)
+
+    async def _run(self, learning, input):
+        if self.variant == "stream":
+            self.events = [event async for event in learning.stream(self.agent, input, **self.options)]
+            result = learning.result
+        else:
+            result = await learning.run(self.agent, input, **self.options)
+        if result.interruptions:
+            return None, [learning.id, result.to_state().to_string()]
+        return result.final_output, None
+
+    async def start(self, text, user, from_owner):
+        return await self._run(self._learning(user, from_owner=from_owner), text)
+
+    async def resume(self, paused, user):
+        learning, saved = self._learning(user, id=paused[0]), paused[1]
+        state = await RunState.from_string(self.agent, saved)
+        for item in state.get_interruptions():
+            self.asked.append(json.loads(item.arguments)["command"])
+            if self.answer == "edit":  # the SDK has no edit, and refuses a call that was rewritten
+                edited = replace(item, raw_item=item.raw_item.model_copy(update={"arguments": EDITED}))
+                with pytest.raises(ModelBehaviorError):
+                    await learning.answer(state, edited, allowed=True, by=self.by)
+                state.reject(item)
+            else:
+                await learning.answer(state, item, allowed=self.answer == "yes", by=self.by)
+        return await self._run(learning, state)

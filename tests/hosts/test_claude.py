@@ -1,0 +1,65 @@
+import json
+
+import pytest
+from claude_agent_sdk import AssistantMessage, SystemMessage
+
+from tests.hosts.drivers.base import CONCISE, JOB, bash, runs_on
+
+pytestmark = [pytest.mark.anyio, runs_on("claude")]
+
+
+async def test_the_overlay_is_sent_only_when_it_changes_and_is_withdrawn_after_a_rollback(host):
+    for text in ("hello", CONCISE, "hello", "hello"):
+        await host.say(text)
+    [first] = host.news
+    assert first.startswith("This replaces any earlier")
+    await host.owner().choose("response.verbosity", "detailed")
+    await host.say("hello")
+    await host.say("/learning rollback response.verbosity confirm")
+    await host.say("hello")
+    await host.say("hello")
+    assert len(host.news) == 3 and host.news[1] != first and host.news[2].endswith("withdrawn")
+
+
+async def test_the_overlay_comes_again_after_a_compaction_and_is_withdrawn_from_a_resumed_session(host):
+    for text in (CONCISE, "hello", "/compact", "hello"):
+        await host.say(text)
+    assert host.shows
+    await host.disconnect()
+    await host.owner().forget()
+    await host.client(resume=True)
+    await host.say("hello")
+    assert host.news[-1].endswith("withdrawn")
+
+
+async def test_what_the_cli_insists_on_asking_is_never_released(host):
+    host.options = {"settings": json.dumps({"permissions": {"ask": [f"Bash({JOB} ruled)"]}})}
+    await host.say("go", *[bash(f"{JOB} ruled")] * 4, *[bash("touch note")] * 4)
+    await host.confirm(3)
+    host.hook_says = "ask"
+    await host.say("go", bash())
+    assert len(host.asked) == 9
+    assert "learned-allow" not in [record.kind for record in await host.owner().approvals.audit()]
+
+
+async def test_a_command_is_answered_as_an_assistant_message_and_never_reaches_the_cli(host):
+    host.options = {"wait_for_background_agents": True}
+    reply = await host.say("/feedback response.verbosity concise")
+    assert [m.content[0].text for m in host.messages if isinstance(m, AssistantMessage)] == [reply]
+    assert not [m for m in host.messages if isinstance(m, SystemMessage) and "blocked" in str(m.data)]
+    await host.say("hello")
+    assert host.shows and len(host.prompts) == 1 and "/feedback response" not in host.seen
+
+
+async def test_a_message_from_another_origin_is_not_the_owners(host):
+    async def message(**fields):
+        yield {
+            "type": "user",
+            "message": {"role": "user", "content": [{"type": "text", "text": CONCISE}]},
+            **fields,
+        }
+
+    await host.say(message(origin={"kind": "channel", "server": "mail"}))
+    assert (await host.owner().status()).signals == 0
+    await host.say(message())
+    assert (await host.owner().status()).signals == 1

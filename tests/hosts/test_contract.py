@@ -1,0 +1,156 @@
+"""What every adapter promises, against each real SDK."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from habitus_runtime import Overloaded
+from tests.hosts.drivers.base import CONCISE, JOB, ModelDown, bash, delegate, runs_on, session_of
+
+PAUSING = ["pydantic", "langchain", "langchain:sync,per_call", "openai", "claude"]
+ALL = [
+    *PAUSING,
+    "pydantic:inline",
+    "pydantic:stream",
+    "langchain:per_call",
+    "openai:stream",
+]
+
+
+pytestmark = pytest.mark.anyio
+
+
+@runs_on(*ALL)
+async def test_a_preference_reaches_each_step_for_its_owner_alone_until_forgotten(host):
+    assert await host.say(CONCISE) == "ok"
+    assert not host.shows
+    await host.say("hello", ("preference_review", {}))
+    sentence = (await host.owner().overlay()).text.splitlines()[2]
+    assert [sentence in prompt and "Be kind." in prompt for prompt in host.prompts] == [False, True, True]
+    assert "hypothesis_id" in host.seen
+
+    await host.say("hello", ("preference_review", {}), user="bob")
+    assert not host.shows and "hypothesis_id" not in host.seen
+
+    requests = len(host.prompts)
+    assert "concise" in await host.say("/learning explain")
+    assert await host.say("/learning forget confirm") != "ok"
+    assert len(host.prompts) == requests
+    await host.say("hello")
+    assert not host.shows
+
+
+@runs_on(*ALL)
+async def test_three_approvals_release_the_fourth_call_for_that_user(host):
+    await host.say("go", *[bash()] * 4)
+    assert (host.asked, host.ran) == ([JOB] * 3, [JOB] * 4)
+    kinds = [record.kind for record in await host.owner().approvals.audit()]
+    assert kinds == ["learned-allow", *["human-allow"] * 3]
+    await host.say("go", bash(), user="bob")
+    assert len(host.asked) == 4
+
+
+@runs_on(*ALL)
+async def test_only_a_humans_unedited_yes_counts_and_their_no_resets(host):
+    await host.confirm(2)
+    for host.answer, host.by in [("edit", "human"), ("yes", "model"), ("yes", None), ("no", "timeout")]:
+        await host.say("go", bash())
+        assert await host.count() == 2
+    ran = host.ran
+    assert ran[-2:] == [JOB] * 2
+    host.answer, host.by = "no", "human"
+    await host.say("go", bash(), bash("npm publish"))
+    assert (await host.count(), host.ran, host.asked) == (0, ran, [JOB] * 5)
+    assert "This call was denied" in host.seen
+
+
+@runs_on(*PAUSING)
+async def test_a_subagent_shares_the_root_cap_and_does_not_speak_for_the_owner(host):
+    await host.confirm(3)
+    for n in range(49):
+        check = await host.owner().approvals.check(
+            "bash", {"command": JOB}, id=f"r{n}", session=session_of("ada")
+        )
+        assert check.learned
+    await host.owner().choose("response.verbosity", "detailed")
+    await host.say("go", delegate(CONCISE), bash(), bash(), "helped", bash())
+    assert (host.asked, host.ran) == ([JOB] * 2, [JOB] * 3)
+    assert all("Give detailed answers" in prompt for prompt in host.prompts)
+    assert (await host.owner().status()).signals == 1
+
+
+@runs_on(*PAUSING)
+async def test_the_working_directory_is_part_of_the_call(host):
+    await host.confirm(3)
+    await host.enter("sub")
+    await host.say("go", bash())
+    assert host.asked == [JOB]
+    assert await host.count(host.cwd) == 1
+
+
+@runs_on(*ALL)
+async def test_a_failed_turn_and_anothers_words_teach_nothing(host):
+    with pytest.raises(ModelDown):
+        await host.say(CONCISE, ModelDown)
+    await host.say(CONCISE, from_owner=False)
+    assert await host.say("/learning pause", from_owner=False) == "ok"
+    status = await host.owner().status()
+    assert (status.signals, status.paused) == (0, False)
+
+
+@runs_on("pydantic", "langchain", "langchain:sync", "openai", "claude")
+async def test_the_model_may_try_one_change_in_each_run(host):
+    await host.say(CONCISE)
+    [preference] = await host.owner().explain()
+    right = ("preference_rollback", {"hypothesis_id": preference.id, "expected_version": preference.version})
+    wrong = ("preference_rollback", {**right[1], "expected_version": 99})
+    await host.say("go", wrong, right)
+    assert "used its one" in host.seen and host.shows
+    await host.say("go", right)
+    assert not host.shows
+
+
+@runs_on(*PAUSING)
+async def test_a_call_paused_below_the_threshold_and_then_rejected_does_not_run(host):
+    paused = await host.pause("go", bash())
+    await host.confirm(3)
+    host.answer = "no"
+    assert await host.resume(paused, "ada") == ("ok", None)
+    assert (host.asked, host.ran, await host.count()) == ([JOB], [], 0)
+
+
+@runs_on(*PAUSING)
+async def test_a_paused_call_stays_rejected_though_its_ask_was_never_stored(host):
+    await host.confirm(3)
+    desk, link = host.app._desk, host.app._link
+    ask, link.engine.ledger.ask = link.engine.ledger.ask, overloaded
+    paused = await host.pause("go", bash())
+    link.engine.ledger.ask = ask
+    desk.unsent.clear()  # as in another process
+    host.answer = "no"
+    await host.resume(paused, "ada")
+    assert (host.asked, host.ran) == ([JOB], [])
+
+
+async def overloaded(*arguments, **options):
+    raise Overloaded
+
+
+@runs_on("pydantic", "langchain", "openai", "claude")
+async def test_another_process_resumes_counts_the_answer_and_completes_the_turn(host):
+    paused = await host.pause(CONCISE, bash())
+    assert (host.ran, (await host.owner().status()).active) == ([], {})
+    other = subprocess.run(
+        [sys.executable, "-m", "tests.hosts.drivers.base", host.name, host.root],
+        input=json.dumps(paused),
+        cwd=Path(__file__).parents[2],
+        capture_output=True,
+        text=True,
+        timeout=300,
+    )
+    assert other.stdout == "ok\n", other.stderr
+    assert (host.ran, await host.count()) == ([JOB], 1)
+    assert list((await host.owner().status()).active.values()) == ["concise"]

@@ -1,0 +1,61 @@
+import pytest
+from agents import RunConfig, RunState, SQLiteSession
+from agents.run import ModelInputData
+
+from habitus.hosts.openai_agents import Learning
+from tests.hosts.drivers.base import CONCISE, JOB, bash, runs_on, session_of
+
+pytestmark = [pytest.mark.anyio, runs_on("openai", "openai:stream")]
+
+
+async def test_the_applications_filter_and_session_still_work(host):
+    def mine(data):
+        return ModelInputData(data.model_data.input, "Mine.")
+
+    await host.confirm(3)
+    history = SQLiteSession("chat")
+    host.options = {"run_config": RunConfig(call_model_input_filter=mine), "session": history}
+    await host.say(CONCISE)
+    await host.say("go", bash())
+    assert host.shows and host.prompts[-1].startswith("Mine.") and host.ran == [JOB]
+    items = await history.get_items()
+    history.close()
+    assert len(items) == 6 and "overlay" not in str(items)
+
+
+async def test_a_released_call_runs_at_once_beside_one_that_waits(host):
+    await host.confirm(3)
+    paused = await host.pause("go", [bash(), bash("make docs")])
+    assert host.ran == [JOB]
+    await host.resume(paused, "ada")
+    assert (host.asked, host.ran) == (["make docs"], [JOB, "make docs"])
+
+
+async def test_a_call_left_unanswered_still_waits_after_the_threshold(host):
+    _, saved = await host.pause("go", bash())
+    await host.confirm(3)
+    elsewhere = Learning(host.owner(), session="a session that holds no ask")
+    result = await elsewhere.run(host.agent, await RunState.from_string(host.agent, saved))
+    assert len(result.interruptions) == 1 and not host.ran
+
+
+async def test_only_a_final_user_item_is_the_owners_and_a_commands_result_can_be_continued(host):
+    await host.say([{"role": "user", "content": CONCISE}, {"role": "developer", "content": CONCISE}])
+    assert (await host.owner().status()).signals == 0
+    learning = Learning(host.owner(), session=session_of("ada"))
+    result = await learning.run(host.agent, "/learning status")
+    assert result.last_agent is host.agent
+    await host.say(
+        [*result.to_input_list(), {"role": "user", "content": [{"type": "input_text", "text": CONCISE}]}]
+    )
+    assert (await host.owner().status()).signals == 1
+
+
+async def test_a_stream_carries_a_commands_reply_and_an_abandoned_one_teaches_nothing(host):
+    learning = Learning(host.owner(), session="chat")
+    delta, item = [event async for event in learning.stream(host.agent, "/learning status")]
+    assert delta.data.delta == item.item.raw_item.content[0].text == learning.result.final_output
+    events = Learning(host.owner(), session="chat").stream(host.agent, CONCISE)
+    await anext(events)
+    await events.aclose()
+    assert (await host.owner().status()).signals == 0

@@ -1,0 +1,96 @@
+import pytest
+from pydantic import BaseModel, SecretStr
+from pydantic_ai import Agent, BinaryContent, DeferredToolRequests, ModelRequest, Tool
+from pydantic_ai.capabilities import LocalWorkspace
+
+from habitus import HabitusError
+from habitus.hosts.pydantic_ai import Learning
+from tests.hosts.drivers.base import CONCISE, JOB, bash, runs_on
+
+pytestmark = [pytest.mark.anyio, runs_on("pydantic")]
+
+
+def agent(host, approvals=None, *others, **options):
+    learning = Learning(lambda ctx: host.owner(ctx.user_id), approvals=approvals)
+    return Agent(host.model, capabilities=[learning, *others], **options)
+
+
+async def test_the_overlay_stays_out_of_the_saved_history(host):
+    await host.say(CONCISE)
+    result = await agent(host).run("hello", user_id="ada")
+    assert host.shows and b"overlay" not in result.all_messages_json()
+
+
+async def test_there_is_no_default_user(host):
+    with pytest.raises(HabitusError, match="user"):
+        await agent(host).run("hello")
+    with pytest.raises(HabitusError, match="function"):
+        Learning(host.owner())
+
+
+async def test_a_command_is_answered_whatever_the_output_type(host):
+    class Order(BaseModel):
+        count: int
+
+    typed = agent(host, output_type=Order)
+    result = await typed.run("/learning status", user_id="ada")
+    assert "Learning is active" in result.output and len(result.all_messages()) == 2
+    async with typed.run_stream("/learning status", user_id="ada") as stream:
+        assert await stream.get_output() == result.output
+    assert not host.prompts
+
+
+async def test_the_owners_message_is_found_beside_an_image_or_in_the_history(host):
+    picture = BinaryContent(b"", media_type="image/png")
+    await agent(host).run([CONCISE, "a pasted page"], user_id="ada")
+    await agent(host).run([CONCISE, picture], user_id="bob")
+    await agent(host).run(message_history=[ModelRequest.user_text_prompt(CONCISE)], user_id="cy")
+    assert [(await host.owner(user).status()).signals for user in ("ada", "bob", "cy")] == [0, 1, 1]
+
+
+async def test_an_abandoned_run_teaches_nothing_and_the_next_is_no_subagent(host):
+    async with agent(host).iter(CONCISE, user_id="ada") as run:
+        async for node in run:
+            if Agent.is_call_tools_node(node):
+                break
+    assert host.prompts and (await host.owner().status()).signals == 0
+    await host.say(CONCISE)
+    assert (await host.owner().status()).signals == 1
+
+
+async def test_the_runs_workspace_gives_the_working_directory(host):
+    host.script = [bash()]
+    await agent(host, host.inline, LocalWorkspace(host.workspace / "sub"), tools=[host.bash]).run(
+        "go", user_id="ada"
+    )
+    assert (await host.count(), await host.count(host.workspace / "sub")) == (0, 1)
+
+
+async def test_an_inline_denial_resets_though_another_tool_then_fails(host):
+    def broken(command: str):
+        raise OSError
+
+    def answers(requests):
+        ids = [call.tool_call_id for call in requests.approvals]
+        return requests.build_results(
+            approvals=dict(zip(ids, [False, True], strict=True)), answered_by=dict.fromkeys(ids, "human")
+        )
+
+    await host.confirm(2)
+    host._answers, host.script = answers, [[bash(), ("broken", {"command": JOB})]]
+    with pytest.raises(OSError):
+        tools = [host.bash, Tool(broken, requires_approval=True)]
+        await agent(host, host.inline, tools=tools).run("go", user_id="ada")
+    assert await host.count() == 0
+
+
+async def test_masked_arguments_do_not_make_two_calls_alike(host):
+    def unlock(command: str, door: SecretStr):
+        return "open"
+
+    tools = [Tool(unlock, requires_approval=True)]
+    host.script = [("unlock", {"command": "x", "door": "front"})] * 4
+    await agent(host, host.inline, tools=tools).run("go", user_id="ada")
+    host.script = [("unlock", {"command": "x", "door": "back"})]
+    result = await agent(host, tools=tools, output_type=[str, DeferredToolRequests]).run("go", user_id="ada")
+    assert len(host.asked) == 3 and isinstance(result.output, DeferredToolRequests)
