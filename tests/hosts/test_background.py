@@ -1,6 +1,7 @@
 """`habitus.start` and `habitus.testing`."""
 
 import asyncio
+import inspect
 import subprocess
 import sys
 import threading
@@ -187,3 +188,7 @@ def test_a_temporary_background_runtime_takes_the_options_of_start():
     with temporary_background(policy=None) as app:
         assert code_of(app.run, app.user("ada").status()) == "policy-denied"
     assert not runtime_threads()
+
+
+def test_start_takes_exactly_the_arguments_of_open():
+    assert inspect.signature(habitus.start).parameters == inspect.signature(habitus.open).parameters
