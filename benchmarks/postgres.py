@@ -1,6 +1,6 @@
 """Measures throughput on PostgreSQL for one and two processes, with SQLite beside it.
 
-    python benchmarks/postgres.py [--tiny]
+    python -m benchmarks.postgres [--tiny]
 
 It starts a cluster of its own, with the server's default durability. Each process runs 64 callers on
 trio, and each caller waits for its answer before it sends again. The exit status is 1 if an answer was
@@ -22,8 +22,6 @@ from pathlib import Path
 import anyio
 
 import habitus
-
-sys.path.insert(0, str(Path(__file__).parents[1]))
 from tests.postgres.cluster import Cluster, sql
 
 CONFIG = habitus.Config(

@@ -30,3 +30,9 @@ def test_each_measurement_on_a_data_file_runs(tmp_path, script, rows, figure):
     (file := tmp_path / "rows.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
     done = subprocess.run([sys.executable, FOLDER / script, file], capture_output=True, text=True, check=True)
     assert figure in done.stdout
+
+
+def test_the_server_benchmark_runs(postgres):
+    command = [sys.executable, "-m", "benchmarks.postgres", "--tiny"]
+    done = subprocess.run(command, cwd=FOLDER.parent, capture_output=True, text=True, check=True)
+    assert "Learned allows" in done.stdout
