@@ -12,7 +12,7 @@ from .matching import program_name
 from .options import COUNT, Options, read_options
 from .places import Place
 from .programs import GLOBAL_VALUES, MAX_VERBS, PROGRAMS, RUNNERS, Program, Role
-from .sensitive import has_wildcard, is_credential, is_obscure
+from .sensitive import has_wildcard, is_control, is_credential, is_obscure, may_be_secret
 from .signature import Signature, is_plain
 from .syntax import Word
 
@@ -20,10 +20,12 @@ from .syntax import Word
 _TRUSTED_FOLDER = re.compile(
     r"(?:/usr|/usr/local|/opt/homebrew)?/bin|(?:.*/)?(?:\.?venv/bin|node_modules/\.bin)"
 )
+_RUNNER_NAMES = frozenset(words[0] for words in RUNNERS)
 _SHOWN_FLAG = re.compile(r"-[A-Za-z]|--[a-z][a-z-]{0,23}")
 # Programs give these their own meaning: git's `:/` and quoted globs, `@file`, a URL, `host:path`.
 _NOT_ONLY_A_PATH = re.compile(r"^[-+@~!^]|[:*?\[{\\\n]|^$")
-_TEST_NAME = re.compile(r"(?:^|[_.-])(?:tests?|spec)[_.-]|^[^.]*$")
+# The word comes first or last: `reset_test_db.py` is a script.
+_TEST_NAME = re.compile(r"^(?:tests?|spec)[_.-]|[_.-](?:tests?|spec)\.[^.]+$|^[^.]*$")
 _ADDRESS = r"(?:[0-9]+|\$|/(?:[^/\\\[\n]|\\[^\nc]|\[\^?+[^\]\[/\\\n]+\])+/)"
 _PRINT = rf" *{_ADDRESS}(?:, ?(?:{_ADDRESS}|\+[0-9]+))? ?[pq=] *"
 _PRINT_ONLY = re.compile(rf"{_PRINT}(?:;{_PRINT})*;?")
@@ -84,7 +86,8 @@ class Step:
                 self._add(signature, given)
             previous = flag
         slots = {value.shown for value in self._operands if value.varies and not self.frozen}
-        signature.show(*sorted(slots, key=lambda slot: (slot.startswith("<in:"), slot)))
+        if slots:
+            signature.show(*sorted(slots, key=lambda slot: (slot.startswith("<in:"), slot)))
         for at, value in enumerate(self._operands):
             if self.frozen or not value.varies:
                 # Among slots, only the first place is special: it may hold a pattern.
@@ -118,7 +121,7 @@ class Step:
         name, trusted = self._read_program(words[0])
         known &= trusted
         at = 1
-        while known and (lead := _runner(name, words[at:])) is not None:
+        while known and name in _RUNNER_NAMES and (lead := _runner(name, words[at:])) is not None:
             self._lead += (Value(word, word, hidden=False) for word in lead)
             at += len(lead) + 1
             name, known = self._read_program(words[at - 1])
@@ -191,10 +194,11 @@ class Step:
         self._dashes = options.dashes
         if options.dashes is not None and program.category != "read-only":
             self._operands.insert(options.dashes, Value("--", "--", hidden=False))
-        self._sweep(name, program, options, names)
+        if program.sweeps:
+            self._sweep(name, program, options, names)
         self.understood = known and not globals_ and not options.unknown
-        roles = [*(flag.role for flag, _ in options.flags), *(role for role, _ in options.operands)]
-        if any(word.glob for _, word in (*options.flags, *options.operands) if word):
+        roles = [flag.role for flag, _ in options.flags] + [role for role, _ in options.operands]
+        if options.globs:
             # A glob's later matches take the next roles: uniq writes its second. git expands what is left.
             roles += program.operands[1:]
             self.frozen |= program.category == "git-local" or any(
@@ -227,7 +231,7 @@ class Step:
 
     def _sweep(self, name: str, program: Program, options: Options, names: set[str]) -> None:
         """Check the directory that is read when no path is given."""
-        if not program.sweeps or any(role == "path" for role, _ in options.operands):
+        if any(role == "path" for role, _ in options.operands):
             return
         if "" in program.sweeps or names & program.sweeps or options.unknown:
             self._findings.path(".", self._folder, "read")
@@ -251,6 +255,10 @@ class Step:
             self._findings.trip(SENSITIVE)
         elif role == "filter" and not text.startswith("!"):
             self._findings.glob(text)
+            if may_be_secret(f"/{text}") or is_control(f"/{text}"):
+                self._findings.trip(SENSITIVE)
+            elif is_obscure(text):
+                return Value("<value>", (text, word.glob))
         # pytest and others splice in the lines of an @file, in any position.
         special = text.startswith("@") and program.category == "build"
         return Value("<text>", (text, word.glob), not (special or (role == "filter" and "{" in text)))
@@ -311,8 +319,12 @@ class Step:
         findings.mention(text, self._folder, access)
         for piece in filter(has_wildcard, pieces(text)):
             findings.glob(piece)
-        if text.startswith(":") or has_wildcard(text):
+        if text.startswith(":") or (has_wildcard(text) and ".." in text.split("/")):
             findings.path(findings.places.root, "/", access, sure=False)
+        elif has_wildcard(text):
+            # git matches a quoted glob against all that is below its literal start.
+            start = os.path.dirname(re.split(r"[*?\[]", text)[0])
+            findings.path(start or ".", self._folder, access, sure=False)
 
     def _slot(self, role: Role, place: Place, follows: bool) -> str | None:
         places = self._findings.places

@@ -30,6 +30,7 @@ _CATEGORIES: dict[Category, tuple[str, ...]] = {
         "kubectl|terraform|tofu|ansible|ansible-playbook|systemctl|service|launchctl|crontab|at",
         "psql|mysql|mariadb|sqlite3|mongo|mongosh|redis-cli|duckdb",
         "chown|chgrp|chroot|nsenter|mount|umount|passwd|useradd|usermod|iptables|reboot|shutdown|set-acl",
+        "restart-computer|stop-computer",
         "git push -f|--force|--force-with-lease|--mirror",
         "git rebase -x|--exec",
         "git bisect run",
@@ -44,7 +45,7 @@ _CATEGORIES: dict[Category, tuple[str, ...]] = {
     ),
     "delete": (
         "|".join(REMOVERS),
-        "trash|rimraf|clear-content|clc|dropdb",
+        "trash|rimraf|clear-content|clc|clear-item|clear-recyclebin|dropdb",
         "find -delete",
         "pytest|py.test --basetemp",
         "rsync --delete|--delete-after|--delete-before|--delete-during|--remove-source-files",
@@ -139,7 +140,8 @@ NAMES = frozenset({*_BY_PROGRAM, *_DENIED, *_INLINE, "awk", "gawk", "mawk"})
 def categories(name: str, words: Sequence[str]) -> set[Category]:
     """The categories that `name` earns with these arguments, beyond the one in the table of programs."""
     if name not in NAMES:
-        return set()
+        # PowerShell's verb for deleting anything
+        return {"delete"} if name.startswith("remove-") and "." not in name else set()
     lowered = {word.lower() for word in words}
     found = {
         category

@@ -16,6 +16,7 @@ class Options(Struct):
     unknown: list[Word] = []  # if there are any, the rest is only a guess
     passed: list[Word] = []  # the words after a script
     dashes: int | None = None  # how many operands come before `--`
+    globs: bool = False  # whether an operand or a flag's value is a glob
 
 
 def read_options(program: Program, words: list[Word]) -> Options:
@@ -36,6 +37,7 @@ def read_options(program: Program, words: list[Word]) -> Options:
             options.unknown.append(word)  # A runner such as cargo hands it on as a flag.
         else:
             operands.append(word)
+            options.globs |= word.glob
             if program.operands[0] == "script":
                 options.passed = pending[::-1]
                 break
@@ -73,14 +75,17 @@ def _take(flag: Flag, value: Word | None, pending: list[Word], options: Options)
         return False
     if flag.role and value is None and not flag.optional:
         # `make -j docs` has no count, and pytest reads `-k -pX` as a plugin.
-        if not pending or not _fits(flag.role, pending[-1].text):
+        if not pending or not _fits(flag, pending[-1].text):
             return False
         value = pending.pop()
+        options.globs |= value.glob
     options.flags.append((flag, value))
     return True
 
 
-def _fits(role: Role, text: str) -> bool:
-    return (
-        (text == "auto" or COUNT.fullmatch(text) is not None) if role == "count" else not text.startswith("-")
-    )
+def _fits(flag: Flag, text: str) -> bool:
+    if flag.role != "count":
+        return not text.startswith("-")
+    if flag.name == "-j":
+        return text.isdecimal()  # To make, `4k` is a target.
+    return text == "auto" or COUNT.fullmatch(text) is not None

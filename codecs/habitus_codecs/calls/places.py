@@ -93,7 +93,7 @@ class Places:
                     pending += target.split("/")[::-1]
             except (FileNotFoundError, NotADirectoryError):
                 mode = 0
-                if ".." not in pending:
+                if pending and ".." not in pending:
                     here = os.path.normpath("/".join([here, *pending[::-1]]))
                     break
             except (OSError, ValueError):

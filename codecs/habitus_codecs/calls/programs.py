@@ -101,7 +101,9 @@ _ROWS = {
     # Readers and searchers
     "cat": _program("read-only", "file", "-n|--number -b -s -A -E -T -v -e -t"),
     "tac|rev": _program("read-only", "file"),
-    "head|tail": _program("read-only", "file", _ENDS),
+    "head": _program("read-only", "file", _ENDS),
+    "tail": _program("read-only", "file", f"{_ENDS} -f"),
+    "od": _program("read-only", "file", "-a -b -c -x -A=word -t=word -N=count", ordered=True),
     "nl": _program("read-only", "file", "-b|--body-numbering=word -n=word -w=count -v=count -s=word"),
     "wc": _program("read-only", "file", "-l|--lines -w|--words -c|--bytes -m|--chars -L"),
     "sed": _program(
@@ -130,7 +132,7 @@ _ROWS = {
         "text path",
         f"""{_SEARCH} -r|--recursive -R|--dereference-recursive -E|--extended-regexp -P|--perl-regexp
         -L|--files-without-match -h|--no-filename -s -I -a -b -z --color|--colour=?word --include=filter
-        --exclude=text --exclude-dir=text""",
+        --exclude=text --exclude-dir=text -C|--context|-#=count""",
         sweeps=("-r", "-R"),
         follows=("-R",),
     ),
@@ -188,7 +190,8 @@ _ROWS = {
     "gh pr diff|checks": _program("read-only", "count", f"{_GH} --name-only"),
     "gh pr|issue|run list|status": _program("read-only", "word", _GH_LIST),
     "gh pr|issue|run|repo|release|workflow": _program("unknown", "target word"),
-    # make and docker
+    # make, docker and shell scripts
+    "shellcheck": _program("build", "file", "-S|--severity=word -s|--shell=word -f|--format=word"),
     "just": _program("build", "target word"),
     "make": _program("build", "target", "-j|--jobs=count -s|--silent -k|--keep-going -B"),
     "docker ps|images": _program("read-only", "word", "-a|--all -q|--quiet --format=word --filter=word"),
@@ -242,7 +245,7 @@ _ROWS = {
     ),
     "go build": _program("build", "word", "-v -race -o=out", clusters=False),
     "go mod": _program("build", "target word"),
-    "gofmt": _program("build", "name", "-l -d -s", clusters=False),
+    "gofmt": _program("read-only", "name", "-l -d -s", clusters=False),
     # Any other verb of these is shown by name, with its values pinned.
     "git|gh|docker|pip|uv|poetry|npm|pnpm|yarn|bun|cargo|go|ruff|vitest|dotnet|helm|brew": _program(
         "unknown", "target word"

@@ -139,15 +139,16 @@ class CallReader:
         others = {
             key: value for key, value in args.items() if key != "command" and key not in _INERT_ARGUMENTS
         }
-        places, start = findings.places, cwd
-        for key in _FOLDER_ARGUMENTS:
+        places, start, folders = findings.places, cwd, 0
+        for key in _FOLDER_ARGUMENTS if others else ():
             if isinstance(folder := others.get(key), str):
+                folders += 1
                 start = os.path.join(cwd, os.path.expanduser(folder) if folder[:2] in ("~", "~/") else folder)
                 if places.folder(start) == places.folder(cwd):
                     del others[key]
                 else:
                     others[key] = [places.folder(cwd), places.folder(start)]
-        frozen = sum(isinstance(args.get(key), str) for key in _FOLDER_ARGUMENTS) > 1  # which one counts?
+        frozen = folders > 1  # Which one counts?
         for key, value in list(others.items()):
             if key in _FOLDER_ARGUMENTS and isinstance(args[key], str):
                 continue
@@ -197,9 +198,9 @@ def _call(
     reason: str,
 ) -> Call:
     found = findings.categories
-    category: Category = next((name for name in _PRECEDENCE if name in found), "unknown")
+    category: Category = min(found, key=_PRECEDENCE.index) if found else "unknown"
     alarm = findings.denied or findings.fuse
-    locked = next((why for name, why in LOCKED.items() if name in found), None)
+    locked = None if found.isdisjoint(LOCKED) else next(why for name, why in LOCKED.items() if name in found)
     routine = findings.routine and found and found <= _LOW and findings.complete and not findings.outside
     risk: Risk = "HIGH" if alarm else "LOW" if routine else "MEDIUM"
     skeleton = ""

@@ -22,15 +22,16 @@ _LIKELY_SECRET = re.compile(
           | [\w.-]{0,32}(?:token|history))
       | kubeconfig | id_(?:rsa|ed25519|ecdsa|dsa)[_.-][^/]*+(?<!\.pub) | (?:token|auth)\.json
       | secrets/[\w-]++(?:\.(?:txt|json|ya?ml|toml))?
-    )$ | \.(?:tfstate|tfvars|tfvars\.json|jks|keystore|p8|ppk|kdbx|keytab|ovpn)$""",
+    )$""",
     re.VERBOSE,
 )
+_LIKELY_SUFFIX = re.compile(r"\.(?:tfstate|tfvars|tfvars\.json|jks|keystore|p8|ppk|kdbx|keytab|ovpn)$")
 _SECRET_WORD = re.compile(
     r"secret|credential|passw(?:or)?d|service.?account|(?:api|private|access).?(?:key|token)"
 )
 _DATA_FILE = re.compile(r"\.(?:json|ya?ml|toml|ini|cfg|conf|properties|xml|txt|csv|enc)$")
 _SAMPLE = re.compile(r"[._-](?:example|sample|template)(?:\.\w+)?$")
-_BACKUP = re.compile(r"(?:~|\.(?:bak|backup|old|orig|save))$")
+_BACKUP = re.compile(r"~$|\.(?:bak|backup|old|orig|save)$")
 # Any other hidden name may be some tool's login.
 _KNOWN_HIDDEN = re.compile(
     r"""\.(?:
@@ -39,6 +40,17 @@ _KNOWN_HIDDEN = re.compile(
       | (?:eslint|prettier|babel)rc[.\w]* | (?:pre-commit-config|readthedocs|golangci)\.ya?ml | ruff\.toml
     )""",
     re.VERBOSE,
+)
+# Too weak a sign for the fuse, but enough to pin a path, unless it is code, a document or a public key.
+_HINT = re.compile(
+    r"""(?<![a-z])(?:key|pass|cred|vault)s?(?![a-z])
+      | (?:token|secret|passw(?:or)?d|credential|cookie|(?:api|priv(?:ate)?)key|kubeconfig)s?(?![a-z])
+      | (?:^|/)env[._-][^/]*$ | \.(?:asc|gpg|pgp)$ | wp-config""",
+    re.VERBOSE,
+)
+_SOURCE = re.compile(
+    r"\.(?:pyi?|[cm]?[jt]sx?|go|rs|rb|(?<!wp-config\.)php|java|kt|swift|cs|[ch](?:pp)?|vue|s?css|html"
+    r"|md|rst|pub)$"
 )
 _SYSTEM_SECRET = re.compile(
     r"/(?:private/)?etc/(?:g?shadow|sudoers|ssh/)|/proc/(?:self|thread-self|\d+)(?:/|$)"
@@ -64,6 +76,8 @@ _GIT_REF = re.compile(r"/\.git/(?:head$|refs(?:/|$))")
 _SYSTEM = re.compile(r"/(?:etc|bin|sbin|usr|boot|lib|lib64|system|library|private/etc|windows)(?:/|$)")
 _MACHINE = re.compile(r"/(?:home|users|root|var|proc|sys|dev|run)(?:/|$)")
 _WILDCARD = re.compile(r"[*?\[]")
+# `[id]`, as web frameworks name their routes, cannot match a dot.
+_MAY_START_WITH_DOT = re.compile(r"\.|\[(?!\w+\])")
 
 
 def is_credential(path: str) -> bool:
@@ -78,13 +92,22 @@ def may_be_secret(path: str) -> bool:
     name = path.rpartition("/")[2]
     if is_credential(path):
         return True
-    likely = _LIKELY_SECRET.search(path) or (_DATA_FILE.search(name) and _SECRET_WORD.search(name))
+    likely = (
+        _LIKELY_SECRET.search(path)
+        or _LIKELY_SUFFIX.search(name)
+        or (_DATA_FILE.search(name) and _SECRET_WORD.search(name))
+    )
     return bool(likely) and not _SAMPLE.search(name)
 
 
 def is_obscure(relative: str) -> bool:
-    """Whether the path has a hidden part that is not known to be harmless to read."""
-    return any(part[:1] == "." and not _KNOWN_HIDDEN.fullmatch(part) for part in relative.lower().split("/"))
+    """Whether the path hints at a secret, or has a hidden part that is not known to be harmless to read."""
+    path = f"/{relative.lower()}"
+    if not _SOURCE.search(path) and _HINT.search(path) and not _SAMPLE.search(path):
+        return True
+    return "/." in path and any(
+        part[:1] == "." and not _KNOWN_HIDDEN.fullmatch(part) for part in path.split("/")
+    )
 
 
 def is_steering(path: str) -> bool:
@@ -119,7 +142,7 @@ def widened(part: str) -> str:
 def could_be_sensitive(glob: str) -> bool:
     """Whether the glob could match a sensitive name, whatever exists today."""
     parts = glob.lower().rstrip("/").split("/")
-    if any(part.startswith((".", "[")) and has_wildcard(part) for part in parts):
+    if any(_MAY_START_WITH_DOT.match(part) and has_wildcard(part) for part in parts):
         return True
     name = widened(parts[-1])
     if any(fnmatchcase(key, name) for key in _KEY_FILES if "." not in key):

@@ -9,6 +9,7 @@ from . import harms, hazards, wrappers
 from .command import Step
 from .findings import Action, Findings
 from .matching import program_name
+from .sensitive import is_obscure
 from .signature import Signature
 from .syntax import MAX_NESTING, TOO_LONG, Command, Line, Word, parse
 
@@ -118,7 +119,7 @@ class Walk:
             if not self._spend(len(folders) * (1 + len(command.words)), depth):
                 break
             bare = wrappers.strip(command.words)
-            argv = tuple(word.text for word in bare.words)
+            argv = tuple([word.text for word in bare.words])
             segment = _Segment(command.then)
             if (
                 self._known
@@ -132,9 +133,7 @@ class Walk:
                     self._command(command, bare, argv, folder, segment, depth)
             segments.append(segment)
             pipeline.append(argv)
-            inputs.append(
-                [redirect.target.text for redirect in command.redirects if redirect.operator == "<"]
-            )
+            inputs.append([each.target.text for each in command.redirects if each.operator == "<"])
             if command.then not in _PIPES:
                 if len(pipeline) > 1 or inputs[0]:
                     findings.denied = findings.denied or harms.pipeline_harm(pipeline, inputs)
@@ -167,7 +166,8 @@ class Walk:
             findings.refuse("changes to a directory that it does not name", unread=True)
         after = {}
         for spelled, folder in folders.items():
-            logical = os.path.normpath(os.path.join(spelled, os.path.expanduser(target.replace("\0", ""))))
+            logical = os.path.expanduser(target.replace("\0", ""))
+            logical = os.path.normpath(logical if logical[:1] == "/" else os.path.join(spelled, logical))
             self._spend(16 + len(logical), 0)
             after[logical] = self._enter(logical)
             # bash takes `..` off the spelling, and falls back to following the links.
@@ -175,7 +175,7 @@ class Walk:
                 findings.refuse("climbs out of a symlinked directory", unread=True)
         before = commands[at - 1].then if at else ";"
         alone = before in (";", "&&") and command.then in ("&&", ";", "")
-        if alone and set(after.values()) == set(folders.values()) and len(folders) == 1 and command.then:
+        if alone and len(folders) == 1 and list(after.values()) == list(folders.values()) and command.then:
             segment.moves_to = () if before == ";" or command.then == "&&" else tuple(after.values())
             return after
         segment.moves_to = tuple(after.values())
@@ -197,8 +197,10 @@ class Walk:
         depth: int,
     ) -> None:
         findings = self._findings
+        unsettled = False
         for variable in bare.variables:
             findings.plain = False
+            unsettled |= _UNSETTLING_VARIABLE.match(variable.text) is not None
             segment.variables += (variable.text, *findings.mention(variable.text, folder, "list"))
             if variable.glob:
                 findings.refuse("has a glob in a variable", unread=True)
@@ -212,12 +214,12 @@ class Walk:
         named = len(findings.operands)
         step = Step(bare.words, folder, findings, known=self._known)
         segment.steps.append(step)
-        step.frozen |= self._frozen or any(_UNSETTLING_VARIABLE.match(word.text) for word in bare.variables)
+        step.frozen |= self._frozen or unsettled
         earned = self._assess(argv, folder, command.fed, depth, step)
         if not (earned and step.trusted and step.category == "unknown"):
             findings.categories.add(step.category)
         if findings.complete:
-            paths = () if step.opaque else tuple(place.path for place in findings.operands[named:])
+            paths = () if step.opaque else tuple([place.path for place in findings.operands[named:]])
             findings.actions.append(Action(argv, paths, step.surprises))
             if step.category == "unknown":
                 self._suspect(argv, 2 if step.understood else 1, folder)
@@ -242,10 +244,14 @@ class Walk:
                 findings.refuse("redirects to something other than a named file", unread=True)
             place = findings.path(word.text, folder, "read" if operator == "<" else "write")
             segment.redirects.append((operator.removeprefix("1"), place.path))
-            if operator == "<" and place.kind in ("file", "missing") and findings.places.inside(place.path):
-                segment.local_inputs.append(place.path)
             if operator != "<":
                 findings.categories.add("file-edit")
+            elif (
+                place.kind in ("file", "missing")
+                and findings.places.inside(place.path)
+                and not is_obscure(place.path.removeprefix(findings.places.root))
+            ):
+                segment.local_inputs.append(place.path)
 
     def _assess(self, argv: tuple[str, ...], folder: str, fed: str, depth: int, step: Step) -> bool:
         """Judge the command and whatever it launches. Returns whether its name earned it a category."""
@@ -347,10 +353,16 @@ def _freeze_sources(segments: list[_Segment]) -> None:
         # After `2> file`, `>&2` sends the output there too.
         if acted_on or (segment.redirects and any(target == "2" for _, target in segment.quiet)):
             segment.redirects += segment.quiet
-        saved |= any(operator not in ("<", "2>", "2>>") for operator, _ in segment.redirects)
+        if segment.redirects:
+            saved |= any(operator not in ("<", "2>", "2>>") for operator, _ in segment.redirects)
+        if saved:
+            # Discarding the output would empty the file.
+            segment.redirects += (each for each in segment.quiet if each[0][0] != "2" and each[1] != "2")
         for step in segment.steps:
-            # A test run's log is no more than its record; a reader's output is whatever it was told to read.
-            step.frozen |= acted_on or len(segment.steps) > 1 or (saved and step.category == "read-only")
+            # A test run's log is no more than its record; other output is whatever was asked for.
+            step.frozen |= acted_on or len(segment.steps) > 1 or (saved and step.category != "build")
+        if segment is segments[0]:
+            break  # Nothing feeds it.
         if all(step.understood and step.category == "file-edit" for step in segment.steps):
             saved = True
         elif not all(step.category == "read-only" for step in segment.steps):
@@ -365,8 +377,8 @@ def _sign_segment(segment: _Segment, signature: Signature) -> None:
         signature.pin("<env>", *segment.variables)
     for step in segment.steps:
         step.sign(signature)
-    reads = all(step.category == "read-only" and not step.frozen for step in segment.steps)
     for operator, path in segment.redirects:
+        reads = all(step.category == "read-only" and not step.frozen for step in segment.steps)
         if operator == "<" and reads and path in segment.local_inputs:
             signature.show("<", "<in:path>")
         else:

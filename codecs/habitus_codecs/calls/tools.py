@@ -233,7 +233,7 @@ def _path(text: str, folder: str, access: Access, findings: Findings) -> str | N
         findings.path(place.written, "/", access)
         findings.plain = False
     below = "/" + place.path.removeprefix(places.root).lstrip("/")
-    special = is_obscure(below) if access == "read" else "/." in below or is_steering(below)
+    special = is_obscure(below) or (access != "read" and ("/." in below or is_steering(below)))
     if odd or special or not inside or place.kind == "other":
         return None
     return "<root>" if place.path == places.root else "<dir>" if place.kind == "dir" else "<path>"

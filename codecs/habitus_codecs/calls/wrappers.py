@@ -39,6 +39,9 @@ _SCRIPTED = hazards.SHELLS | {
 }
 _FIND_ACTIONS = frozenset({"-exec", "-execdir", "-ok", "-okdir"})
 _DURATION = re.compile(r"[0-9]+(?:\.[0-9]+)?[smhd]?")
+_TIMEOUT_FLAG = re.compile(
+    rf"--foreground|(?:-k|--kill-after=){_DURATION.pattern}|(?:-s|--signal=)(?:9|(?:SIG)?(?:KILL|TERM|INT))"
+)
 _MODULE = re.compile(r"-[bBdEiIOPqsSuvx]*m(.*)")
 _INERT = {name: re.compile(values) for name, values in programs.INERT_VARIABLES.items()}
 
@@ -63,7 +66,7 @@ def strip(words: list[Word]) -> Bare:
                 variables.append(word)
             at += 1
         elif word.text in ("timeout", "nice", "time", "env") and (
-            length := _inert_length(words[at : at + 4])
+            length := _inert_length(words[at : at + 8])
         ):
             at, assignable = at + length, word.text in ("env", "time")
         else:
@@ -75,7 +78,12 @@ def _inert_length(words: list[Word]) -> int:
     name, *rest = (word.text for word in words)
     length = 1
     if name == "timeout":
-        length = 2 if rest and _DURATION.fullmatch(rest[0]) else 0
+        while len(rest) > 1:
+            width = 2 if rest[0] in ("-k", "-s") else 1
+            if not _TIMEOUT_FLAG.fullmatch("".join(rest[:width])):
+                break
+            length, rest = length + width, rest[width:]
+        length = length + 1 if rest and _DURATION.fullmatch(rest[0]) else 0
     elif name == "nice" and len(rest) > 1 and rest[0] == "-n" and rest[1].isdecimal():
         length = 3
     runs = length and len(words) > length and not words[length].text.startswith("-")
