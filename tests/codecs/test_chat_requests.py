@@ -15,15 +15,16 @@ Choices = tuple[tuple[str, str], ...]
 CONCISE = Reading("durable", ((VERBOSITY, "concise"),))
 
 
-def lines(name: str) -> list[str]:
-    text = Path(__file__).with_name(name).read_text(encoding="utf-8")
+def lines(prefix: str) -> list[str]:
+    files = sorted(Path(__file__).parent.glob(f"{prefix}*.txt"))
+    text = "\n".join(file.read_text(encoding="utf-8") for file in files)
     return [line for line in text.splitlines() if line and not line.startswith("#")]
 
 
 def wordings() -> dict[str, Choices]:
     table: dict[str, Choices] = {}
     choices: Choices = ()
-    for line in lines("chat_wordings.txt"):
+    for line in lines("chat_wordings"):
         if line.startswith("["):
             choices = tuple(tuple(pair.split("=")) for pair in line[1:-1].split())
         else:
@@ -32,7 +33,7 @@ def wordings() -> dict[str, Choices]:
 
 
 WORDINGS = wordings()
-NEAR_MISSES = lines("chat_near_misses.txt")
+NEAR_MISSES = lines("chat_near_misses")
 
 
 def test_every_wording_is_found_with_its_choices():

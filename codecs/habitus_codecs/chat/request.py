@@ -37,8 +37,8 @@ CHOICES = {
     "evidence": (_RANKING, "evidence"),
 } | {tag: (LANGUAGE, tag) for tag in LANGUAGES}
 
-# Each of these may be a remark or a question, unless "please" or the like makes it a request.
-_NEEDS_ASKING = ({"dependent"}, {"remark", "habit"}, {"remark", "?"}, {"askable", "?"})
+# Each of these may be a remark, a question or a plan, unless "please" or the like makes it a request.
+_NEEDS_ASKING = ({"dependent"}, {"remark", "habit"}, {"remark", "?"}, {"askable", "?"}, {"later", "errand"})
 
 
 class Request(Struct, frozen=True):

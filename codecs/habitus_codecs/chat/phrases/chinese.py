@@ -3,6 +3,7 @@
 _FRAME = {
     # 以后 and 之后 mean "after" once a verb has come, so they only ever open a clause.
     "lead": """
+        {doubt} (你 (总是 | 一直) 要 | [非常] (谢谢 | 多谢 | 感谢) [你 | 您] (<always> | <every-time>))
         , | <lasting> | <once> | <ask> | <thanks> .*
         <greeting> .* | (你 | 您) {remark} | 都 | 就 | 也 | 还是 | 那 | 那么
         另外 | 还有 | 顺便说一下 | 尽量 | 尽可能 | 最好
@@ -14,10 +15,11 @@ _FRAME = {
         , | .* <thanks> | 吧 | 啊 | 呀 | 哦 | 喔 | 哈 | 啦 | 哟
         唷 | 噢 | 嘛 | 就 (好 | 行 | 可以) [了] | 即可 | 就够了 | 比较好 | 可好
         (好 | 行 | 可以) (吗 | 么 | 不) | 好不好 | 行不行 | 可不可以 | , ok
-        (, | .) (<onward> [都 | 也] | 一直) [都] (这样 | 如此 | 是) {lasting} | , [请] 记住 [了] {lasting}
+        (, | .) ((<onward> | <afterwards>) [都 | 也] | 一直) [都] (这样 | 如此 | 是) {lasting}
+        , [请] 记住 [了] {lasting}
     """,
     "first": """
-        <lead>* <request>
+        [[你的回答 | 回答] 太 (长 | 短 | 啰嗦 | 简略) 了 (, | .)] <lead>* <request>
         <lead>* (能 | 可以) {asking} <lead>* <request> (<joint> <request>)* [吗 | 么]
     """,
     "joint": "[吧 | 就 (好 | 行) | 即可] , | 并 [且] | 而且 | 且 | 同时",
@@ -31,23 +33,25 @@ _FRAME = {
         {asking} (能不能 | 可不可以 | 能否 | 可否)
     """,
     "lasting": """
-        {lasting} [你] <onward> [,] [你] [都] [<always> | <every-time>]
+        {lasting} [你] (<onward> | <afterwards> {later}) [,] [你] [都] [<always> | <every-time>]
+        {lasting} [你] <afterwards> [,] [你] (都 | <always> | <every-time> | 的 <answers>)
         {lasting} (<always> {habit} {askable} | <every-time> {dependent})
         {lasting} (记住 {asking} | (任何 | (无论 | 不管) 什么) 时候)
         {lasting} (无论何时 | 接下来 [请] [你] (都 | 一直 | 一律))
-        {lasting} [在] (<onward> | 接下来) [的] [所有 | 全部] [的] (对话 | 聊天 | 交流 | 沟通 | 问题)
-            [中 | 里]
-        {lasting} 在 <onward> 的 [所有] <answers> (中 | 里)
+        {lasting} [在] (<onward> | <afterwards> | 接下来) [的] [所有 | 全部] [的]
+            (对话 | 聊天 | 交流 | 沟通 | 问题) [中 | 里]
+        {lasting} 在 (<onward> | <afterwards>) 的 [所有] <answers> (中 | 里)
     """,
     "always": "一直 | 始终 | 永远 | 一律 | 默认 [情况下] | 预设",
     # On their own, these open a complaint as often as a request.
     "every-time": "总是 | 每 [一] 次 [<reply>]",
     "onward": """
-        [从今 | 从此] (以后 | 往后) | 今后 | 之后 | 此后 | 日后 | 后续 | 未来 | 将来 | 从此 | 后面都 | 自此
+        [从今 | 从此] (以后 | 往后) | 今后 | 此后 | 从此 | 后面都 | 自此
         [从 | 自] (现在 | 今天 | 今日 | 此刻 | 即日 | 这次) (开始 | 起)
         从今 (起 | 开始) | 从现在 (往后 | 以后)
-        从这 [一] 刻 (起 | 开始) | 从下 [一] (次 | 条) (起 | 开始) | 这之后
+        从这 [一] 刻 (起 | 开始) | 从下 [一] (次 | 条) (起 | 开始)
     """,
+    "afterwards": "[这] 之后 | 日后 | 后续 | 未来 | 将来",
     "once": """
         {once} (这 [一] 次 | 本次 | 此次 | 这回 | 暂时 | 现在 | 今天 | 下次 | 接下来 | 这个问题 | 这 [道] 题)
     """,
@@ -63,14 +67,21 @@ _NOUNS = {
         {lasting} (每 [一] (个 | 条) | 接下来 [的] 所有 [的]) <answers> | {lasting} 接下来的 <answers> 都
     """,
     "please": """
-        (, | 都 | 就 | 也 | 尽量 | 尽可能 | 最好 | {asking} (要 | 务必 | 一定要 | 可以) | <ask> | <still>)*
+        (, | 都 | 就 | 也 | 尽量 | 尽可能 | 最好 | {asking} (要 | 务必 | 一定要 | 可以 | 不妨) | <ask>
+            | <still>)*
     """,
     "still": "{lasting} (一律 | <always> {habit} {remark} | <every-time> {dependent} | 以后都)",
     "use": "用 | 使用 | 采用 | 改用 | 换用 | 以",
-    "stop": "(不要 | 别 | 不用 | 不必 | 无需 | 不需要 | 请勿 | 不准 | 不许) [再] | 不再 | 避免 | 停止 | 禁止",
+    "stop": """
+        (不要 | 别 | 不用 | 不必 | 无需 | 不需要 | 请勿 | 不准 | 不许 | {doubt} (要不要 | 需要不需要))
+            [再] [老 [是] | 总 [是]]
+        不再 | 避免 | 停止 | 禁止
+    """,
     "never": "<stop> | {lasting} 再也 (不要 | 别)",
     "bit": "[一] (点 [儿] | 些) | 一点点",
-    "degree": "(更 [加] | 再 | 稍微 | 尽量 | 尽可能 [地] | 非常 | 比较)*",
+    "degree": "(更 [加] | 稍微 | 尽量 | 尽可能 [地] | 非常 | 比较)*",
+    # Before a verb, 再 puts it off: 以后再详细说 is "more on that later".
+    "more": "<degree> [再 <degree>]",
 }
 
 _REQUESTS = {
@@ -83,7 +94,7 @@ _REQUESTS = {
         (切换 | 换 | 改) (成 | 到 | 为) <name> [<speak>] | 保持 <name> <speak>
         [<answers>] 语言 [都] (用 | 使用 | (设 [置 | 定] | 改 | 换) (为 | 成)) <name>
         {lasting} [把] (默认 | 预设) [<answers>] 语言 (设 [置 | 定] | 改 | 换) (为 | 成) <name>
-        {lasting} (默认 | 预设 | 一律 | <onward> 都) <name>
+        {lasting} (默认 | 预设 | 一律 | (<onward> | <afterwards>) 都) <name>
         (我们 | 咱们) [<lasting>] [都 | 就] (<use> <name> <talk> | (说 | 讲) <name>)
     """,
     "name": """
@@ -98,21 +109,27 @@ _REQUESTS = {
     """,
     # Length.
     "length": """
-        [保持 | (说 | 讲 | 写 | 答 | 回答 | 回复 | 控制) [得 | 的]] <degree> <size> [<size>] [<bit>]
-        [保持 | 给 [出] | 提供 | <use>] <degree> <size> [<bit>] [地 | 的] [方式 | 语言] <speak> [<bit>]
-        (给 [我] [出] | 提供 | 我 (要 | 想要)) <degree> <size> [<bit>] [的] (<answers> | 解释 | 说明)
+        [保持 | (说 | 讲 | 写 | 答 | 回答 | 回复 | 控制) [得 | 的]] <more> <size> [<size>] [<bit>]
+        (保持 | 给 [出] | 提供 | <use>) <degree> <size> [<bit>] [地 | 的] [方式 | 语言 | 话] <speak> [<bit>]
+        <degree> <size> (<bit> [地 | 的] <speak> | [地 | 的] <speak> <bit>)
+        <degree> <size> [地 | 的] [方式 | 语言] (<reply> {errand} | <speak> {dependent})
+        (给 [我] [出] | 提供 | 我 (要 | 想要)) <degree> <size> [<bit>] [的]
+            (<answers> | (解释 | 说明) {errand})
         保持 <answers> <size>
-        <degree> (短 {concise} | 长 {detailed}) <bit>
+        <more> (短 {concise} | 长 {detailed}) <bit>
         (说 | 写 | 答) [得] (短 {concise} | 长 {detailed}) <bit>
-        {concise} (长话短说 | [只] (说 | 讲) 重点 | 少 [说] [点 | 些] 废话)
+        {concise} (长话短说 | [只 | 挑] (说 | 讲) 重点 | 挑重点 (说 | 讲) | 少 [说] [点 | 些] 废话)
         {concise} 越 (短 | 简短 | 简洁) 越好
-        {concise} (简单 [<bit>] (说 | 回答) [一下] | (说 | 讲 | 回答) [得] 简单 <bit>)
-        {detailed} (越详细越好 | 多 (给 | 写 | 说 | 讲 | 提供) [<bit>] 细节 | 展开 (说 [说] | 讲 [讲]))
-        {detailed} <degree> 详细 [<bit>] [地] [给我] (解释 | 说明 | 展开 | 讲解)
-        {detailed} 解释 [得] <degree> 详细 [<bit>]
+        {concise} (简单 [<bit>] (说 [一下 {dependent}] | 回答 [一下 {errand}]))
+        {concise} (说 | 讲 | <reply>) [得] 简单 <bit>
+        {detailed} (越详细越好 | 多 (给 | 写 | 说 | 讲 | 提供) [<bit>] 细节)
+        {detailed} {dependent} 展开 (说 [说] | 讲 [讲])
+        {detailed} {errand} <degree> 详细 [<bit>] [地] [给我] (解释 | 说明 | 展开 | 讲解)
+        {detailed} (解释 | 说明) <please> [得] <more> 详细 [<bit>]
         {medium} (长度 | 篇幅 | 长短 | 详略) [保持] (适中 | 中等) [<bit>]
         {medium} 控制在 (中等 | 适中) [的] (长度 | 篇幅)
         {concise} (字 [数] 少 <bit> | 少 (写 | 说) <bit> | 直奔主题)
+        {detailed} 内容 <more> 丰富 <bit> | {detailed} <reply> [内容] <more> 丰富 <bit>
         {detailed} (多 (写 | 说 | 解释) <bit> | 多展开 [<bit>])
         {concise} ((缩短 | 精简) (<bit> | <answers>) | <yours> (要 | 尽量) <degree> 短 | 少 [<bit>] 细节)
         {detailed} (多 [<bit>] 细节 | 细节多 <bit> | (说 | 讲 | 写) [得] [再] 细 <bit>)
@@ -121,14 +138,16 @@ _REQUESTS = {
         {concise} (简短 | 简洁 [明了] | 简练 | 精简 | 精炼 | 精练)
         {concise} (简明 [扼要] | 简要 | 扼要 | 言简意赅 | 简略 | 简单明了 | 简洁直接 | 简短直接)
         {detailed} ([完整 | 全面 | 具体] 详细 [具体 | 完整 | 全面] | 详尽 | 详实 | 翔实 | 细致)
+        {detailed} (仔细 | 丰富) {dependent}
         {medium} (中等 | 适中) [的] (长度 | 篇幅)
         {medium} ((长度 | 篇幅 | 长短 | 详略) 适中 | 适中 | 详略得当 | 不长不短)
     """,
     # Structure.
     "structure": """
-        [多] (<use> | 按) [<bit>] <layout> [的] [形式 | 格式 | 方式] [<speak> | 呈现 | 列出 | 展示 | 表达]
-        {bullets} ([多] (分点 | 分条 | 逐条 | 列点 | 条列 [式] | 分条列点) [<speak> | 列出 [来] | 说明 | 呈现]
-            | [多] (列 [出] | 条列) (要点 | 重点))
+        [多] (<use> | 按) [<bit>] <layout> [的] [形式 | 格式 | 方式]
+            [<speak> | 呈现 | 列出 [来] | 展示 | 表达]
+        {bullets} ([多] (分点 | 分条 | 逐条 | 一条一条 | 列点 | 条列 [式] | 分条列点)
+            [<speak> | 列出 [来] | 说明 | 呈现] | [多] (列 [出] | 条列) (要点 | 重点))
         {prose} ((少 [<use>] [<bit>] | 减少 [使用] | <never> [<use> | 给我 | 列]) [那么多 | 太多] <lists>
             [<speak>] [了])
         {prose} <never> <use> <lists> [的] (形式 | 格式) [<speak>] [了]
@@ -142,14 +161,15 @@ _REQUESTS = {
     """,
     "layout": """
         {bullets} <lists> | {prose} <paragraphs>
-        {mixed} (混合 (格式 | 排版 | 结构) | <both> [相] (结合 | 混合))
+        {mixed} (混合 (格式 | 排版 | 结构) | <both> [[相] (结合 | 混合)])
     """,
     "lists": """
-        列表 | 项目符号 [列表] | 要点 [列表] | 清单 | 条列 [式] | 分点 | 列点 | 条目 | bullet (points | point)
+        列表 | 项目符号 [列表] | 要点 [列表] | 清单 | 条列 [式] | 分点 | 分条 | 列点 | 条目
+        bullet (points | point)
     """,
     "paragraphs": """
         [完整 | 自然 | 连贯] [的] 段落 | 自然段 | (整段 | 成段) [的] 文字 | 散文 | [纯] 文字 (叙述 | 描述)
-        一段话
+        一段话 | 整段话
     """,
     "both": """
         (<paragraphs> | 文字) [和 | 与 | 跟 | 加 | 或 | ,] <lists>
@@ -158,15 +178,15 @@ _REQUESTS = {
     # Depth of explanation.
     "depth": """
         {result-first} (先 | 首先) (给 [我] [出] | 说 | 讲 | 告诉我 | 写 | 上) <result> [<then-why>]
-        {result-first} 开门见山
+        {result-first} (开门见山 | 直接 (给 [我] [出] | 说 | 讲) 结论)
         {result-first} ([把] <result> (先行 | 优先 | 在前 | 前置 | (放 | 写) [在] ([最] 前 [面] | 开头))
             [<then-why>])
-        {tutorial} <stepwise> [地 | 的] [给我] [详细 {detailed}] (<teach> | <reply>)
+        {tutorial} {errand} <stepwise> [地 | 的 | 来] [给我] [详细 {detailed}] (<teach> | <reply>)
         {tutorial} <teach> [时 | 的时候] [请 | 要] <stepwise> [来]
         {tutorial} (像 (教程 | 老师 | 教新手 | 教初学者) (一样 | 那样) [<stepwise>] [地] [给我] <teach>)
         {tutorial} ((<use> | 按) (教程 | 教学) [式] [的] [方式 | 形式 | 风格] [来] (<teach> | <reply>))
         {tutorial} 把我当 [成 | 作] (新手 | 初学者 | 小白) [来] <teach>
-        {some-reasoning} (适当 | 适度 | 简要) [地] (解释 | 说明 | 给出) [一下] [<why>]
+        {some-reasoning} {errand} (适当 | 适度 | 简要) [地] (解释 | 说明 | 给出) [一下] [<why>]
         {some-reasoning} 解释 [的] [深度 | 程度] [保持] 适中
         {some-reasoning} ((给出 | 给 | 附上 | 保留 | 提供) (必要 | 适当 | 适量 | 适度 | 足够) 的 <why>)
         {some-reasoning} (兼顾 <result> (和 | 与) <why> | <result> (和 | 与) <why> (并重 | 兼顾))
@@ -182,7 +202,7 @@ _REQUESTS = {
         {few-suggestions} <tips> 少 [提 | 给] <bit>
         {few-suggestions} (少 主动 (<offer> [<bit>] <tips> | 推荐) | 降低 <tips> [的] 频率)
         {usual-suggestions} ((正常 | 照常 | 照旧 | 像 (平常 | 平时 | 以前) 一样) [地] <offer> <tips>)
-        {usual-suggestions} <tips> [的] [频率] [保持 | 恢复] (正常 | 照常 | 照旧)
+        {usual-suggestions} <tips> [的] [频率] [保持 | 恢复] (正常 | 照常 | 照旧) [<offer>]
         {usual-suggestions} (恢复 | 保持) 正常 [的] <tips> [频率]
         {usual-suggestions} 按 (正常 | 平常) [的] 频率 <offer> <tips>
     """,
@@ -192,10 +212,11 @@ _REQUESTS = {
     "ranking": """
         [推荐 [的时候 | 时] <please>] (优先 (推荐 | 考虑 | 给我) | 先推荐) <favoured> [<options>]
         推荐 [的时候 | 时] <please> (优先 [选 [择]] <favoured> [<options>]
-            | [把] <favoured> [<options>] <in-front>)
+            | [把 | 以] <favoured> [<options>] <in-front>)
         [把] <favoured> <options> <in-front> | 推荐 <favoured> <options>
         (推荐 [的时候 | 时 | 结果] | <options>) <please> (按 [照] | 根据) <basis> [来] (排 [序 | 列] | 优先)
         (按 [照] | 根据) <basis> [来] (推荐 | (排序 | 排列) (推荐 | <options>))
+        {evidence} (按 [照] | 根据) 证据 [强度 | 强弱 | 充分程度] [来] 排序
     """,
     "options": "方案 | 选项 | 选择 | 推荐 | 工具 | 内容 | 东西",
     "in-front": "(排 | 放) [在] [最] 前 [面] | 优先",
@@ -206,7 +227,8 @@ _REQUESTS = {
             | [最] 有 (证据 | 依据 | 实证) [支持 | 支撑]) [的]
     """,
     "basis": """
-        {recency} (时间 [新旧] | 新旧 [程度] | 最新 | 时效 [性]) | {familiarity} [我的] 熟悉 (程度 | 度)
+        {recency} (时间 [新旧] | [时间] (由 | 从) 新到旧 | 新旧 [程度] | 最新 | 时效 [性])
+        {familiarity} [我的] 熟悉 (程度 | 度)
         {evidence} (证据 | 依据) [强度 | 强弱 | 充分程度]
     """,
 }

@@ -3,7 +3,14 @@
 from .english_requests import REQUESTS
 
 _FRAME = {
+    "first": "[<complaint> (, | .) .*] <lead>* <request>",
+    "complaint": """
+        [(that | this | it) (was | is) | that's | your (answers | replies | responses) are] [way | a bit] too
+            (long | short | wordy | verbose | brief)
+    """,
     "lead": """
+        {lasting} for ([the] future | future reference)
+        (update | change) your (preferences | memory | settings) , | (remember | save) this preference ,
         , | <please> | <lasting> | <once> | <ask> | <thanks> .* | <greeting> .* | well , | no , | sorry ,
         and | also | but | so | now | just | only | simply | actually
         then | do | try (to | and) | aim to | only ever {lasting}
@@ -18,8 +25,10 @@ _FRAME = {
         {asking} (be so kind as to | i (ask | request) that you | i'm asking you to)
     """,
     "trail": """
+        , {lasting} for ([the] future | future reference) | (ok | okay) ?
         , | .* <please> | .* <lasting> | <once> | .* <thanks> | instead | only | too | as well | for me
-        if you (can | could | would | don't mind) | if possible | if that's (ok | okay | alright | all right)
+        if you (can | could | would | don't mind) | (if | when | where | whenever | wherever) possible
+        if that's (ok | okay | alright | all right)
         , (ok | okay | alright | all right | yeah | will you | would you | could you | can you)
         would be (great | nice | good | better | appreciated)
         [. | ,] [and | so] [<please>] {lasting}
@@ -27,7 +36,7 @@ _FRAME = {
         (. | , | and) [<please>] {lasting}
             (remember (that | this) | keep (that | this) in mind <lasting> | <do-so> <lasting>)
         (with | to) me | <in-answers> | though | , (no exceptions | no matter what | without exception)
-        (is | are) enough | (are | is) what i want | (work | works) [best] for me
+        (is | are) (enough | fine {remark}) | (are | is) what i want | (work | works) [best] for me
     """,
     "keep-so": "keep it (that way | like that)",
     "do-so": "do (that | this | so)",
@@ -51,24 +60,28 @@ _FRAME = {
         {asking} (it'd | it would) (be (great | nice | good | better | helpful) | help) if you [could | would]
         {asking} (i'd | i would) rather you
         (is it | would it be) possible [for you] to | do me a (favor | favour)
-        you (should | must | need to | have to | are to) | {remark} you can | feel free to
+        {askable} you (should | must | need to | have to | are to) | {remark} you can | feel free to
+        don't (hesitate | forget) to
+        {doubt} do you (need | have) to
     """,
     "want": """
         i [really | just | only | <lasting>] (want | need | prefer | expect | like {remark})
+        {doubt} i always need
         (i'd | i would) [really | much | <lasting>] (like | prefer | love | appreciate)
     """,
     "lasting": """
-        {lasting} (<onward> | at all times | permanently | for good | consistently | indefinitely)
-        {lasting} {habit} (always | all the time | (every | each) [single] time)
+        {lasting} (<onward> | at all times | permanently | for good | indefinitely)
+        {lasting} now and (always | <onward>)
+        {lasting} {habit} (always | forever | all the time | (every | each) [single] time)
         {lasting} (as a [general] rule | as (a | the | your | my) default | as standard)
-        {lasting} (in | for | with | on) (all [of] [your | the] | every [single] | each) <answers>
-        {lasting} whenever you (answer | reply | respond) [to me]
+        {lasting} ((in | for | with | on) (all [of] [your] | each of your) <answers> | in <every-answer>)
+        {lasting} (whenever | (every | each) time) you (answer | reply | respond) [to me]
     """,
     "onward": """
         from (now | here | this point | this moment | today | this day) (on | onward | onwards | forward)
         from (now | here) on (out | in) | from here (out | on) | from now | from today | here on out
-        from this point [on out] | (going | moving) (forward | forwards) | henceforth | hereafter
-        in [the] future | for [the] future | for future reference | by default | as of (now | today)
+        from this point on out | (going | moving) (forward | forwards) | henceforth | hereafter
+        in [the] future {later} | by default | as of (now | today)
         (starting | beginning) [from] [right] (now | today) | effective (immediately | now)
         (in | for | with | on | across) [all | any | every] [of] [your | our | the | my] <later> <occasions>
         (in | for | across) (all | every) [of] [our | my] (conversation | conversations | chat | chats)
@@ -92,10 +105,12 @@ _NOUNS = {
     """,
     # "The answer" may be one answer to something else, so "the" is kept to plurals.
     "yours": """
-        [all [of]] [your] <answers> [<onward> {lasting}] | our (conversations | chats)
+        [all [of]] [your | ur] <answers> [<onward> {lasting}] | our (conversations | chats)
         [all] the (answers | responses | replies)
-        {lasting} ([all [of]] [your] <later> <answers> | (every | each) [single | <later>] <answers>)
+        {lasting} [all [of]] [your] <later> <answers> | (each | every) [single | <later> {lasting}] <answers>
     """,
+    # "Explain every answer" may be about a quiz, so few verbs make this a marker.
+    "every-answer": "{lasting} every [single] (answer | response | reply | message)",
     "it": "it | them | things | everything | stuff | <yours>",
     "reply": """
         (answer | answering {dependent}) [me | everything | [all] [my] questions] [<lasting>] [only]

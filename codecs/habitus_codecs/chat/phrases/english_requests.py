@@ -4,8 +4,10 @@ REQUESTS = {
     "request": """
         <reply> <manner> ([, | and] <manner>)*
         (<be> | <keep> <it> | <yours> <should> | <get> <yours> [to [<lasting>] be | kept]) <quality>
+        (keep <every-answer> | <every-answer> <should>) <quality>
+        {doubt} <be> <degree>* (full | fuller | rich | lean | tight | medium)
         make sure [that] <yours> (are | is | stay) [<lasting>] <quality>
-        <may-get> [a | an] <sized> <answers> [<manner>] | {remark} [all] [your] <answers> <manner>
+        <may-get> [a | an] <sized> <answers> [<manner>] | {remark} <yours> <manner>
         <language> | <length> | <structure> | <depth> | <suggestions> | <ranking>
         {lasting} (make | set) (<sized> [<answers>] | <layout> | <name>) [as] (your | the | my) <default>
         {lasting} (<sized> <answers> | <layout> | <name>) (should be | is now | are now) (your | the)
@@ -25,7 +27,9 @@ REQUESTS = {
         <degree>* <adverb> (and <adverb>)* | as <adverb> <possible>
         (in | with) [a] <sized> (way | manner | style | form | fashion | format) | with <sized> <answers>
         {detailed} (in | with) [<much>] (detail | details | depth) | {detailed} at length
-        {concise} ((in | with) (few | fewer) words | in as few words <possible> | with less detail | in brief)
+        {detailed} (in | with) as much detail <possible>
+        {concise} ((in | with) ([a] few | fewer) words | in as few words <possible>)
+        {concise} (with less detail | in brief)
         {medium} (at [a] (medium | moderate) length | with [a] (moderate | medium) [<amount>] detail)
         (in | with | using | as) <layout> | {prose} without [using] [any] <lists> | {tutorial} <stepwise>
         {result-first} with the <result> <up-front>
@@ -44,13 +48,15 @@ REQUESTS = {
         (continue | stay) in <name> | {remark} [only] in <name>
         <get> <name> <answers> | <want> <name> {remark}
         default to <name> {lasting} | {remark} <name> <answers>
+        {lasting} always <name> [,] <please>
         {lasting} {remark} ([only] <name> [only] [,] [<please>] [,] <onward> | <onward> [,] [only] <name>)
         (set | change | switch) (your | the) [reply | response | output] language to <name>
         {lasting} (set | change | switch) (your | the | my) default language to <name>
         {lasting} (make | use | set) <name> [as] (your | the | my | our) default [language]
         {lasting} your default language (should be | is now) <name>
     """,
-    "replying": "(answering | replying | responding | talking | you (answer | reply | respond)) [[to] me]",
+    "replying": "(answering | replying | responding | talking | you (answer | reply | respond)) [<whom>]",
+    "whom": "[to] (me | [my] questions)",
     "not-name": """
         [,] (instead of | rather than) [in] (english | chinese | spanish | french | german | japanese)
     """,
@@ -67,12 +73,13 @@ REQUESTS = {
     "length": """
         {concise} ((get | stick | keep) [straight | right] to the point | cut to the chase)
         {concise} (use fewer words | <brevity>)
-        {concise} ((cut | skip | drop) the (fluff | filler | waffle) | (say | write | talk) less)
+        {concise} (((cut | skip | drop) the | no {remark}) (fluff | filler | waffle) | cut it short)
+        {concise} ({remark} less words | use less words | (say | write | talk) less)
         {concise} ((shorten | trim | condense | tighten [up]) <yours> | (<may-get> | go into) less detail)
         {concise} (<keep> | limit) <it> to (a minimum | the essentials | a few sentences)
-        {detailed} ((<may-get> | go into | include | add) <much> (detail | details | depth))
+        {detailed} ((<get> | {remark} {errand} | go into | include | add) <much> (detail | details | depth))
         {detailed} (go (into detail | [more] in depth) | elaborate [more] | expand [on] <yours>)
-        {detailed} explain [things | everything] (in [<much>] (detail | depth) | [more] thoroughly)
+        {detailed} explain [things | everything] (in [<much>] (detail | depth) | [more] (thoroughly | fully))
         {medium} (<may-get> [a] (moderate | medium | balanced | middle ground) ([<amount>] detail | length))
         {medium} (<keep> <it> (at | to | of) [a] (moderate | medium) length)
         {medium} ((strike | keep | find | aim for) a balance between | balance)
@@ -135,7 +142,7 @@ REQUESTS = {
     "structure": """
         <may-get> [more] <layout>
         (format | structure | lay out | arrange | deliver | organize | organise | present | put
-            | break [down]) <it> <as> <layout>
+            | list | break [down]) (<it> | information) <as> <layout>
         (format | structure) <as> <layout> | <may-get> (bulleted | bullet point) <answers> {bullets}
         {prose} ((<get> (fewer | less | no) | <cut>) <lists>
             | <stop> <use> [any | any more | so many | as many | too many] <lists>) <again>
@@ -145,7 +152,7 @@ REQUESTS = {
         {mixed} (mix | combine | blend | alternate between) <both> [<as-fits>]
         {mixed} (use | pick | choose) (whichever | whatever | the) (format | structure | layout) [that]
             <suits>
-        {bullets} (bullet | bullet point | itemize) <yours>
+        {bullets} (bullet | bullet point | itemize) (<yours> | everything)
         {bullets} <keep> <it> bulleted | {bullets} list (it | things) out
         (summarize | summarise) your <answers> <as> <layout>
     """,
@@ -160,14 +167,14 @@ REQUESTS = {
     """,
     "lists": """
         bullet (points | point | lists | list) | bullets | bulletpoints | bulleted (lists | list | points)
-        lists | a list | list (format | form) | bullet (format | form)
-        point form | (bullets | bullet points) or lists
+        lists | a list | (list | bullet | bulleted) (format | form)
+        point form | dot points | (bullets | bullet points) or lists
         [numbered] lists (or | and) (bullets | bullet points)
         (bullets | bullet points) (or | and) numbered lists
     """,
     "paragraphs": """
         [plain | full | normal | regular | flowing | proper | continuous | complete] (prose | paragraphs)
-        paragraph (form | format) | prose paragraphs | (full | complete) sentences
+        paragraph (form | format) | (prose | plain text) paragraphs | (full | complete) sentences
     """,
     "both": "(<paragraphs> | text) (and | with) <lists> | <lists> (and | with) (<paragraphs> | text)",
     "both-or": "<paragraphs> or <lists> | <lists> or <paragraphs>",
@@ -192,7 +199,8 @@ REQUESTS = {
         {tutorial} ((walk | take | guide | talk) me through
             (<it> | the steps | (your | the) (reasoning | process | solution)) [<stepwise>])
         {tutorial} ((walk me through | explain | show [me]) (each | every) step | teach me as you go)
-        {tutorial} ((go | guide me | break <it> down) <stepwise> | <may-get> [a] <stepwise> <lessons>)
+        {tutorial} ((go | guide me | take (it | things) | break <it> down) <stepwise> | eli5)
+        {tutorial} (show [me] [all] (the | your) steps | <may-get> [a] <stepwise> <lessons>)
         {tutorial} (step by step {remark} | <may-get> [a] tutorial (style | mode) [<lessons>])
         {some-reasoning} (<present> [me] | include | explain) <some> [of] [the | your] <why> [of <why-so>]
             [<to-check>]
@@ -213,11 +221,11 @@ REQUESTS = {
         {result-first} <present> [me] [the | your] <result> <up-front> <then-why>
         {some-reasoning} <present> [me] the <result> (with | plus | and) <some> [of] <why> [<to-check>]
     """,
-    "open": "lead | start [off] | begin | open | (start | begin | open) <yours>",
+    "open": "lead | start [off] | begin | open | (start | begin | open) (<yours> | <every-answer>)",
     "present": "give | put | state | show | tell | provide | present",
     "result": """
         [final | direct] (answer | answers | result | results) | conclusion | conclusions | bottom line
-        outcome | tldr | tl , dr | takeaway | verdict | main point
+        outcome | summary | tldr | tl , dr | [key | main] (takeaway | takeaways) | verdict | main point
     """,
     "up-front": "first | up front | upfront | at the (top | start | beginning)",
     "then-why": """
@@ -238,6 +246,7 @@ REQUESTS = {
     "as-beginner": """
         (like | as if | as though) (i'm | i am | i were | i was)
             (a [complete | total] (beginner | novice) | <new>)
+        like [i'm] a [complete | total] (beginner | novice)
         (like | as) a (tutorial | teacher | tutor) | [in] tutorial style | from (scratch | the basics)
     """,
     # Suggestions.
@@ -259,6 +268,7 @@ REQUESTS = {
         {usual-suggestions} suggest [things] <usual>
         {few-suggestions} (keep [your] <tips> to yourself)
         {few-suggestions} {remark} (minimal | few) <tips>
+        {few-suggestions} <offer> (fewer recommendations | less advice)
         {few-suggestions} be less proactive with [your] <tips>
         {few-suggestions} (<cut> | <offer> fewer | <stop> <offer>) (recommendations | tips | advice) <unasked>
         {usual-suggestions} (<tips> are (welcome | fine | ok | okay) [again]

@@ -5,7 +5,7 @@ RULES = {
         , | <aside> | <thanks> .* | (bonjour | salut | ok | bon | d'accord | parfait | alors) .* | et | mais
         [est ce que] (tu peux | tu pourrais | vous pouvez) | (peux | pourrais) tu | (pouvez | pourriez) vous
         veuillez | (merci | essaie | essaye | essayez | prière) de | (pense | pensez | veille | veillez) à
-        <want> que [tu | vous] | il faut que tu | tu dois | vous devez
+        <want> que [tu | vous] | il faut que tu | {askable} (tu dois | vous devez)
     """,
     "trail": ", | <aside> | .* <thanks> | , (ok | d'accord) | si possible | uniquement",
     "joint": ", | et",
@@ -22,7 +22,13 @@ RULES = {
     """,
     "once": "{once} (cette fois [ci] | pour l'instant | maintenant | aujourd'hui)",
     "request": """
-        <reply> <aside>* [uniquement | seulement] <manner> ([et] <manner>)* | {remark} en <name>
+        {concise} (raccourcis | raccourcissez | abrège | abrégez) <aside>* (tes | vos | les) réponses
+        {concise} <be> <aside>* moins (bavard | verbeux | long)
+        {detailed} (développe | développez) <aside>* [plus | davantage] (tes | vos) réponses
+        {detailed} {dependent} plus de détails
+        {remark} on (parle | discute) <aside>* [en] <name>
+        <reply> <aside>* [uniquement | seulement] <manner> ([et] <manner>)*
+        {remark} [uniquement | seulement] en <name>
         (parle | parlez | parlons | [me] parler | me parles) [moi] <aside>* <name> [avec moi]
         (utilise | utilisez | utiliser) <aside>*
             (le <name> | l'anglais {en} | l'espagnol {es} | l'allemand {de})
@@ -47,12 +53,14 @@ RULES = {
         (donne | donnez | fais | faites) [moi] | [me] (donner | donnes | faire) | garde | gardez | privilégie
     """,
     "manner": """
+        le plus (brièvement {concise} | succinctement {concise} | en détail {detailed}) possible
         en <name> | (de (façon | manière) | (avec | par) des réponses) <sized>
         {concise} ([plus] (brièvement | succinctement | court) | avec concision | en (peu de | quelques) mots)
         {detailed} ([plus] en (détail | détails | profondeur) | avec (plus | beaucoup) de détails)
         {medium} avec une longueur (moyenne | modérée)
     """,
     "sized": """
+        (le | les) plus <size> (possible | possibles)
         [[un peu | beaucoup] plus | très] <size> [et [plus]
             (<size> | clair | claire | claires | direct | directe | directes | précis | précise | précises)]
     """,

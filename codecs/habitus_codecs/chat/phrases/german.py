@@ -3,8 +3,9 @@
 RULES = {
     "lead": """
         , | <aside> | <thanks> .* | (hallo | hey | hi | ok | okay | gut | also | super | alles klar) .*
-        und | aber | (kannst | könntest | würdest) du | (können | könnten | würden) sie | du (sollst | musst)
-        <want> [,] dass (du | sie) | (versuche | versuch | denk daran) [,] | lass uns
+        und | aber | (kannst | könntest | würdest) du | (können | könnten | würden) sie
+        {askable} du (sollst | musst) | <want> [,] dass (du | sie)
+        (versuche | versuch | denk daran) [,] | lass uns
     """,
     "trail": ", | <aside> | .* <thanks> | , (ok | okay | ja) | wenn möglich",
     "joint": ", | und",
@@ -12,40 +13,51 @@ RULES = {
     "thanks": "danke [dir | schön | sehr] | dankeschön | vielen dank",
     "want": "ich (möchte | will | hätte gern | hätte gerne | wünsche mir | bevorzuge)",
     "lasting": """
-        {lasting} (ab (jetzt | sofort | heute) | von (jetzt | nun | heute) an | in [der] zukunft | künftig)
-        {lasting} (zukünftig | immer {habit} | stets | standardmäßig)
+        {lasting} (<onward> | immer {habit} | stets | standardmäßig)
         {lasting} (grundsätzlich | fortan | dauerhaft | jedes mal {habit})
         {lasting} (für die zukunft | in allen [künftigen | zukünftigen | weiteren] antworten)
+    """,
+    "onward": """
+        ab (jetzt | sofort | heute) | von (jetzt | nun | heute) an | in [der] zukunft | künftig | zukünftig
     """,
     "once": "{once} (diesmal | dieses mal | jetzt | heute | vorerst)",
     "request": """
         <reply> <aside>* [alles] <manners>
-        [<me>] <aside>* <manners> [mit mir] [zu] <to-reply> | {remark} auf <name>
-        (sprich | sprechen sie | rede | schreib | schreibe) <aside>* [mit mir] <aside>* <name> [mit mir]
+        [<me>] <aside>* <manners> [mit mir] [zu] <to-reply> | {remark} [alles] auf <name>
+        (sprich | sprechen <you> | rede | schreib | schreibe) <aside>* [mit mir] <aside>* <name> [mit mir]
+        {remark} (sprechen | reden | schreiben) wir <aside>* [auf] <name>
         [mit mir] <aside>* <name> [mit mir] [zu] (sprechen | reden | schreiben | sprichst | verwenden)
         (verwende | benutze | nutze) <aside>* <name>
         (sei | seien sie | bleib | bleibe) <aside>* <sized> | <sized> [zu] (sein | bleiben)
-        (fass | fasse | fassen sie | halte | halt | halten sie) <yourself> <aside>* <sized>
+        (fass | fasse | fassen <you> | halte | halt | halten <you>) <aside>* <yourself> <aside>* <sized>
         <yourself> <aside>* <sized> [zu] (fassen | halten | fasst | hältst) | <sized> (fassen | halten)
-        ((<give> | <want> | (möchte | will) ich) <aside>* | {remark}) <sized-answers> [geben | gibst]
+        (<give> <aside>* | {remark}) <sized-answers> [geben | gibst]
+        (<want> | (möchte | will) ich | hätte ich (gern | gerne)) <aside>* <sized-answers> [haben | bekommen]
+        {detailed} (<give> <aside>* | {dependent}) mehr details
+        {remark} {lasting} <onward> (, | bitte {asking} | nur [noch] | immer)* (<name> | <sized>)
         (deine antworten (sollen | sollten) | (sollen | sollten) deine antworten) <aside>* <manners> sein
         {concise} (komm | komme) <aside>* [direkt | gleich] (auf den | zum) punkt
     """,
     "reply": """
-        (antworte | antwort | antworten sie | erkläre | erklär | schreib | schreibe | schreiben sie) [mir]
-        (sprich | sprechen sie | rede) <aside>* [mit mir]
+        (antworte | antwort | erkläre | erklär | schreib | schreibe | (antworten | schreiben) <you>) [mir]
+        (sprich | sprechen <you> | rede) <aside>* [mit mir]
     """,
     "to-reply": "antworten | antwortest | schreiben | schreibst | sprechen | sprichst | reden",
+    # The polite command has the word order of a question.
+    "you": "{askable} sie",
     "me": "mir | mit mir",
     "yourself": "dich | sich | es | (deine | ihre | die) antworten",
-    "give": "(gib | geben sie) [mir] | mir | schreib | schreibe",
+    "give": "(gib | geben <you>) [mir] | mir | schreib | schreibe",
     "manners": "<manner> ([und] <manner>)* [mit mir]",
     "manner": """
         (auf | in) <name> | <sized> | in (deutscher {de} | englischer {en}) sprache
         {concise} (in (wenigen worten | aller kürze)) | {detailed} (im detail | mit mehr details)
         {medium} (in | mit) mittlerer länge
     """,
-    "sized": "[etwas | sehr | viel | möglichst | eher] <size> [und (<size> | bündig | klar | präzise)]",
+    "sized": """
+        [etwas | sehr | viel | möglichst | eher] <size> [und (<size> | bündig | klar | präzise)]
+        so <size> wie möglich
+    """,
     "size": """
         {concise} (kurz | kürzer | knapp | knapper | prägnant | prägnanter | kompakt | kompakter)
         {detailed} (ausführlich | ausführlicher | detailliert | detaillierter) | {medium} mittellang

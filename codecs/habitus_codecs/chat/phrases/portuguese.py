@@ -5,6 +5,7 @@ RULES = {
         , | <aside> | <thanks> .* | (olá | oi | ei | ok | certo | beleza | bom | tá | então) .* | e | mas
         {asking} [você] (pode | podes | poderia | podia) | tente | tenta | procure | passe a | vamos | só
         <want> [de] que [você | tu] | peço que [você] | (lembre se | lembra te) de | você deve
+        {doubt} sempre (pode | podes | poderia | podia)
     """,
     "trail": ", | <aside> | .* <thanks> | , (ok | tá | pode ser | beleza | tudo bem) | se (puder | possível)",
     "joint": ", | e",
@@ -12,21 +13,28 @@ RULES = {
     "thanks": "[muito] (obrigado | obrigada) | valeu",
     "want": "[eu] (quero | queria | prefiro | preciso | gostaria [de])",
     "lasting": """
-        {lasting} (a partir (de (agora | hoje) | deste momento) | de (agora | hoje | ora) em diante)
-        {lasting} daqui (em diante | (para | pra) [a] frente | por diante)
-        {lasting} (doravante | sempre {habit} {askable})
-        {lasting} (no futuro | futuramente | (por | como) padrão | por (defeito | predefinição) | para sempre)
+        {lasting} (<onward> | sempre {habit} {askable})
+        {lasting} (no futuro | futuramente) {later}
+        {lasting} ((por | como) padrão | por (defeito | predefinição) | para sempre)
         {lasting} (em todas as [suas | tuas] [próximas | futuras] | nas (próximas | futuras)) respostas
+    """,
+    "onward": """
+        a partir (de (agora | hoje) | deste momento) | de (agora | hoje | ora) em diante
+        daqui (em diante | (para | pra) [a] frente | por diante) | doravante
     """,
     "once": "{once} ((desta | dessa) vez | por (agora | enquanto) | agora | hoje)",
     "request": """
+        {concise} (encurte | encurta) <aside>* [as] [suas | tuas] respostas
+        {detailed} (detalhe | detalha) <aside>* mais [as] [suas | tuas] respostas
+        {detailed} {remark} {errand} mais detalhes
+        {remark} {lasting} <onward> [,] [só | apenas] <name>
         <reply> <aside>* [só | apenas | somente] <manner> ([e] <manner>)*
         <reply> <aside>* [só | apenas] <name> [comigo] | (use | usa | usar | utilize) <aside>* [o] <name>
         (seja | sê | sejas | ser) <aside>* <sized> [nas [suas] respostas]
         {remark} em <name> | mude para [o] <name>
         ((<give> | <want>) <aside>* | {remark}) [as] [suas | tuas] respostas <aside>* (<sized> | em <name>)
         [as] [suas | tuas] respostas (sejam | devem ser) <aside>* (<sized> | em <name>)
-        {concise} (vá | vai | ir) <aside>* direto ao (ponto | assunto)
+        {concise} (vá | vai | ir | seja) <aside>* [mais] direto ao (ponto | assunto)
         {detailed} <give> <aside>* mais detalhes
     """,
     "reply": """
@@ -43,6 +51,9 @@ RULES = {
         {medium} com [um] (tamanho | comprimento) (médio | moderado)
     """,
     "sized": """
+        o mais <size> (possível | que puder)
+        [mais] (claro | direto | objetivo | claras | diretas | objetivas) e <size>
+        {concise} mais (objetivo | objetiva | objetivas)
         [[um pouco | bem] mais | muito | bem] <size> [e [mais]
             (<size> | claro | clara | claras | direto | direta | diretas | objetivo | objetiva | objetivas)]
     """,

@@ -7,6 +7,7 @@ RULES = {
         {asking} [me] (puedes | podrías | puede | podría | podés)
         intenta | procura | trata de | asegúrate de
         <want> que | (te | le) pido que | recuerda | debes | tienes que | vamos a | solo | mejor
+        {doubt} siempre [me] (puedes | podrías | puede | podría | podés)
     """,
     "trail": """
         , | <aside> | .* <thanks> | , (vale | ok | de acuerdo)
@@ -17,14 +18,21 @@ RULES = {
     "thanks": "[muchas | mil] gracias",
     "want": "quiero | quisiera | necesito | prefiero | preferiría | me gustaría",
     "lasting": """
-        {lasting} (a partir de | desde) (ahora | hoy | este momento | ya) [en adelante]
-        {lasting} siempre {habit} {askable}
-        {lasting} (de (ahora | aquí | hoy) en (adelante | más) | en adelante | en lo sucesivo | por defecto)
-        {lasting} ((en | para) el futuro | a futuro | de (forma | manera) predeterminada | para siempre)
+        {lasting} (<onward> | siempre {habit} {askable} | por defecto)
+        {lasting} (((en | para) el | a) futuro {later} | para siempre)
+        {lasting} de (forma | manera) predeterminada
         {lasting} en (todas tus | [todas] [tus | las] (futuras | próximas)) respuestas
+    """,
+    "onward": """
+        (a partir de | desde) (ahora | hoy | este momento | ya) [en adelante]
+        de (ahora | aquí | hoy) en (adelante | más) | en adelante | en lo sucesivo
     """,
     "once": "{once} (esta vez | por ahora | ahora | hoy)",
     "request": """
+        {concise} (acorta | abrevia) <aside>* (tus | las) respuestas
+        {detailed} (amplía | desarrolla | detalla) <aside>* [más] tus respuestas
+        {detailed} {remark} {errand} más detalles
+        {remark} {lasting} <onward> [,] [solo | sólo] <name>
         <reply> <aside>* [solo | sólo | únicamente] <manner> ([y] <manner>)*
         <reply> <aside>* [solo] <name> [conmigo] | (usa | use | utiliza | usar | uses) <aside>* [el] <name>
         (sé | sea | seas | ser) <aside>* <sized> [en tus respuestas] | {remark} en <name> | cambia al <name>
@@ -36,7 +44,8 @@ RULES = {
         responde | responda | responder | respondé | respóndeme | respóndame | responderme | [me] respondas
         contesta | conteste | contestar | contéstame | contésteme | contestarme | [me] contestes
         (habla | hable | hablar | hablemos | hables) [conmigo] | háblame | hábleme | hablarme | me hables
-        (explica | explícame) [todo | las cosas] | escribe | escríbeme | escribirme | [me] escribas
+        (explica | explícame) <aside>* [todo | las cosas]
+        escribe | escríbeme | escribirme | [me] escribas
     """,
     "give": "dame | deme | da | dar | darme | [me] des | mantén | mantener | haz | usa | escribe | mantengas",
     "manner": """
@@ -44,10 +53,12 @@ RULES = {
         {concise} [más] (brevemente | concisamente)
         {concise} (con (brevedad | menos detalle) | (en | con) pocas palabras)
         {detailed} [más] detalladamente
-        {detailed} (con | en) [más | mucho | mayor] (detalle | detalles | profundidad)
+        {detailed} (con | en) [más | mucho | mayor | todo] (detalle | detalles | profundidad)
         {medium} con [una] (extensión | longitud) (media | moderada)
     """,
     "sized": """
+        lo más <size> (posible | posibles | que puedas)
+        [más] (claro | directo | claras | directas) y <size>
         [[un poco | mucho] más | muy] <size>
             [y [más] (<size> | claras | clara | claro | directo | directa | directas | al grano)]
     """,
