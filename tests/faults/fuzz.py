@@ -66,19 +66,19 @@ def channel(data):
         assert len(error.message) < 300
 
 
-def rows(*names):
-    return [line for name in names for line in (TABLES / name).read_text().splitlines() if line]
+def rows(pattern):
+    return [line for file in sorted(TABLES.glob(pattern)) for line in file.read_text().splitlines() if line]
 
 
 TARGETS = {
-    chat: lambda: rows("chat_wordings.txt", "chat_near_misses.txt"),
+    chat: lambda: rows("chat_*.txt"),
     commands: lambda: [
         "/learning forget confirm",
         "/learning rollback verbosity confirm",
         "/feedback language zh-CN",
         "／feedback too-long",
     ],
-    shell: lambda: [part.strip() for line in rows("calls_pairs.txt") for part in line.split("  ")],
+    shell: lambda: [part.strip() for line in rows("calls_*.txt") for part in line.split("  ")],
     channel: lambda: [
         '{"type": "turn", "user": "ada", "id": "1", "text": "hi", "at": "2026-03-01T09:00:00.5+01:00"}',
         '{"type": "check", "user": "a", "id": "1", "session": "s", "tool": "t", "args": [1], "at": 1e3}',

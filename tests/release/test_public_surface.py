@@ -42,7 +42,11 @@ def members(name, kind):
     yield f"class {name}"
     if issubclass(kind, msgspec.Struct):
         yield from fields(name, kind)
-    elif "__init__" in vars(kind) and kind.__name__ not in HANDLES.split() and not kind.__dict__.get("_is_protocol"):
+    elif (
+        "__init__" in vars(kind)
+        and kind.__name__ not in HANDLES.split()
+        and not kind.__dict__.get("_is_protocol")
+    ):
         yield from arguments(name, kind.__init__)
     foreign = [base for base in kind.__mro__ if not base.__module__.startswith("habitus")]
     for member in vars(kind):
