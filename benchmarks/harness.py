@@ -1,5 +1,6 @@
 """Runs contenders in turn, each in a fresh process, and reports medians."""
 
+import gc
 import itertools
 import multiprocessing
 import resource
@@ -81,11 +82,13 @@ async def opened(config: habitus.Config = PATIENT) -> AsyncIterator[tuple[habitu
 
 
 @asynccontextmanager
-async def stalls() -> AsyncIterator[list[float]]:
+async def stalls(after: anyio.Event | None = None) -> AsyncIterator[list[float]]:
     """How late, in seconds, each tick of a 2 ms ticker was."""
     late = [0.0]
 
     async def tick() -> None:
+        if after:
+            await after.wait()
         while True:
             due = time.perf_counter() + 0.002
             await anyio.sleep(0.002)
@@ -105,21 +108,27 @@ def summary(seconds: float, latencies: Sequence[float], late: Sequence[float] = 
 
 async def drive(callers: int, each: int, step: Callable[[int, int], Awaitable[object]]) -> Sample:
     """A closed loop: every caller takes `step(caller, n)` again as soon as it has its answer."""
-    latencies = []
+    latencies, waiting, begun = [], set(range(callers)), anyio.Event()
 
     async def call(caller: int) -> None:
+        waiting.remove(caller)
+        if not waiting:  # starting them all at once is the host's own stall
+            begun.set()
         for n in range(each):
             start = time.perf_counter()
             await step(caller, n)
             latencies.append(time.perf_counter() - start)
 
-    async with stalls() as late:
+    gc.collect()
+    gc.freeze()  # as a server does after start-up, or one collection would be the worst stall
+    async with stalls(begun) as late:
         start = time.perf_counter()
         async with anyio.create_task_group() as tasks:
             for caller in range(callers):
                 tasks.start_soon(call, caller)
-                await anyio.lowlevel.checkpoint()
-        return summary(time.perf_counter() - start, latencies, late)
+        seconds = time.perf_counter() - start
+    gc.unfreeze()
+    return summary(seconds, latencies, late)
 
 
 def require(holds: bool, what: str) -> None:

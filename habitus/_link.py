@@ -32,6 +32,9 @@ _FAILURES: dict[type[AskError], tuple[Code, str]] = {
 }
 _TRANSIENT = frozenset(code for code, _ in _FAILURES.values())
 
+_forks: list[None] = []  # cheaper to look at than the process id
+os.register_at_fork(after_in_child=lambda: _forks.append(None))
+
 
 class Link:
     def __init__(self, engine: Engine, secret: bytes, policy: Policy, attached: bool) -> None:
@@ -43,7 +46,7 @@ class Link:
         self.sink: object = None
         self.deadline = self.config.deadline_ms / 1000
         self.control_deadline = self.config.control_deadline_ms / 1000
-        self._process, self._thread = os.getpid(), threading.get_ident()
+        self._forks, self._thread = len(_forks), threading.get_ident()
         self._in_flight = 0
 
     def now(self) -> int:
@@ -51,7 +54,7 @@ class Link:
 
     @property
     def forked(self) -> bool:
-        return os.getpid() != self._process
+        return len(_forks) != self._forks
 
     @property
     def at_home(self) -> bool:

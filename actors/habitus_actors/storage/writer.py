@@ -16,6 +16,7 @@ Upkeep = Callable[[Store], Awaitable[Any]]
 
 MAX_BATCH = 512
 _CAPACITY = 16_384  # more than there can be live actors, each of which sends one at a time
+_SLICE = 8
 _WATCH = 0.02
 
 
@@ -57,8 +58,10 @@ class Writer:
         batch = [letter for letter in letters if isinstance(letter.message, Op)]
         if batch:
             results = await self._store.run([letter.message for letter in batch])
-            for letter, result in zip(batch, results, strict=True):
+            for count, (letter, result) in enumerate(zip(batch, results, strict=True), 1):
                 letter.answer(result)
+                if count % _SLICE == 0:  # waking them all at once would stall the host's loop
+                    await anyio.lowlevel.checkpoint()
         for letter in letters if len(batch) < len(letters) else ():
             if not isinstance(letter.message, Op):
                 try:
