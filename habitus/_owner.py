@@ -54,13 +54,13 @@ class Owner:
         self, text: str, *, id: str, reply_to: str | None = None, from_owner: bool = True
     ) -> Turn:
         """Classify a message, and drop its text. `reply_to` is the `reply_id` that it answers."""
-        return await _turn.admit(self._place, text, id, from_owner, reply_to, False)
+        return await _turn.admit(self._place, _turn.Said(text, id, reply_to, from_owner), False)
 
     async def record_turn(
         self, text: str, *, id: str, reply_to: str | None = None, from_owner: bool = True
     ) -> Turn:
         """Begin and complete, in one write, a turn that has already been answered."""
-        return await _turn.admit(self._place, text, id, from_owner, reply_to, True)
+        return await _turn.admit(self._place, _turn.Said(text, id, reply_to, from_owner), True)
 
     def turn(self, id: str) -> Turn:
         """A turn that began earlier, perhaps in another process."""

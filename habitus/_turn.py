@@ -1,12 +1,14 @@
 """One exchange between an owner and their assistant."""
 
-from typing import Literal
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
 
 from habitus_codecs.chat import Reading
 from habitus_codecs.errors import HabitusError
 from habitus_codecs.identity import Cursor, flag
 from habitus_codecs.messages import Begin, Complete, Inject, Record, Utterance
 from habitus_codecs.reports import Overlay, Recorded
+from habitus_codecs.signals import Signal
 
 from . import _chat
 from ._link import Place
@@ -78,38 +80,62 @@ async def inject(place: Place, message: Inject) -> Overlay:
     return overlay
 
 
-async def admit(
-    place: Place, text: str, id: str, from_owner: bool, reply_to: str | None, finished: bool
-) -> Turn:
+class Said(NamedTuple):
+    text: str
+    id: str
+    reply_to: str | None
+    from_owner: bool
+
+
+async def admit(place: Place, said: Said, finished: bool) -> Turn:
     """The built-in inbox."""
-    link, turn = place.link, Turn(place, id)
-    if link.sink is not None:
+    if place.link.sink is not None:
         raise HabitusError("conflict", "a delivery sink is registered, so turns must come through it")
-    command = _chat.command_in(place, text)
-    fingerprint = place.fingerprint(id, "turn", text)
-    answered = place.optional_key("reply", reply_to, "reply_to")
-    if flag(from_owner, "from_owner") and command:
-        await place.allow("converse", "turn")
-        turn.kind = "command"
-        turn.reply, answer = await _chat.obey(
-            place, command, Utterance(turn._key, fingerprint, command.signals, answered)
-        )
-        turn.active, turn.counted = answer.active, bool(command.signals) and answer.result[0].counted
-        return turn
-    reading = await _chat.read(text) if from_owner else Reading("abstain")
-    turn.kind = reading.kind
+    command = _chat.command_in(place, said.text)
+    if not (flag(said.from_owner, "from_owner") and command):
+        return (await converse(place, [said], finished))[0]
+    turn = Turn(place, said.id)
+    utterance = _utterance(turn, said, command.signals)
+    await place.allow("converse", "turn")
+    turn.kind = "command"
+    turn.reply, answer = await _chat.obey(place, command, utterance)
+    turn.active, turn.counted = answer.active, bool(command.signals) and answer.result[0].counted
+    return turn
+
+
+async def converse(place: Place, messages: Sequence[Said], finished: bool) -> list[Turn]:
+    """Messages that are no commands. Several finished ones share one write, all or nothing."""
+    link, turns = place.link, [Turn(place, said.id) for said in messages]
+    readings = [await _chat.read(said.text) if said.from_owner else Reading("abstain") for said in messages]
+    for turn, reading in zip(turns, readings, strict=True):
+        turn.kind = reading.kind
     try:
         await place.allow("converse", "turn")
-        utterance = Utterance(turn._key, fingerprint, await _chat.evidence(place, reading), answered)
+        utterances = [
+            _utterance(turn, said, await _chat.evidence(place, reading))
+            for turn, said, reading in zip(turns, messages, readings, strict=True)
+        ]
         now = link.now()
         answer = await place.ask(
-            Record(now, place.names, (utterance,)) if finished else Begin(now, utterance)
+            Record(now, place.names, tuple(utterances)) if finished else Begin(now, *utterances)
         )
     except HabitusError as error:
-        turn.degraded = await link.degrade("turn", error)
-        return turn
-    admitted = answer.result[0] if finished else answer.result
-    turn.language = reading.language if utterance.signals and (admitted.open or admitted.counted) else None
-    turn.active, turn.counted = answer.active, admitted.counted
-    turn.cursor = Cursor(link.epoch, admitted.sequence) if admitted.sequence else None
-    return turn
+        degraded = await link.degrade("turn", error)
+        for turn in turns:
+            turn.degraded = degraded
+        return turns
+    results = answer.result if finished else [answer.result]
+    for turn, reading, utterance, admitted in zip(turns, readings, utterances, results, strict=True):
+        heard = utterance.signals and (admitted.open or admitted.counted)
+        turn.language = reading.language if heard else None
+        turn.active = answer.active if admitted.active is None else admitted.active
+        turn.counted = admitted.counted
+        turn.cursor = Cursor(link.epoch, admitted.sequence) if admitted.sequence else None
+    return turns
+
+
+def _utterance(turn: Turn, said: Said, signals: tuple[Signal, ...]) -> Utterance:
+    fingerprint = turn._place.fingerprint(said.id, "turn", said.text)
+    return Utterance(
+        turn._key, fingerprint, signals, turn._place.optional_key("reply", said.reply_to, "reply_to")
+    )

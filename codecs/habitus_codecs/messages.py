@@ -132,6 +132,7 @@ class Admitted(Struct, frozen=True):
     counted: bool = False
     replayed: bool = False
     open: bool = False  # it will count when it completes, unless a control comes first
+    active: dict[str, str] | None = None  # the overlay after it, where another of its batch follows
 
 
 class Inspection(Struct, frozen=True):

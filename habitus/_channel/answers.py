@@ -1,38 +1,51 @@
-"""What each message does: one call of the public API."""
+"""What each message does: one call of the public API, or one write for a run of turns."""
 
+from collections.abc import Sequence
+from contextlib import suppress
+from itertools import takewhile
 from typing import Any
 
-from .. import App, Owner
+from .. import App, HabitusError, Owner, Turn, _chat, _turn
 from . import lines
 
 Reply = dict[str, Any]
 
 
-async def answer(app: App, m: lines.Message) -> Reply:
-    fields, degraded = await _apply(app.user(m.user, workspace=m.workspace, preset=m.preset), m)
+async def answer(app: App, queued: Sequence[lines.Message]) -> list[Reply]:
+    """The reply to the first message, and to those behind it that can share its write."""
+    first = queued[0]
+    owner = app.user(first.user, workspace=first.workspace, preset=first.preset)
+
+    def said(m: lines.Message) -> _turn.Said | None:
+        here = (m.workspace, m.preset) == (first.workspace, first.preset)
+        if here and isinstance(m, lines.Turn) and not _chat.command_in(owner._place, m.text):
+            return _turn.Said(m.text, m.id, m.reply_to, m.from_owner)
+        return None
+
+    run = list(filter(None, takewhile(bool, map(said, queued))))
+    if len(run) > 1:
+        with suppress(HabitusError):  # nothing has changed, and taking them singly finds the bad line
+            return [_reply(*_of_turn(turn)) for turn in await _turn.converse(owner._place, run, True)]
+    return [_reply(*await _apply(owner, first))]
+
+
+def _reply(fields: Reply, degraded: str | None) -> Reply:
     if degraded:  # "ok" promises that the effect is durable
-        return {
-            "ok": False,
-            "error": degraded,
-            "message": "the store did not answer; send the line again",
-            **fields,
-        }
+        message = "the store did not answer; send the line again"
+        return {"ok": False, "error": degraded, "message": message, **fields}
     return {"ok": True, **fields}
+
+
+def _of_turn(turn: Turn) -> tuple[Reply, str | None]:
+    fields = {"kind": turn.kind, "language": turn.language, "reply": turn.reply, "active": turn.active}
+    return fields, turn.degraded
 
 
 async def _apply(owner: Owner, m: lines.Message) -> tuple[Reply, str | None]:
     match m:
         case lines.Begin():
-            finished = isinstance(m, lines.Turn)
-            admit = owner.record_turn if finished else owner.begin_turn
-            turn = await admit(m.text, id=m.id, reply_to=m.reply_to, from_owner=m.from_owner)
-            language = turn.language if turn.counted or not finished else None
-            return {
-                "kind": turn.kind,
-                "language": language,
-                "reply": turn.reply,
-                "active": turn.active,
-            }, turn.degraded
+            admit = owner.record_turn if isinstance(m, lines.Turn) else owner.begin_turn
+            return _of_turn(await admit(m.text, id=m.id, reply_to=m.reply_to, from_owner=m.from_owner))
         case lines.Overlay():
             overlay = await (owner if m.id is None else owner.turn(m.id)).overlay()
             return {

@@ -4,6 +4,7 @@ import math
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from itertools import islice
 from typing import BinaryIO
 
 import anyio
@@ -18,6 +19,7 @@ from .answers import Reply, answer
 
 WINDOW = 1024  # lines that have been read and not yet answered
 WINDOW_BYTES = 16 * lines.MAX_LINE
+RUN = 32  # of one user's queued turns, which may share a write
 _encode = msgspec.json.Encoder().encode
 
 
@@ -82,25 +84,26 @@ class Pump:
         return self._lanes[lane].append((slot, message))
 
     async def _drain(self, lane: str) -> None:
-        while self._lanes[lane]:
-            slot, message = self._lanes[lane].popleft()
+        while queue := self._lanes[lane]:
             try:
-                reply = await (
-                    self._replayed(self._replay, message) if self._replay else answer(self._app, message)
-                )
+                if self._replay:
+                    replies = await self._replayed(self._replay, queue[0][1])
+                else:
+                    replies = await answer(self._app, [message for _, message in islice(queue, RUN)])
             except HabitusError as error:
-                reply = _refusal(error)
-            self._fill(slot, reply)
+                replies = [_refusal(error)]
+            for reply in replies:
+                self._fill(queue.popleft()[0], reply)
         del self._lanes[lane]
 
-    async def _replayed(self, clock: ReplayClock, message: lines.Message) -> Reply:
+    async def _replayed(self, clock: ReplayClock, message: lines.Message) -> list[Reply]:
         before = clock.now
         if message.at is not None:
             clock.now = lines.milliseconds(message.at)
         elif before is None:
             clock.now = wall_clock()
         try:
-            reply = await answer(self._app, message)
+            replies = await answer(self._app, [message])
         except HabitusError:
             clock.now = before  # a bad line changes nothing, the clock included
             raise
@@ -108,7 +111,7 @@ class Pump:
             self._maintained = clock()
             with suppress(HabitusError):  # the supervisor has logged it, and this line has succeeded
                 await self._app.maintain()
-        return reply
+        return replies
 
     def _fill(self, slot: _Slot, reply: Reply) -> None:
         if not reply["ok"]:

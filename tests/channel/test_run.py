@@ -1,6 +1,7 @@
 """`habitus run`, as a real process."""
 
 import json
+import random
 import subprocess
 import sys
 
@@ -84,6 +85,29 @@ def test_users_run_side_by_side_and_replies_keep_the_input_order(run):
     plan = [(f"u{n % 50}", str(n), values[n % 3]) for n in range(1500)]
     replies = run([line("feedback", user, id=id, key="response.verbosity", value=v) for user, id, v in plan])
     assert [reply["active"]["response.verbosity"] for reply in replies] == [v for _, _, v in plan]
+
+
+def test_queued_turns_that_share_a_write_answer_as_they_do_one_by_one(run, path):
+    chance = random.Random(3)
+    texts = [
+        *["Could you tell me why the build is failing this morning?"] * 6,
+        *["¿Puedes revisar por qué falla la compilación del proyecto?"] * 3,
+        "From now on, be concise.",
+        "From now on, answer in detail.",
+    ]
+    log = []
+    while len(log) < 600:
+        text = chance.choice(
+            texts if chance.random() < 0.9 else ["/learning pause", *["/learning resume"] * 3]
+        )
+        for _ in range(1 if text.startswith("/") else chance.choice([1, 1, 7])):
+            id = len(log) - (chance.random() < 0.05)  # now and then an id comes again
+            log.append(line("turn", id=str(id), text=text, workspace=chance.choice(["/a"] * 20 + ["/b"])))
+    together = run(log, status=1)
+    path.unlink()
+    singly = run(log, "--replay", status=1)
+    assert together == singly
+    assert len({str(reply.get("active")) for reply in singly}) > 4
 
 
 def test_a_crowd_of_first_turns_loads_the_detector_once_and_none_times_out(run):

@@ -89,6 +89,7 @@ def record(d: Draft, message: Record) -> tuple[Admitted, ...]:
     for utterance in message.utterances:
         if results:
             evidence.settle(d)  # so that a batch does what its items would do one by one
+            results[-1] = replace(results[-1], active=views.overlay(d).active)
         admitted = _begin(d, utterance)
         turn = d.receipt(utterance.id) if d.config.enabled else None
         if turn and turn.fingerprint:
