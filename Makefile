@@ -2,6 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 EXTRAS := review,web,postgres,pydantic-ai,langchain,openai-agents,claude
+PARALLEL := --quiet --numprocesses auto --maxprocesses 4 --dist worksteal
 
 .PHONY: demo test check soak fuzz bench
 
@@ -9,7 +10,7 @@ demo: .venv/core
 	$(BIN)/python examples/demo.py
 
 test: .venv/test
-	$(BIN)/python -m pytest -q
+	$(BIN)/python -m pytest $(PARALLEL)
 
 check: .venv/test
 	$(BIN)/ruff check .
@@ -18,7 +19,7 @@ check: .venv/test
 	$(BIN)/lint-imports
 
 soak: .venv/test
-	HABITUS_SOAK=1 $(BIN)/python -m pytest -q tests/faults
+	HABITUS_SOAK=1 $(BIN)/python -m pytest $(PARALLEL) tests/faults
 
 fuzz: .venv/test
 	$(INSTALL) --group fuzz

@@ -14,7 +14,7 @@ def main(*given: str) -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("--only", choices=PARTS, action="append", help="run this part; may be repeated")
     parser.add_argument("--tiny", action="store_true", help="only show that each part still runs")
-    parser.add_argument("--repeats", type=int, default=5, help="interleaved runs behind each median")
+    parser.add_argument("--repeats", type=int, default=3, help="interleaved runs behind each median")
     parser.add_argument("--commands", type=Path, help="JSON Lines with a `command`, for the signature row")
     parser.add_argument("--chart", type=Path, default=Path("docs/latency.png"))
     arguments = parser.parse_args(given or None)

@@ -119,7 +119,6 @@ async def drive(callers: int, each: int, step: Callable[[int, int], Awaitable[ob
             await step(caller, n)
             latencies.append(time.perf_counter() - start)
 
-    gc.collect()
     gc.freeze()  # as a server does after start-up, or one collection would be the worst stall
     async with stalls(begun) as late:
         start = time.perf_counter()

@@ -1,3 +1,4 @@
+import gc
 import os
 from importlib.util import find_spec
 
@@ -118,3 +119,7 @@ async def app(opened):
 @pytest.fixture
 def ada(app):
     return app.user("ada", workspace="/ws")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or every full collection walks the four imported SDKs
