@@ -25,7 +25,7 @@ def connect(path: Path) -> sqlite3.Connection:
     return connection
 
 
-class _Direct:
+class Direct:
     era = 0
 
     def __init__(self, connection: sqlite3.Connection) -> None:
@@ -36,6 +36,9 @@ class _Direct:
 
     def run(self, sql: str, *params: object) -> int:
         return self._execute(sql, params).rowcount
+
+    def commit(self) -> None:
+        self._execute("COMMIT")
 
 
 @asynccontextmanager
@@ -51,11 +54,11 @@ async def blocking(app: habitus.App, path: Path) -> AsyncIterator[None]:
         await anyio.lowlevel.checkpoint()
         tx.run("BEGIN IMMEDIATE")
         decision = Decide(app._link.engine.rules, scope, message).run(tx)
-        tx.run("COMMIT")
+        tx.commit()
         return decision.answer
 
     with closing(connect(path)) as connection:
-        tx, app._link.scope = _Direct(connection), ask
+        tx, app._link.scope = Direct(connection), ask
         yield
         del app._link.scope
 

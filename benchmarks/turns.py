@@ -6,14 +6,15 @@ import sqlite3
 import subprocess
 import sys
 import time
-from collections.abc import Callable
-from contextlib import closing, nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
 import habitus
+from habitus_actors.storage import sqlite
 
 from . import baselines
 from .harness import (
@@ -34,12 +35,14 @@ from .harness import (
 SLOW_SYNC = 0.002
 
 
-class _SlowDisk(sqlite3.Connection):
-    def execute(self, sql: str, *params: object) -> sqlite3.Cursor:
-        cursor = super().execute(sql, *params)
-        if sql == "COMMIT":
-            time.sleep(SLOW_SYNC)
-        return cursor
+@contextmanager
+def slow_disk() -> Iterator[None]:
+    def slowed(kind: type) -> AbstractContextManager:
+        commit = kind.commit
+        return patch.object(kind, "commit", lambda tx: (commit(tx), time.sleep(SLOW_SYNC)))
+
+    with slowed(sqlite._Tx), slowed(baselines.Direct):
+        yield
 
 
 async def whole_turn(owner: habitus.Owner, n: int, overlays: int = 1) -> bool:
@@ -56,7 +59,7 @@ def stored_signals(path: Path) -> int:
 
 async def turns(design: Callable, users: int, each: int, slow: bool) -> Sample:
     """Each user has an active preference, so the overlay is recorded, and all three steps write."""
-    with patch("sqlite3.connect", partial(sqlite3.connect, factory=_SlowDisk)) if slow else nullcontext():
+    with slow_disk() if slow else nullcontext():
         async with opened() as (app, path):
             owners = [app.user(f"u{n}") for n in range(users)]
             await drive(users, 1, lambda user, _: owners[user].choose("response.verbosity", "concise"))

@@ -13,8 +13,8 @@ from habitus_codecs.config import Config
 from habitus_codecs.errors import HabitusError
 from habitus_codecs.reports import Event
 
-from ._approvals import Desk
 from ._delivery import Sink
+from ._desk import Desk
 from ._host import HostOperations
 from ._link import Link, Place
 from ._owner import Owner

@@ -1,7 +1,6 @@
 """The owner's approvals. A call's arguments end here, in the caller's task, as digests."""
 
 import secrets
-from collections import OrderedDict, deque
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
@@ -26,18 +25,18 @@ from habitus_codecs.approvals import (
     ReviewState,
     Revoke,
 )
-from habitus_codecs.calls import Call, CallReader, flaw, redact
+from habitus_codecs.calls import Call, flaw, redact
 from habitus_codecs.config import clamp_threshold
 from habitus_codecs.errors import HabitusError
 from habitus_codecs.reports import Event
 
+from ._desk import Desk
 from ._human import Decision, Human, Prompt, race
 from ._link import Place
-from ._review import Assessor, Review, Reviewer, ReviewRequest, assess, consult, countdown, is_clean
+from ._review import Review, ReviewRequest, assess, consult, countdown, is_clean
 
 Cwd = str | PathLike[str] | None
 _canonical = msgspec.json.Encoder(order="sorted").encode
-_MAX_UNSENT_USERS, _MAX_UNSENT = 1024, 64
 
 
 class _Asked(msgspec.Struct, frozen=True):
@@ -50,23 +49,6 @@ class _Asked(msgspec.Struct, frozen=True):
     cwd: Cwd
     reason: str
     direct: bool = False
-
-
-class Desk:
-    """What all users' approvals share."""
-
-    def __init__(
-        self, reader: CallReader, reviewer: Reviewer | None, assessor: Assessor | None = None
-    ) -> None:
-        self.reader, self.reviewer, self.assessor = reader, reviewer, assessor
-        # Asks and denials that the store did not take. They go in before that user's next call, so
-        # that in this process an outage turns no ask into an allow, and loses no reset.
-        self.unsent: OrderedDict[bytes, deque[Judge | Resolve]] = OrderedDict()
-
-    def hold(self, message: Judge | Resolve) -> None:
-        self.unsent.setdefault(message.user, deque(maxlen=_MAX_UNSENT)).append(message)
-        if len(self.unsent) > _MAX_UNSENT_USERS:
-            self.unsent.popitem(last=False)
 
 
 class Approvals:
@@ -140,11 +122,17 @@ class Approvals:
         async def review() -> Review | None:
             return None if humans_only else await self._review(asked, message.call)
 
+        def outcome(allowed: bool, by: By) -> Resolve:
+            return Resolve(self._link.now(), *self._ids(id, session), allowed, by, False, direct)
+
+        async def heard(prompt: Prompt) -> bool:
+            if (answer := await human(prompt)) is False:  # "deny and stop" may cancel us before it is stored
+                self._desk.hold(outcome(False, "human"))
+            return answer
+
         prompt = Prompt(check, None if humans_only else countdown(self._config, check.risk))
-        allowed, by = await race(prompt, human, review, may_allow=may_allow, may_deny=may_deny)
-        resolution = await self._resolve(
-            Resolve(self._link.now(), *self._ids(id, session), allowed, by, False, direct)
-        )
+        allowed, by = await race(prompt, heard, review, may_allow=may_allow, may_deny=may_deny)
+        resolution = await self._resolve(outcome(allowed, by))
         if allowed and by == "model" and resolution.degraded:  # what cannot be audited is not granted
             allowed, by = False, "policy"
         return Decision(allowed, by, check, resolution.counted, check.degraded or resolution.degraded)
@@ -264,7 +252,7 @@ class Approvals:
         denial = (message.by == "human" or message.direct) and not message.allowed
         try:
             await self._place.allow("approve", "approval:resolve")
-            await self._catch_up()
+            await self._desk.catch_up(self._place.user)
             return Resolution(await self._link.ledger(message.id, message, control=denial))
         except HabitusError as error:
             degraded = await self._link.degrade("resolve", error)
@@ -273,18 +261,9 @@ class Approvals:
             return Resolution(False, degraded)
 
     async def _ask(self, message: Judge) -> tuple[Check, Writes | None]:
-        await self._catch_up()
+        await self._desk.catch_up(self._place.user)
         answer: tuple[Check, Writes | None] = await self._link.ledger(message.call.key or message.id, message)
         return answer
-
-    async def _catch_up(self) -> None:
-        user, unsent = self._place.user, self._desk.unsent
-        while held := unsent.get(user):
-            message = held[0]
-            await self._link.ledger(message.id, message)
-            if held and held[0] is message:
-                held.popleft()
-        unsent.pop(user, None)
 
     async def _review(self, asked: _Asked, call: Call) -> Review | None:
         if self._desk.reviewer is None or flaw(asked.args):

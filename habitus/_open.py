@@ -20,7 +20,7 @@ from habitus_codecs.config import Config, ReviewerConfig, checked
 from habitus_codecs.errors import HabitusError
 
 from ._app import App
-from ._approvals import Desk
+from ._desk import Desk
 from ._link import Link
 from ._policy import Policy
 from ._review import Assessor, Reviewer
@@ -94,8 +94,12 @@ async def _run(
         async with running(store, config, clock) as engine:
             if not attached:
                 engine.start_background(memory)
-            desk = Desk(CallReader(config.approvals, meta["secret"], store.files), reviewer, assessor)
-            yield App(Link(engine, meta["secret"], policy or Policy(), attached), desk)
+            link = Link(engine, meta["secret"], policy or Policy(), attached)
+            desk = Desk(link, CallReader(config.approvals, meta["secret"], store.files), reviewer, assessor)
+            try:
+                yield App(link, desk)
+            finally:
+                await desk.close()
     finally:
         await store.close()
 

@@ -12,7 +12,8 @@ from habitus_codecs.messages import Action, Inject, Look, Record, Rotate, Uttera
 from habitus_codecs.reports import Overlay, Preference, Recorded, Report, Status, Transition
 
 from . import _chat, _turn
-from ._approvals import Approvals, Desk
+from ._approvals import Approvals
+from ._desk import Desk
 from ._link import Place
 from ._memories import Memories
 from ._observer import Observer
@@ -122,10 +123,11 @@ class Owner:
     async def erase(self) -> Report:
         """Delete and purge all of this user, in every workspace: approvals and built-in memories too."""
         await self._place.allow("manage", "user:erase")
-        self._desk.unsent.pop(self._place.user, None)
+        await self._link.call(self._link.engine.flush)  # or a write whose caller has left could follow it
         report = await self._link.store(
             Erase(self._link.engine.rules, self._place.user, self._link.now(), secrets.token_bytes(12))
         )
+        self._desk.unsent.pop(self._place.user, None)
         return await _chat.purged(self._link, report)
 
     async def rotate(self, lineage: Lineage) -> int:

@@ -17,7 +17,7 @@ from ._link import Place
 class Turn:
     """It holds no text. If `reply` is set the message was a command: send that, and call no model.
 
-    If `degraded` is set the turn could not be stored: it shows no overlay, and is never counted.
+    If `degraded` is set the turn could not be stored: it shows no overlay, and cannot complete.
     """
 
     __slots__ = (

@@ -95,6 +95,10 @@ class Engine:
             now = 0
         self.events.emit(Event("degraded", now, detail=detail))
 
+    async def flush(self) -> None:
+        for actors in self.scopes, self.ledger:
+            await actors.flush(self.config.control_deadline_ms / 1000)
+
     async def maintain(self) -> None:
         for actor in (*self._background, self.purger):
             await actor.round()

@@ -1,5 +1,6 @@
 """The outbox actor: it carries proposals and cancellations to the memory, at least once, and results back."""
 
+import asyncio
 import logging
 import secrets
 from collections.abc import Awaitable, Callable, Sequence
@@ -114,7 +115,10 @@ class Outbox(Periodic):
         try:
             with anyio.fail_after(self._deadline_ms / 1000):
                 return await method(*args)
-        except Exception as error:
+        except (Exception, asyncio.CancelledError) as error:
+            # One that was not aimed at us comes from a task that the memory awaited.
+            if not isinstance(error, Exception) and (task := asyncio.current_task()) and task.cancelling():
+                raise
             # Only the type: the host's message could quote anything.
             log.warning("the memory failed (%s), and will be tried again", type(error).__name__)
             raise _MemoryDown from None

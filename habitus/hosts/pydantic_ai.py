@@ -137,7 +137,15 @@ class Learning(AbstractCapability[Any]):
 
     async def before_node_run(self, ctx: Context, *, node: Any) -> Any:
         if isinstance(node, CallToolsNode):  # a resumed run brings its answers
-            await self._report(node.tool_call_results or {}, node.tool_call_answered_by or {})
+            answers = node.tool_call_results or {}
+            for call in node.model_response.tool_calls:
+                if isinstance(
+                    answers.get(call.tool_call_id), ToolDenied
+                ):  # its ask may never have been stored
+                    await self._run.pin(
+                        call.tool_name, call.args_as_dict(), call.tool_call_id, await self._cwd(ctx)
+                    )
+            await self._report(answers, node.tool_call_answered_by or {})
         return node
 
     async def handle_deferred_tool_calls(

@@ -8,13 +8,14 @@ import anyio
 from anyio.abc import TaskGroup
 
 from .latch import Latch
-from .letter import AskError, Closed, Crashed, Letter
+from .letter import AskError, Closed, Crashed, Letter, TimedOut
 from .mailbox import Mailbox
 from .supervisor import Supervisor, spawn
 
 K = TypeVar("K", bound=Hashable)
 M = TypeVar("M")
 Handler = Callable[[M], Awaitable[object]]
+_FLUSH: Any = object()
 
 
 class _Actor(Generic[K, M]):
@@ -86,6 +87,18 @@ class Actors(Generic[K, M]):
             letter.holder, self._outside[letter] = self, key
         return letter.reply(self._supervisor.deadlines, timeout)
 
+    async def flush(self, timeout: float) -> None:
+        """Wait until all that has been delivered so far is handled."""
+        letters: list[Letter[M]] = []
+        for actor in self._busy.values():
+            letters.append(Letter(_FLUSH, urgent=True))
+            actor.mailbox.post(letters[-1])
+        with anyio.move_on_after(timeout):
+            for letter in letters:
+                await letter.reply()
+            return
+        raise TimedOut
+
     def withdraw(self, letter: Letter[M], *, expired: bool) -> bool:
         letter.holder = None
         del self._outside[letter]
@@ -127,6 +140,9 @@ class Actors(Generic[K, M]):
         while actor is not None:
             while actor.mailbox:
                 letter = actor.mailbox.take()
+                if letter.message is _FLUSH:
+                    letter.answer(None)
+                    continue
                 try:
                     if actor.handler is None:
                         actor.handler = self._make(actor.key)

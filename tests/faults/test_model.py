@@ -173,8 +173,8 @@ class Histories(RuleBasedStateMachine):
         answer = {"session": session, "allowed": allowed, "by": by, "edited": edited}
         counted = self.send(side, place, lambda owner: owner.approvals.resolve(id, **answer)).counted
         ledger = self.ledgers[place[0]]
-        heard = by == "human" and command != NEVER and erasures == ledger.erasures
-        assert counted == (heard and allowed and not edited)
+        heard = by == "human" and command != NEVER
+        assert counted == (heard and allowed and not edited and erasures == ledger.erasures)
         if counted:
             ledger.confirm(self.clock.now, (place[1], command))
         elif heard and not allowed:

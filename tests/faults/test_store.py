@@ -82,12 +82,21 @@ async def test_while_writes_fail_nothing_is_released_and_nothing_is_lost(opened,
     assert is_intact(path)
 
 
-async def test_a_denial_during_an_outage_still_resets(ada, path):
-    await teach(ada)
-    with outside_writer(path):
-        assert await verdict(ada, "during") == "ask"
-        assert (await ada.approvals.resolve("during", session="s", allowed=False, by="human")).degraded
-    assert (await verdict(ada, "after"), await confirmations(ada)) == ("ask", 0)
+@pytest.mark.parametrize("then", ["a call", "a failed erase", "many more asks", "closing"])
+async def test_a_denial_during_an_outage_still_resets(opened, path, then):
+    async with opened(approvals={}) as app:
+        await teach(ada := app.user("ada"))
+        await app.maintain()
+        with outside_writer(path):
+            assert await verdict(ada, "during") == "ask"
+            assert (await ada.approvals.resolve("during", session="s", allowed=False, by="human")).degraded
+            if then == "a failed erase":
+                await refusal(ada.erase())
+            for n in range(64 if then == "many more asks" else 0):
+                await verdict(ada, str(n))
+        assert then == "closing" or await verdict(ada, "after") == "ask"
+    async with opened(approvals={}) as app:
+        assert await confirmations(app.user("ada")) == 0
 
 
 async def test_a_reader_holds_up_the_purge_but_not_the_forget(opened, path):

@@ -132,7 +132,7 @@ async def test_a_paused_call_stays_rejected_though_its_ask_was_never_stored(host
     desk.unsent.clear()  # as in another process
     host.answer = "no"
     await host.resume(paused, "ada")
-    assert (host.asked, host.ran) == ([JOB], [])
+    assert (host.asked, host.ran, await host.count()) == ([JOB], [], 0)
 
 
 async def overloaded(*arguments, **options):

@@ -12,6 +12,7 @@ ENTRY_TTL = 30 * DAY
 MAX_ENTRIES = 100
 SESSION_CAP = 50
 REPLAY_WINDOW = MINUTE
+_MAX_OTHERS = 16
 
 _UNREVIEWED = {
     "missing": 'no reviewer is configured; set one, or review = "none"',
@@ -72,13 +73,13 @@ def judge(config: ApprovalConfig, facts: Facts, m: Judge) -> tuple[Check, Writes
     else:
         check, is_hit = replace(check, reason=progress, counts=True), count >= own.threshold
 
-    if pin and check.verdict != "deny" and (pin.verdict != "allow" or pin.fingerprint != m.fingerprint):
-        return _repeated(check, pin, m, is_hit)
-
     blank = None
     # A forced ask never counts, but its denial resets. Denying `cat .env` does not deny `cat a.py`.
     if own.enabled and call.key and call.category != "protected":
         blank = LearnedEntry(call.key, m.workspace, call.kind, call.skeleton, 0, 0, 0)
+    if pin and check.verdict != "deny" and (pin.verdict != "allow" or pin.fingerprint != m.fingerprint):
+        return _repeated(check, pin, m, blank, is_hit)
+
     if is_hit:
         released = replace(
             check, verdict="allow", reason=f"learned from {count} confirmations", counts=False, learned=True
@@ -99,22 +100,29 @@ def judge(config: ApprovalConfig, facts: Facts, m: Judge) -> tuple[Check, Writes
         audit = (AuditRecord(m.now, f"static-{check.verdict}", call.key, call.skeleton, m.workspace),)
     # While learning is off an ask leaves only its id's digest, so that it cannot become an allow later.
     fingerprint = m.fingerprint if own.enabled or check.verdict == "allow" else b""
-    expired = facts.entry.key if facts.entry and is_expired(facts.entry, m.now) else None
+    expired = (facts.entry.key,) if facts.entry and is_expired(facts.entry, m.now) else ()
     return check, Writes(
         Pin(check.verdict, fingerprint, m.now, blank, check.counts), drop=expired, audit=audit
     )
 
 
-def _repeated(check: Check, pin: Pin, m: Judge, is_hit: bool) -> tuple[Check, Writes]:
+def _repeated(
+    check: Check, pin: Pin, m: Judge, blank: LearnedEntry | None, is_hit: bool
+) -> tuple[Check, Writes]:
     """An id that was not allowed before, or comes back with other arguments, is asked about."""
     asked = replace(check, verdict="ask", counts=False, repeated=True)
+    known = pin
+    if blank and blank != pin.entry and blank.key not in pin.others:
+        pin = replace(pin, others=(*pin.others, blank.key)[-_MAX_OTHERS:])
     if pin.fingerprint and pin.fingerprint != m.fingerprint:
         # We cannot know which arguments the human will see, so their allow counts for neither.
-        spoiled = replace(pin, verdict="ask", counts=False)
+        spoiled = replace(pin, verdict="ask", counts=False, denied=False)
         return replace(asked, reason="this call id was used before with other arguments"), Writes(spoiled)
     if is_hit or check.verdict == "allow":
         asked = replace(asked, reason="this call was asked about before, and an ask never becomes an allow")
-    return replace(asked, counts=pin.counts and pin.counted is None and check.counts), Writes()
+    return replace(asked, counts=pin.counts and pin.counted is None and check.counts), Writes(
+        None if pin is known else pin
+    )
 
 
 def _redeem(session: Session, m: Judge, blank: LearnedEntry | None) -> Writes:
@@ -161,4 +169,5 @@ def resolve(config: ApprovalConfig, facts: Facts, m: Resolve) -> tuple[bool, Wri
     # A call that anyone refused is never replayed as an allow.
     verdict = "ask" if pin.verdict == "allow" and not m.allowed else pin.verdict
     pin = replace(pin, verdict=verdict, counted=counted or bool(pin.counted), denied=pin.denied or denies)
-    return counted, Writes(pin, session if session != facts.session else None, entry, audit=audit)
+    reset = pin.others if denies else ()
+    return counted, Writes(pin, session if session != facts.session else None, entry, reset, audit)

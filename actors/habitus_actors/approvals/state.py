@@ -16,6 +16,7 @@ class Pin(Struct, frozen=True, omit_defaults=True):
     counts: bool = False
     counted: bool | None = None  # None until it is resolved
     denied: bool = False
+    others: tuple[str, ...] = ()  # the keys of later calls under this id, which a denial resets too
 
 
 class Session(Struct, frozen=True, omit_defaults=True):
@@ -45,5 +46,5 @@ class Writes(Struct, frozen=True):
     pin: Pin | None = None
     session: Session | None = None
     entry: LearnedEntry | None = None
-    drop: str | None = None  # the key of an entry that has expired
+    drop: tuple[str, ...] = ()  # the keys of entries to delete
     audit: tuple[AuditRecord, ...] = ()

@@ -56,8 +56,8 @@ def _write(tx: Tx, m: Judge | Resolve, writes: Writes) -> None:
         tx.run(
             f"INSERT INTO sessions VALUES (?, ?, ?) {_REPLACE}", m.session, m.now, json.encode(writes.session)
         )
-    if writes.drop:
-        tx.run("DELETE FROM entries WHERE id = ?", m.user + writes.drop.encode())
+    for key in writes.drop:
+        tx.run("DELETE FROM entries WHERE id = ?", m.user + key.encode())
     if entry := writes.entry:
         # Serials order the entries by their last confirmation, even within one millisecond.
         mine = under(m.user)

@@ -2,6 +2,7 @@
 
 import os
 import sqlite3
+import threading
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
@@ -23,6 +24,22 @@ APPLICATION_ID = 0x48414249  # "HABI"
 PATIENCE = 5.0  # seconds that a lock is waited for
 _READER_PATIENCE_MS = 100  # a checkpoint holds up every user while it waits for a reader
 _PRAGMAS = ("synchronous = FULL", "secure_delete = ON", "foreign_keys = ON", "temp_store = MEMORY")
+
+
+class _Connection(sqlite3.Connection):
+    """Closing waits for a thread that native asyncio cancellation has left running, which it would crash."""
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        self.busy = threading.RLock()
+
+    def execute(self, sql: str, parameters: Any = (), /) -> sqlite3.Cursor:
+        with self.busy:
+            return super().execute(sql, parameters)
+
+    def close(self) -> None:
+        with self.busy:
+            super().close()
 
 
 class _Tx:
@@ -75,7 +92,7 @@ class Snapshot:
 
 class SqliteStore:
     scrubs = True
-    _raw: sqlite3.Connection
+    _raw: _Connection
     _connection: sqlite_anyio.Connection
 
     def __init__(self, path: Path) -> None:
@@ -133,11 +150,16 @@ class SqliteStore:
         files.make_folder(self._path.parent)
         return files.Lock(self._path, PATIENCE)
 
-    def _connect(self) -> sqlite3.Connection:
+    def _connect(self) -> _Connection:
         with suppress(FileExistsError):
             files.create(self._path)
         return sqlite3.connect(
-            self._path, PATIENCE, isolation_level=None, check_same_thread=False, cached_statements=512
+            self._path,
+            PATIENCE,
+            isolation_level=None,
+            check_same_thread=False,
+            factory=_Connection,
+            cached_statements=512,
         )
 
     def _version(self, connection: sqlite3.Connection) -> int:
@@ -166,7 +188,11 @@ class SqliteStore:
 
     async def run(self, ops: Sequence[Op[Any]]) -> list[object]:
         # One hop for the whole batch: a cancellation between two statements could lose half of it.
-        return await self._hop(run_batch, self._tx, ops)
+        return await self._hop(self._run, ops)
+
+    def _run(self, ops: Sequence[Op[Any]]) -> list[object]:
+        with self._raw.busy:
+            return run_batch(self._tx, ops)
 
     async def purge(self) -> bool:
         """`secure_delete` leaves stale copies in live pages, and only VACUUM removes those."""
