@@ -24,7 +24,7 @@ from .harness import (
 )
 from .turns import stored_signals
 
-RATES = (100, 250, 500, 750, 1000, 1250, 1500, 2000, 2500, 3000, 4000)
+RATES = (100, 200, 300, 400, 500, 600, 800, 1000, 1500, 2000, 3000, 4000)
 KNEE_MS = 500
 
 

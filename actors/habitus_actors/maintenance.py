@@ -1,6 +1,7 @@
 """The two actors that delete: maintenance for what has expired, and the purger for what was forgotten."""
 
 from collections.abc import Callable
+from contextlib import suppress
 
 import anyio
 
@@ -10,7 +11,7 @@ from habitus_codecs.messages import Message, Sweep
 from habitus_runtime import Actors, AskError, Periodic, Supervisor
 
 from .storage.store import Store
-from .storage.upkeep import Due, Prune
+from .storage.upkeep import Due, Prune, Waiting
 from .storage.writer import Writer
 
 _BACKLOG_PAUSE = 1.0
@@ -61,6 +62,9 @@ class Purger(Periodic):
         super().__init__("purger", supervisor, self._purge)
 
     async def _purge(self) -> float:
+        with suppress(HabitusError):  # then the purge meets the same failure, and says so
+            if (await self._writer.ask(Waiting(), urgent=True)).purges:
+                await anyio.sleep_until(self._paid_off - self.BURST)
         self._clean = await self._writer.alone(self._timed)
         return 60.0 if self._clean else 1.0
 
@@ -68,7 +72,6 @@ class Purger(Periodic):
         start = anyio.current_time()
         clean = await store.purge()
         self._paid_off = max(self._paid_off, start) + (anyio.current_time() - start) / self.SHARE
-        self.not_before = self._paid_off - self.BURST
         return clean
 
     async def purged(self, timeout: float) -> None:

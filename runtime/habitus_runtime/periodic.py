@@ -1,6 +1,5 @@
 """An actor that works in rounds: at start, when its own timer ends, and when asked."""
 
-import math
 from collections.abc import Awaitable, Callable
 
 import anyio
@@ -16,7 +15,6 @@ class Periodic:
     """`work` does one round, and returns the seconds until the next."""
 
     def __init__(self, name: str, supervisor: Supervisor, work: Callable[[], Awaitable[float]]) -> None:
-        self.not_before = -math.inf  # on the loop's clock; even a waiting caller gets no round sooner
         self._work = work
         self._woken = anyio.Event()
         self._waiting: Mailbox[None] = Mailbox(_CAPACITY)
@@ -33,8 +31,6 @@ class Periodic:
 
     async def _run(self) -> None:
         while True:
-            if self.not_before > anyio.current_time():
-                await anyio.sleep_until(self.not_before)
             self._woken = anyio.Event()
             letters = [self._waiting.take() for _ in range(len(self._waiting))]
             with answering(letters):

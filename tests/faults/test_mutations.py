@@ -56,6 +56,12 @@ MUTATIONS = {
         '(TRUNCATE)") is None',
         "tests/faults/test_store.py",
     ),
+    "closing does not wait for a batch": (
+        f"{STORAGE}/sqlite.py",
+        "with self.busy:\n            super().close()",
+        "super().close()",
+        "tests/faults/test_cancellation.py",
+    ),
     "a crash leaves its caller waiting": (
         "runtime/habitus_runtime/letter.py",
         "letter.answer(Crashed() if isinstance(error, Exception) else Closed())",

@@ -39,6 +39,24 @@ def slow(monkeypatch):
     monkeypatch.setattr(engine, "Actors", lambda *args, **options: Actors(*args, live=LIVE, **options))
 
 
+async def test_a_slow_purge_gets_its_share_and_a_forget_waits_for_one_alone(
+    slow, opened, autojump_clock, monkeypatch
+):
+    async def purge(store, purge=SqliteStore.purge):
+        await trio.sleep(store._tx.rows("SELECT wanted > done FROM purge")[0][0])
+        return await purge(store)
+
+    monkeypatch.setattr(SqliteStore, "purge", purge)
+    async with opened() as app:
+        ends = [trio.current_time()]
+        for user in "ada", "bo":
+            await app.user(user).choose(VERBOSITY, "concise")
+            await app.user(user).forget()
+            ends.append(trio.current_time())
+    assert ends[1] - ends[0] < 3
+    assert 4 < ends[2] - ends[1] < 7
+
+
 async def test_a_flood_is_refused_quickly_and_forget_and_revoke_get_through(slow, opened, autojump_clock):
     outcomes, waits, peaks = Counter(), [], Counter()
 

@@ -40,14 +40,6 @@ async def test_callers_share_one_round_that_starts_after_they_asked(running, aut
     assert (work.starts, trio.current_time()) == ([0, 1], 2)
 
 
-async def test_no_caller_gets_a_round_before_its_time(running, autojump_clock):
-    periodic, work, _ = running
-    await trio.sleep(2)
-    periodic.not_before = 5
-    await periodic.round()
-    assert work.starts == [0, 5]
-
-
 async def test_a_crash_and_a_stop_each_answer_the_caller(running, autojump_clock):
     periodic, work, supervisor = running
     work.broken = True
