@@ -55,15 +55,16 @@ async def test_a_faulty_reviewer_means_ask(opened, fault):
 
 
 class Memory:
-    def __init__(self, on_propose):
-        self.on_propose, self.entered, self.proposals = on_propose, anyio.Event(), []
+    def __init__(self, on_call):
+        self.on_call, self.entered, self.proposals = on_call, anyio.Event(), []
 
     async def propose(self, proposal):
         self.entered.set()
-        await self.on_propose()
+        await self.on_call()
         self.proposals.append(proposal)
 
     async def cancel(self, id, reason):
+        await self.on_call()
         return "cancelled"
 
     async def results(self, limit):

@@ -42,7 +42,7 @@ MUTATIONS = {
     "release one call early": (RULES, "count >= own.threshold", "count + 1 >= own.threshold", MODEL),
     "a denial does not reset": (RULES, "elif denies and facts.entry:", "elif False:", MODEL),
     "an edited call counts": (RULES, "m.allowed and not m.edited", "m.allowed", MODEL),
-    "the cap is one too high": (RULES, "allows >= SESSION_CAP", "allows > SESSION_CAP", MODEL),
+    "the cap is one too high": (RULES, "allows >= SESSION_CAP", "allows > SESSION_CAP", "tests/approvals"),
     "entries never expire": (RULES, "now - entry.last_at > ENTRY_TTL", "False", MODEL),
     "a commit is acknowledged and lost": (
         f"{STORAGE}/sqlite.py",
