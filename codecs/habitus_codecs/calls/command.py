@@ -231,12 +231,23 @@ class Step:
 
     def _sweep(self, name: str, program: Program, options: Options, names: set[str]) -> None:
         """Check the directory that is read when no path is given."""
-        if any(role == "path" for role, _ in options.operands):
+        paths = [(at, word.text) for at, (role, word) in enumerate(options.operands) if role == "path"]
+        if name == "git" and program.category == "read-only":
+            # git grep takes a word before `--`, or one that names no file, as a revision to search whole.
+            revisions = [(at, text) for at, text in paths if self._is_revision(at, text)]
+            self.frozen |= bool(revisions)
+            paths = paths[len(revisions) :]
+        if paths:
             return
         if "" in program.sweeps or names & program.sweeps or options.unknown:
             self._findings.path(".", self._folder, "read")
             if name == "git":
                 self._findings.path(self._findings.places.root, "/", "read")
+
+    def _is_revision(self, at: int, text: str) -> bool:
+        if self._dashes is not None:
+            return at < self._dashes
+        return not has_wildcard(text) and self._findings.places.find(text, self._folder).kind == "missing"
 
     def _value(self, role: Role, word: Word, program: Program, follows: bool) -> Value:
         text = word.text
