@@ -139,6 +139,17 @@ def test_a_live_host_sees_a_revoke_a_threshold_a_language_and_a_forget(page, pat
             expect(page.get_by_role("switch")).to_be_disabled()
 
 
+def test_keep_turns_an_inferred_preference_into_a_choice(page, path):
+    with hosting(path) as host, mounted(host.app, workspace="/ws") as link:
+        for _ in range(6):
+            host.say("Could you tell me what the weather is like today?")
+        page.goto(f"{link}/#token=s+same")
+        press(page, "Keep: English")
+        expect(page.get_by_role("button", name="Keep: English")).to_have_count(0)
+        records = host.run(host.owner().explain())
+        assert [(record.value, record.basis) for record in records] == [("en", "explicit")]
+
+
 def test_mounted_under_a_prefix_it_asks_for_the_token_and_runs_the_other_controls(page, path):
     with hosting(path) as host, mounted(host.app, workspace="/ws") as link:
         for where in ({}, {"workspace": "/other"}):
