@@ -231,13 +231,13 @@ class Step:
 
     def _sweep(self, name: str, program: Program, options: Options, names: set[str]) -> None:
         """Check the directory that is read when no path is given."""
-        paths = [(at, word.text) for at, (role, word) in enumerate(options.operands) if role == "path"]
-        if name == "git" and program.category == "read-only":
-            # git grep takes a word before `--`, or one that names no file, as a revision to search whole.
-            revisions = [(at, text) for at, text in paths if self._is_revision(at, text)]
-            self.frozen |= bool(revisions)
-            paths = paths[len(revisions) :]
-        if paths:
+        revisions = [
+            program.revisions and self._is_revision(at, word.text)
+            for at, (role, word) in enumerate(options.operands)
+            if role == "path"
+        ]
+        self.frozen |= any(revisions)
+        if not all(revisions):
             return
         if "" in program.sweeps or names & program.sweeps or options.unknown:
             self._findings.path(".", self._folder, "read")
@@ -245,6 +245,7 @@ class Step:
                 self._findings.path(self._findings.places.root, "/", "read")
 
     def _is_revision(self, at: int, text: str) -> bool:
+        """git takes a word before `--`, or without that one that names no file, as a revision."""
         if self._dashes is not None:
             return at < self._dashes
         return not has_wildcard(text) and self._findings.places.find(text, self._folder).kind == "missing"

@@ -48,6 +48,7 @@ class Program(Struct, frozen=True):
     sweeps: frozenset[str]  # flags with which no operand means the whole directory; "" for always
     checks: frozenset[str]  # flags with which it only reads its "out" operands
     follows: frozenset[str]  # flags with which it follows symlinks below a directory
+    revisions: bool  # whether a "path" may name a revision, which is swept as the directory is
 
 
 def _role(name: str) -> Role:
@@ -66,6 +67,7 @@ def _program(
     sweeps: tuple[str, ...] = (),
     checks: tuple[str, ...] = (),
     follows: tuple[str, ...] = (),
+    revisions: bool = False,
 ) -> Program:
     table = {}
     for spec in flags.split():
@@ -75,7 +77,15 @@ def _program(
         table.update(dict.fromkeys(names, flag))
     roles = tuple(map(_role, operands.split()))
     return Program(
-        category, roles, table, clusters, ordered, frozenset(sweeps), frozenset(checks), frozenset(follows)
+        category,
+        roles,
+        table,
+        clusters,
+        ordered,
+        frozenset(sweeps),
+        frozenset(checks),
+        frozenset(follows),
+        revisions,
     )
 
 
@@ -173,7 +183,9 @@ _ROWS = {
     "git diff": _program("read-only", "name", f"{_DIFF} --cached|--staged --check --quiet --exit-code"),
     "git log|show": _program("read-only", "name", _LOG),
     "git blame": _program("read-only", "file", "-L=text -w -s -e -l --porcelain"),
-    "git grep": _program("read-only", "text path", f"{_SEARCH} -E -P -I -h --cached", sweeps=("",)),
+    "git grep": _program(
+        "read-only", "text path", f"{_SEARCH} -E -P -I -h --cached", sweeps=("",), revisions=True
+    ),
     "git ls-files": _program("read-only", "name", "-m -o|--others -d -c -s --exclude-standard"),
     "git rev-parse": _program("read-only", "word", "--abbrev-ref --short=?count --show-toplevel --verify"),
     "git stash list|show": _program("read-only", "word", _DIFF),
