@@ -9,18 +9,14 @@ session, every command would prompt, and the human allows every ask. No command 
 import argparse
 import json
 import re
-import shlex
 import tempfile
-import time
 from collections import Counter
-from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
 import trio
 
 import habitus
-from habitus_codecs.calls import CallReader
 
 WORKSPACE = "/testbed"
 # `python x.py`, or `x.py` as the program. Such a line runs whatever the file says at the time.
@@ -49,23 +45,6 @@ async def released(rows: list[Row], shell: Literal["strict", "extended"]) -> Cou
     return counts
 
 
-def reading_cost(rows: list[Row]) -> tuple[float, float]:
-    """Mean microseconds to read a call, and to `shlex.split` its command: the best of three passes."""
-    reader = CallReader(habitus.ApprovalConfig(shell="extended"), b"secret", ["/var/lib/assistant.db"])
-    ours, theirs = [], []
-    for _ in range(3):
-        start = time.process_time()
-        for _, command in rows:
-            reader.read("bash", {"command": command}, user="owner", workspace=WORKSPACE, cwd=WORKSPACE)
-        middle = time.process_time()
-        for _, command in rows:
-            with suppress(ValueError):
-                shlex.split(command)
-        ours.append(middle - start)
-        theirs.append(time.process_time() - middle)
-    return min(ours) / len(rows) * 1e6, min(theirs) / len(rows) * 1e6
-
-
 async def main(path: Path, top: int) -> None:
     records = map(json.loads, filter(str.strip, path.read_text("utf-8").split("\n")))
     rows = [(record["trajectory"], record["command"]) for record in records]
@@ -80,8 +59,6 @@ async def main(path: Path, top: int) -> None:
             print(f"{shell}, {name}: {saved} of {len(log)} saved, {saved / max(1, len(log)):.1%}")
             for skeleton, count in counts.most_common(top if log is rows else 0):
                 print(f"{count:8}  {skeleton}")
-    ours, theirs = reading_cost(rows)
-    print(f"reading a call: {ours:.0f} µs, {ours / theirs:.1f} times shlex.split ({theirs:.0f} µs)")
 
 
 if __name__ == "__main__":
