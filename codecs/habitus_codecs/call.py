@@ -8,6 +8,28 @@ from .config import Category, Verdict
 
 Kind = Literal["shell-bash", "shell-pwsh", "tool", "reading", "editing"]
 Risk = Literal["LOW", "MEDIUM", "HIGH"]
+# What a host knows of a tool, as MCP's annotations give it.
+Effect = Literal["read-only", "repeatable", "destructive"]
+
+
+class Coverage(Struct, frozen=True, omit_defaults=True):
+    """What an entry releases, as data. Every sentence that describes an entry is worded from this.
+
+    Attributes:
+        what: The sort of action. A `check` runs whatever the source says. A `task` runs code, or has an
+            unknown effect, so it is tied to the project's state. A `lookup` is a read-only tool.
+        name: The program with its verb, script or target, or the tool. It holds no argument value.
+        varies: What may differ from the calls that were approved.
+        shown: The few values that tell it from its neighbours, each after its label: `host`, `remote`,
+            `branch`, or the name of an argument that the host declared `shown`.
+        only: The circumstances that it is tied to.
+    """
+
+    what: Literal["call", "check", "task", "reading", "history", "github", "editing", "site", "lookup"]
+    name: str = ""
+    varies: tuple[Literal["file", "folder", "target", "text", "number", "page", "argument"], ...] = ()
+    shown: tuple[tuple[str, str], ...] = ()
+    only: tuple[Literal["folder", "branch", "after"], ...] = ()
 
 
 class Part(Struct, frozen=True):
@@ -17,8 +39,22 @@ class Part(Struct, frozen=True):
     key: str | None  # None when it has no signature
     skeleton: str  # the entry's name
     covers: str = ""  # completes "from then on, this is released unasked: ..."
-    runs: str = ""  # a keyed digest of the files that say what it runs; its entry counts for that one alone
+    runs: str = ""  # a keyed digest of the definition that it runs, such as a script's text
     never: str | None = None
+    state: str = ""  # for a task, a keyed digest of the project's state
+    coverage: Coverage | None = None
+
+
+class Work(Struct, frozen=True):
+    """What a call does that one of the owner's working habits may have a say in."""
+
+    runs_check: bool = False  # before any commit or push of the same line
+    commits: bool = False
+    pushes: bool = False
+    commits_on_default_branch: bool = False
+    credits_model: bool = False  # a commit's message names a model as its co-author
+    installs_with: tuple[str, ...] = ()  # the package managers whose install or add it runs
+    sources: str = ""  # with a check, commit or push: a keyed digest of the project's files, if it is known
 
 
 class Call(Struct, frozen=True):
@@ -36,6 +72,10 @@ class Call(Struct, frozen=True):
     home: str = ""  # the workspace whose entries it shares, if not its own
     wanders: bool = False  # a shell that keeps its directory may be somewhere else afterwards
     advice: str = ""  # added to an ask's reason, such as a setting that would let it learn
+    # For each command, the words with which a skeleton of it begins under any settings, such as "git push".
+    # They are given even when there is no key, so that a denial still finds the entries that it is about.
+    names: tuple[str, ...] = ()
+    work: Work = Work()
 
 
 class Assessment(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
