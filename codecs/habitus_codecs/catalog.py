@@ -1,7 +1,9 @@
-"""Every preference that can be learned: its tier, its closed values and their overlay sentences."""
+"""Every preference that can be learned, with one record for each key, and the languages that it knows."""
 
 import re
 from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct
@@ -18,91 +20,215 @@ FEEDBACK = "feedback.response"
 AUTO = "auto"  # as a language: that of each message
 PROMOTABLE = ("memory.retention", "long-term")
 
-LANGUAGES = {
-    "zh-CN": "Simplified Chinese",
-    "zh-TW": "Traditional Chinese",
-    "en": "English",
-    "es": "Spanish",
-    "fr": "French",
-    "de": "German",
-    "pt": "Portuguese",
-    "it": "Italian",
-    "nl": "Dutch",
-    "sv": "Swedish",
-    "cs": "Czech",
-    "pl": "Polish",
-    "ru": "Russian",
-    "uk": "Ukrainian",
-    "tr": "Turkish",
-    "ar": "Arabic",
-    "he": "Hebrew",
-    "hi": "Hindi",
-    "ja": "Japanese",
-    "ko": "Korean",
-    "id": "Indonesian",
-    "vi": "Vietnamese",
-    "th": "Thai",
-}
+# Each language has one folder of data, named by its tag.
+LANGUAGE_FOLDERS = Path(__file__).with_name("languages")
+LANGUAGES = tuple(sorted(file.parent.name for file in LANGUAGE_FOLDERS.glob("*/texts.toml")))
+# CLDR names the two kinds of written Chinese by their script, and not by a region.
+_CLDR = {"zh-CN": "zh_Hans", "zh-TW": "zh_Hant"}
 
-_SENTENCES = {
-    VERBOSITY: {
-        "concise": "Be concise: say what is needed, then stop.",
-        "balanced": "Aim for answers of medium length.",
-        "detailed": "Give detailed answers wherever detail helps.",
-    },
-    "response.structure": {
-        "prose": "Write in paragraphs, and use lists sparingly.",
-        "bullets": "Use bullet points where they make an answer easier to skim.",
-        "mixed": "Use paragraphs or lists, whichever suits the content.",
-    },
-    LANGUAGE: {
-        **{
-            tag: f"Answer in {name}, unless the request calls for another language."
-            for tag, name in LANGUAGES.items()
+
+@cache
+def language_name(tag: str, reader: str = "en") -> str:
+    """The name of a language, as it is written in the language `reader`."""
+    from babel import Locale  # It is slow to load, and most runs name no language.
+
+    return str(Locale.parse(_CLDR.get(reader, reader)).languages[_CLDR.get(tag, tag)])
+
+
+class Entry(Struct, frozen=True):
+    """The record of one key.
+
+    Attributes:
+        sentences: Its values, each with its line in the overlay. Outside T1 the lines are empty.
+        alias: Its short name, for commands.
+        habit: Whether it is about how to work. People ask for those in passing, and again and again.
+        kept: The values that tool calls are held to, once the owner has chosen them.
+        replaceable: Whether a host may declare a key of this name, which then takes its place.
+    """
+
+    tier: Tier
+    sentences: Mapping[str, str]
+    alias: str | None = None
+    habit: bool = False
+    kept: tuple[str, ...] = ()
+    replaceable: bool = False
+
+
+def _style(alias: str, sentences: Mapping[str, str], *, replaceable: bool = False) -> Entry:
+    return Entry("T1", sentences, alias, replaceable=replaceable)
+
+
+def _habit(alias: str, sentences: Mapping[str, str], *, kept: tuple[str, ...] = ()) -> Entry:
+    return Entry("T1", sentences, alias, habit=True, kept=kept, replaceable=True)
+
+
+def _package_managers(alias: str, ecosystem: str, *managers: str) -> Entry:
+    sentence = "Use {} to install and add {} packages, and no other package manager."
+    return _habit(alias, {name: sentence.format(name, ecosystem) for name in managers}, kept=managers)
+
+
+def _unspoken(tier: Tier, values: str = "") -> Entry:
+    return Entry(tier, dict.fromkeys(values.split(), ""))
+
+
+KEYS: Mapping[str, Entry] = {
+    VERBOSITY: _style(
+        "verbosity",
+        {
+            "concise": "Be concise: say what is needed, then stop.",
+            "balanced": "Aim for answers of medium length.",
+            "detailed": "Give detailed answers wherever detail helps.",
         },
-        AUTO: "Answer each message in the language that it is written in.",
-    },
-    "response.explanation_depth": {
-        "result-first": "Lead with the result, and give the reasons after it.",
-        "balanced": "Show enough reasoning that the result can be checked.",
-        "tutorial": "Teach step by step, explaining whatever may be new.",
-    },
-    "suggestion.frequency": {
-        "low": "Offer unrequested suggestions only rarely.",
-        "normal": "Offer relevant suggestions as you usually would.",
-    },
-    "recommendation.ranking": {
-        "recency": "Among equally good options, put the newer first.",
-        "familiarity": "Among equally good options, put first those that the user knows.",
-        "evidence": "Put first the option with the best evidence behind it.",
-    },
-    TONE: {
-        "direct": "Be direct: no flattery, preamble or apology.",
-        "friendly": "Keep a warm and friendly tone.",
-        "formal": "Keep a formal tone.",
-    },
-    EMOJI: {"none": "Use no emoji.", "welcome": "Emoji are welcome where they fit."},
-    COMMENTS: {
-        "minimal": "In code, comment only what the code cannot say itself.",
-        "thorough": "Comment code thoroughly.",
-    },
+    ),
+    "response.structure": _style(
+        "structure",
+        {
+            "prose": "Write in paragraphs, and use lists sparingly.",
+            "bullets": "Use bullet points where they make an answer easier to skim.",
+            "mixed": "Use paragraphs or lists, whichever suits the content.",
+        },
+    ),
+    LANGUAGE: _style(
+        "language",
+        {
+            **dict.fromkeys(
+                LANGUAGES, "Answer in {language}, unless the request calls for another language."
+            ),
+            AUTO: "Answer each message in the language that it is written in.",
+        },
+    ),
+    "response.explanation_depth": _style(
+        "explanation",
+        {
+            "result-first": "Lead with the result, and give the reasons after it.",
+            "balanced": "Show enough reasoning that the result can be checked.",
+            "tutorial": "Teach step by step, explaining whatever may be new.",
+        },
+    ),
+    "suggestion.frequency": _style(
+        "suggestions",
+        {
+            "low": "Offer unrequested suggestions only rarely.",
+            "normal": "Offer relevant suggestions as you usually would.",
+        },
+    ),
+    "recommendation.ranking": _style(
+        "ranking",
+        {
+            "recency": "Among equally good options, put the newer first.",
+            "familiarity": "Among equally good options, put first those that the user knows.",
+            "evidence": "Put first the option with the best evidence behind it.",
+        },
+    ),
+    TONE: _style(
+        "tone",
+        {
+            "direct": "Be direct: no flattery, preamble or apology.",
+            "friendly": "Keep a warm and friendly tone.",
+            "formal": "Keep a formal tone.",
+        },
+        replaceable=True,
+    ),
+    EMOJI: _style(
+        "emoji", {"none": "Use no emoji.", "welcome": "Emoji are welcome where they fit."}, replaceable=True
+    ),
+    COMMENTS: _style(
+        "comments",
+        {
+            "minimal": "In code, comment only what the code cannot say itself.",
+            "thorough": "Comment code thoroughly.",
+        },
+        replaceable=True,
+    ),
+    "work.checks": _habit(
+        "checks",
+        {
+            "before-done": "Run the project's tests and checks before you commit, push or call work done.",
+            "quick-only": "Run only quick checks near your change, and the full suite only when asked.",
+        },
+        kept=("before-done",),
+    ),
+    "work.tests": _habit(
+        "tests",
+        {
+            "with-change": "Add or update tests with each change of behavior.",
+            "test-first": "Write a failing test first, then the code that makes it pass.",
+            "on-request": "Write new tests only when asked.",
+        },
+    ),
+    "work.docs": _habit(
+        "docs",
+        {
+            "docs": "Update the documentation with each change that affects it.",
+            "changelog": "Add a changelog entry for each change that users would notice.",
+            "both": "Update the documentation and the changelog with each change that affects them.",
+        },
+    ),
+    "work.autonomy": _habit(
+        "autonomy",
+        {
+            "discuss-first": "Say what you plan, and wait for agreement before you edit.",
+            "proceed": "Carry a task through without pausing to ask whether to go on.",
+        },
+    ),
+    "work.delegation": _habit(
+        "delegation",
+        {
+            "prefer": "Hand work that can be split off to subagents.",
+            "avoid": "Do the work yourself, without subagents.",
+        },
+    ),
+    "work.scope": _habit("scope", {"minimal": "Make the smallest change that does what was asked."}),
+    "code.reuse": _habit(
+        "reuse", {"existing-first": "Look for existing code and patterns to reuse before you write new ones."}
+    ),
+    "git.branching": _habit(
+        "branching",
+        {
+            "new-branch": "Work on a new branch, and do not commit on the default branch.",
+            "worktree": "Work in a separate git worktree, and do not commit on the default branch.",
+            "current": "Stay on the current branch, and create another only when asked.",
+        },
+        kept=("new-branch", "worktree"),
+    ),
+    "git.commits": _habit(
+        "commits",
+        {
+            "when-asked": "Commit or push only when asked.",
+            "after-each-task": "Commit your work after each finished task.",
+        },
+        kept=("when-asked",),
+    ),
+    "git.message": _habit(
+        "message",
+        {
+            "conventional": "Write commit messages as Conventional Commits, such as `fix: ...`.",
+            "plain": "Write plain commit messages, with no type prefix.",
+        },
+    ),
+    "git.attribution": _habit(
+        "attribution",
+        {"none": "Put no AI co-author line or other AI credit in commits or pull requests."},
+        kept=("none",),
+    ),
+    "tools.js_packages": _package_managers("js-packages", "JavaScript", "npm", "pnpm", "yarn", "bun"),
+    "tools.python_packages": _package_managers("python-packages", "Python", "uv", "pip", "poetry"),
+    FEEDBACK: _unspoken(
+        "T0", "helpful not-helpful too-long too-short wrong-format wrong-action unwanted-reminder"
+    ),
+    "interaction.response": _unspoken("T0", "acknowledged ignored retried corrected"),
+    "memory.retention": _unspoken("T2", "session-only long-term"),
+    "automation.notification_time": _unspoken("T2", "fixed learned"),
+    "external.commitments": _unspoken("T2", "approval-required preauthorized"),
+    "provider.data_boundary": _unspoken("T2", "local-only configured-provider"),
+    "budget.strategy": _unspoken("T2", "fixed adaptive"),
+    "policy.approval_boundary": _unspoken("T3"),
+    "credentials.access": _unspoken("T3"),
+    "safety.risk_catalog": _unspoken("T3"),
+    "destructive.defaults": _unspoken("T3"),
 }
-# Hosts declared these themselves before they were built in.
-_REPLACEABLE = (TONE, EMOJI, COMMENTS)
-
-_UNSPOKEN: dict[str, tuple[Tier, str]] = {
-    FEEDBACK: ("T0", "helpful not-helpful too-long too-short wrong-format wrong-action unwanted-reminder"),
-    "interaction.response": ("T0", "acknowledged ignored retried corrected"),
-    "memory.retention": ("T2", "session-only long-term"),
-    "automation.notification_time": ("T2", "fixed learned"),
-    "external.commitments": ("T2", "approval-required preauthorized"),
-    "provider.data_boundary": ("T2", "local-only configured-provider"),
-    "budget.strategy": ("T2", "fixed adaptive"),
-    "policy.approval_boundary": ("T3", ""),
-    "credentials.access": ("T3", ""),
-    "safety.risk_catalog": ("T3", ""),
-    "destructive.defaults": ("T3", ""),
-}
+ALIASES = {entry.alias: key for key, entry in KEYS.items() if entry.alias}
+HABITS = tuple(key for key, entry in KEYS.items() if entry.habit)
 
 _KEY = re.compile(r"[a-z][a-z0-9_]{0,31}\.[a-z][a-z0-9_]{0,31}")
 _VALUE = re.compile(r"[a-z0-9][a-z0-9_-]{0,31}")
@@ -112,23 +238,16 @@ _MAX_HOST_KEYS = _MAX_HOST_VALUES = 32
 
 def fallback(language: str) -> str:
     """The overlay line for a language that was only inferred."""
-    return f"When a message's own language is unclear, answer in {LANGUAGES[language]}."
-
-
-class Entry(Struct, frozen=True):
-    tier: Tier
-    sentences: Mapping[str, str]  # by value; empty strings outside T1
+    return f"When a message's own language is unclear, answer in {language_name(language)}."
 
 
 class Catalog:
     """The built-in keys, and the T1 keys that a host adds or replaces as key -> value -> sentence."""
 
     def __init__(self, host_keys: Mapping[str, Mapping[str, str]] | None = None) -> None:
-        self.entries = {key: Entry("T1", sentences) for key, sentences in _SENTENCES.items()}
-        for key, (tier, values) in _UNSPOKEN.items():
-            self.entries[key] = Entry(tier, dict.fromkeys(values.split(), ""))
+        self.entries = dict(KEYS)
         self.hosted = frozenset(host_keys or ())
-        if len(host_keys or ()) > _MAX_HOST_KEYS:
+        if len(self.hosted) > _MAX_HOST_KEYS:
             raise HabitusError("invalid-input", f"a host may add at most {_MAX_HOST_KEYS} keys")
         for key, sentences in (host_keys or {}).items():
             self._add(key, sentences)
@@ -136,7 +255,7 @@ class Catalog:
     def _add(self, key: str, sentences: Mapping[str, str]) -> None:
         if not _KEY.fullmatch(key):
             problem = "must look like group.name, in lower case"
-        elif key in self.entries and key not in _REPLACEABLE:
+        elif key in KEYS and not KEYS[key].replaceable:
             problem = "is built in, and cannot be changed"
         elif not 0 < len(sentences) <= _MAX_HOST_VALUES or not all(map(_VALUE.fullmatch, sentences)):
             problem = f"needs 1 to {_MAX_HOST_VALUES} values, each a short lower-case word"
@@ -151,10 +270,23 @@ class Catalog:
         entry = self.entries.get(key)
         return entry.tier if entry else None
 
-    def sentence(self, key: str, value: str) -> str:
-        """The overlay line, or "" for anything but a T1 value that the host still declares."""
+    def speaks(self, key: str, value: str) -> bool:
+        """Whether the overlay has a line for it: it is a T1 value, which the host still declares."""
         entry = self.entries.get(key)
-        return entry.sentences.get(value, "") if entry else ""
+        return entry is not None and bool(entry.sentences.get(value))
+
+    def sentence(self, key: str, value: str) -> str:
+        """The overlay line of a value that the catalog `speaks`."""
+        line = self.entries[key].sentences[value]
+        return line.format(language=language_name(value)) if key == LANGUAGE and value != AUTO else line
+
+    def is_habit(self, key: str) -> bool:
+        """False for a key that the host has replaced, whose values mean what the host says."""
+        return key in self.entries and self.entries[key].habit
+
+    def is_kept(self, key: str, value: str) -> bool:
+        """Whether tool calls are held to this value, once the owner has chosen it."""
+        return key in self.entries and value in self.entries[key].kept
 
     def keys(self, *tiers: Tier) -> list[str]:
         return sorted(key for key, entry in self.entries.items() if entry.tier in tiers)

@@ -1,6 +1,6 @@
 """Puts together the answers to `/learning` and `/feedback`, and the export document.
 
-No reply says more than happened. The words themselves are in `texts/`.
+No reply says more than happened. The words themselves are in `languages/`.
 """
 
 import json
@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 
 from .approvals import ApprovalSettings, LearnedEntry
 from .catalog import Catalog
-from .commands import ALIASES, Command
+from .commands import Command
 from .messages import Admitted
 from .reports import Preference, Report, Status
 from .wording import say
@@ -36,8 +36,7 @@ def _unused(chosen: Mapping[str, str | None], active: Mapping[str, str], languag
 
 
 def usage(command: Command, catalog: Catalog, language: str) -> str:
-    short = {key: alias for alias, key in ALIASES.items() if key not in catalog.hosted}
-    keys = ", ".join(short.get(key, key) for key in catalog.keys("T1"))
+    keys = ", ".join(catalog.entries[key].alias or key for key in catalog.keys("T1"))
     values = " | ".join(catalog.entries[command.key].sentences) if command.key else ""
     name, everywhere = str(command.usage), " everywhere" * command.everywhere
     if name == "confirm-forget" and everywhere:

@@ -44,6 +44,7 @@ class Reading(Struct, frozen=True):
     language: str | None = None  # a key of `catalog.LANGUAGES`; ordinary only
     hints: tuple[Hint, ...] = ()  # beside any kind but durable, and only from a reader that looks for them
     written_in: str | None = None  # the language of the hints' words, for a reply; it is never evidence
+    tired_of_asks: bool = False  # it asks for fewer permission prompts: "stop asking me"
 
 
 def explicit(key: str, value: str, source: Source = "direct-owner-feedback") -> Signal:

@@ -1,46 +1,62 @@
-"""What Habitus says to an owner, from `texts/`: one file for each language. English fills any gap."""
+"""What Habitus says to an owner, from the files in `languages/`. English fills any gap."""
 
 import re
 import tomllib
 from collections.abc import Sequence
 from functools import cache
-from pathlib import Path
 from typing import Any
 
-from .catalog import AUTO, LANGUAGE, LANGUAGES, Catalog
-
-_CLDR = {"zh-CN": "zh_Hans", "zh-TW": "zh_Hant"}
+from .catalog import AUTO, LANGUAGE, LANGUAGE_FOLDERS, LANGUAGES, Catalog, language_name
 
 
 @cache
-def _texts(language: str) -> dict[str, Any]:
-    return tomllib.loads((Path(__file__).with_name("texts") / f"{language}.toml").read_text(encoding="utf-8"))
+def _load(file: str, language: str) -> dict[str, Any]:
+    path = LANGUAGE_FOLDERS / language / f"{file}.toml"
+    return tomllib.loads(path.read_text(encoding="utf-8")) if path.exists() else {}
+
+
+def template(file: str, section: str, name: str, language: str) -> str | None:
+    """A text of `languages/TAG/FILE.toml` with its {fields} unfilled, or None if even English lacks it."""
+    for tag in (language, "zh-CN" if language.startswith("zh") else "en", "en"):
+        if tag in LANGUAGES and (text := _load(file, tag).get(section, {}).get(name)):
+            return str(text)
+    return None
+
+
+def say_from(file: str, section: str, name: str, language: str, /, **fields: object) -> str:
+    """A text of `languages/TAG/FILE.toml`, with its fields filled in."""
+    text = template(file, section, name, language)
+    if text is None:
+        raise KeyError(name)
+    return text.format(**fields)
 
 
 def say(section: str, name: str, language: str, /, **fields: object) -> str:
-    for tag in (language, "zh-CN" if language.startswith("zh") else "en", "en"):
-        if tag in LANGUAGES and (text := _texts(tag).get(section, {}).get(name)):
-            return str(text).format(**fields)
-    raise KeyError(name)
+    """A text of `texts.toml`, which holds the offers and the replies to commands."""
+    return say_from("texts", section, name, language, **fields)
 
 
-def _wish(catalog: Catalog, key: str, value: str, language: str) -> str:
+def wish(catalog: Catalog, key: str, value: str, language: str) -> str:
+    """A value in words, such as "keep answers short". One wording may serve all the values of a key."""
     if key in catalog.hosted:
         return f"`{key} = {value}`"
-    if key != LANGUAGE or value == AUTO:
-        return say("wish", f"{key}={value}", language)
-    from babel import Locale  # slow to import, and few offers name a language
-
-    names = Locale.parse(_CLDR.get(language, language)).languages
-    return say("wish", f"{key}=named", language, language=names[_CLDR.get(value, value)])
+    text = template("texts", "wish", f"{key}={value}", language)
+    named = language_name(value, language) if key == LANGUAGE and value != AUTO else value
+    return text or say("wish", key, language, value=named)
 
 
 def question(catalog: Catalog, key: str, value: str, rollback: bool, everywhere: bool, language: str) -> str:
+    """The question about one change. For a habit that tool calls would be held to, it says that too."""
     frame = "drop-everywhere" if everywhere else "drop" if rollback else "keep"
-    asked = say("offer", frame, language, wish=_wish(catalog, key, value, language))
+    asked = say("offer", frame, language, wish=wish(catalog, key, value, language))
+    if not rollback and catalog.is_kept(key, value):
+        asked += " " + say("offer", "kept", language)
     return asked[0].upper() + asked[1:]
 
 
-def offer(questions: Sequence[str], language: str) -> str:
-    sentences = " ".join([*questions, say("offer", "how", language)])
-    return re.sub("(?<=？) (?!/)", "", sentences)  # a full-width mark holds its own space
+def offer(questions: Sequence[str], language: str, *, chooses: bool = True) -> str:
+    """The questions, and how to answer them. Only an offer that `chooses` can be taken for everywhere."""
+    sentences = [*questions, say("offer", "how", language)]
+    if chooses:
+        sentences.append(say("offer", "how-everywhere", language))
+    return re.sub("(?<=[？。]) (?!/)", "", " ".join(sentences))  # A full-width mark holds its own space.

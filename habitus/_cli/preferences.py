@@ -7,7 +7,8 @@ from typing import Any
 import click
 from msgspec.structs import asdict
 
-from habitus_codecs.commands import ALIASES, value_of
+from habitus_codecs.catalog import ALIASES
+from habitus_codecs.commands import value_of
 
 from .. import HabitusError, Owner, Report, Status
 from .options import Visit, confirm, folder_option, for_scope, for_user, yes_option

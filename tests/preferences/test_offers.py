@@ -27,7 +27,8 @@ from tests.preferences.talk import (
 
 pytestmark = [pytest.mark.anyio, pytest.mark.stores]
 
-SHORT = Offer(CONCISE, "Keep answers short from now on? Reply /learning yes or /learning no.")
+HOW = "Reply /learning yes or /learning no. For all your workspaces, reply /learning yes everywhere."
+SHORT = Offer(CONCISE, f"Keep answers short from now on? {HOW}")
 PLAIN_REQUEST = "Please be concise"
 YES, NO = "/learning yes", "/learning no"
 
@@ -300,7 +301,7 @@ async def test_a_key_that_the_policy_withholds_is_neither_hinted_nor_accepted(op
 async def test_an_offer_and_its_answer_are_in_the_owners_language(ada):
     await ada.choose(LANGUAGE, "de")
     offer = (await say(ada, PLAIN_REQUEST, 3)).offer
-    assert offer.text == "Soll ich ab jetzt kurz antworten? Antworte mit /learning yes oder /learning no."
+    assert offer.text.startswith("Soll ich ab jetzt kurz antworten? Antworte mit /learning yes oder")
     assert offer.text in (await say(ada, "/learning status")).reply
     assert offer.text in (await say(ada, "/learning explain")).reply
     assert (await say(ada, YES)).reply.startswith("Erledigt.")

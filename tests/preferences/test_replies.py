@@ -14,8 +14,8 @@ from tests.preferences.talk import RETENTION, HostMemory, ada_of, find, fresh, q
 
 pytestmark = pytest.mark.anyio
 
-FILES = (Path(habitus_codecs.__file__).parent / "texts").glob("*.toml")
-TEXTS = {file.stem: tomllib.loads(file.read_text(encoding="utf-8")) for file in FILES}
+FILES = (Path(habitus_codecs.__file__).parent / "languages").glob("*/texts.toml")
+TEXTS = {file.parent.name: tomllib.loads(file.read_text(encoding="utf-8")) for file in FILES}
 
 
 def fields(text):
@@ -37,9 +37,8 @@ def test_each_language_words_every_offer_with_the_fields_of_the_english(language
         for kind in ((False, False), (True, False), (True, True))
     ]
     assert len(set(asked)) == len(asked)
-    assert all(
-        command in wording.offer(asked[:1], language) for command in (" /learning yes ", " /learning no")
-    )
+    commands = " /learning yes ", " /learning no", " /learning yes everywhere"
+    assert all(command in wording.offer(asked[:1], language) for command in commands)
 
 
 async def confirm(owner, command, times):

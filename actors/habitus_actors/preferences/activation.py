@@ -34,7 +34,7 @@ def active(d: Draft) -> dict[str, Hypothesis]:
         key: h
         for key, topic in sorted(d.state.topics.items())
         for h in topic.hypotheses.values()
-        if h.phase == "active" and d.catalog.sentence(key, h.value)
+        if h.phase == "active" and d.catalog.speaks(key, h.value)
     }
 
 
@@ -89,7 +89,7 @@ def is_ready(d: Draft, topic: Topic, hypothesis: Hypothesis) -> bool:
 def refusal(d: Draft, key: str, hypothesis: Hypothesis) -> HabitusError | None:
     """The one gate, for autonomous activation, the model's tool and the Host alike."""
     topic = d.state.topics[key]
-    if not d.catalog.sentence(key, hypothesis.value):
+    if not d.catalog.speaks(key, hypothesis.value):
         return HabitusError("forbidden-tier", "only a T1 preference can be activated")
     if not is_ready(d, topic, hypothesis):
         return HabitusError("not-ready", "it is not a shadow hypothesis with enough evidence from its owner")

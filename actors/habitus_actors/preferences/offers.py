@@ -42,7 +42,7 @@ def weigh(
     """Count the hints of one message, and make an offer of those that are due."""
     if not d.config.offers:
         return
-    hints = [h for h in hints if d.catalog.sentence(h.key, h.value) and _chosen_at(d, h.key) <= position]
+    hints = [h for h in hints if d.catalog.speaks(h.key, h.value) and _chosen_at(d, h.key) <= position]
     for hint in hints:
         _count(d, hint, at)
     due = [change for key in dict.fromkeys(h.key for h in hints) if (change := _due(d, key, hints))]
@@ -119,7 +119,7 @@ def _due(d: Draft, key: str, hints: Sequence[Hint]) -> Change | None:
 
 def _matters(d: Draft, change: Change) -> bool:
     if not change.rollback:
-        return bool(d.catalog.sentence(change.key, change.value)) and choice(d, change.key) != change.value
+        return d.catalog.speaks(change.key, change.value) and choice(d, change.key) != change.value
     own = active_in(d.state.topics.get(change.key))
     shared = for_everywhere(d).get(change.key) if change.everywhere else None
     return change.value in (own and own.value, shared)
@@ -155,9 +155,8 @@ def current(d: Draft) -> Offer | None:
     asked = [
         wording.question(d.catalog, c.key, c.value, c.rollback, c.everywhere, offer.language) for c in waiting
     ]
-    return Offer(
-        {c.key: None if c.rollback else c.value for c in waiting}, wording.offer(asked, offer.language)
-    )
+    choices = {c.key: None if c.rollback else c.value for c in waiting}
+    return Offer(choices, wording.offer(asked, offer.language, chooses=any(choices.values())))
 
 
 def made_by(d: Draft, id: bytes) -> Offer | None:

@@ -14,7 +14,7 @@ def own_choice(d: Draft, key: str) -> str | None:
     if topic is None or topic.explicit is None:
         return None
     kind, value = controlling(d, topic) or ("", "")
-    return value if kind == "explicit" and d.catalog.sentence(key, value) else None
+    return value if kind == "explicit" and d.catalog.speaks(key, value) else None
 
 
 def principal(d: Draft) -> bytes:
@@ -38,7 +38,7 @@ def for_everywhere(d: Draft, guest: bytes | None = None, *, paused_too: bool = F
     return {
         key: h.value
         for key, topic in sorted(state.topics.items())
-        if (h := active_in(topic)) and d.now < expires_at(d, h) and d.catalog.sentence(key, h.value)
+        if (h := active_in(topic)) and d.now < expires_at(d, h) and d.catalog.speaks(key, h.value)
     }
 
 
