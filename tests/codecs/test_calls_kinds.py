@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from habitus_codecs.calls.places import MAX_GLANCE, MAX_WALKED
+from habitus_codecs.calls.old.places import MAX_GLANCE, MAX_WALKED
 from habitus_codecs.config import Rule
 
 TABLE = Path(__file__).with_name("calls_kinds.txt").read_text("utf-8")

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from habitus_codecs.calls import CallReader
-from habitus_codecs.calls.syntax import Line, parse
+from habitus_codecs.calls.old.syntax import Line, parse
 from habitus_codecs.config import ApprovalConfig
 
 BASH = shutil.which("bash")

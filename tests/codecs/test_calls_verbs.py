@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from habitus_codecs.calls.verbs import GRAMMARS, read_verbs
+from habitus_codecs.calls.old.verbs import GRAMMARS, read_verbs
 
 NPM = """const {commands, aliases, deref} = require(process.argv[1]), meant = {}
 for (const name of [...commands, ...Object.keys(aliases)])

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from habitus_codecs.calls.parts import MAX_PARTS
-from habitus_codecs.calls.runs import MAX_FILE, MAX_FILES, UNREAD
+from habitus_codecs.calls.old.parts import MAX_PARTS
+from habitus_codecs.calls.old.runs import MAX_FILE, MAX_FILES, UNREAD
 from habitus_codecs.config import Rule
 
 TABLE = Path(__file__).with_name("calls_wide.txt").read_text("utf-8")

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from itertools import islice
 from typing import cast, get_args
 
-from ..call import Assessment, Call, Kind, Risk
-from ..config import ApprovalConfig, Category
+from ...call import Assessment, Call, Kind, Risk
+from ...config import ApprovalConfig, Category
 from . import tools, usual
 from .findings import Findings
 from .hazards import LOCKED

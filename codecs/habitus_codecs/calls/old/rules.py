@@ -6,7 +6,7 @@ import re
 import shlex
 from fnmatch import fnmatchcase
 
-from ..config import ApprovalConfig, Rule, Verdict
+from ...config import ApprovalConfig, Rule, Verdict
 from . import hazards
 from .findings import Action, Findings
 from .matching import has_arguments, program_name

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
-from ..config import Category
+from ...config import Category
 from .matching import spellings
 
 Path = tuple[str, ...]

@@ -6,12 +6,12 @@ import shlex
 from collections.abc import Iterator, Mapping
 from itertools import islice
 
-from ..config import Category
+from ...config import Category
+from ..redaction import redact_text
 from .below import EVERYTHING, Reach
 from .findings import MAX_PATH, SENSITIVE, Access, Action, Findings
 from .matching import snake
 from .places import Place
-from .redaction import redact_text
 from .sensitive import has_wildcard, is_credential, is_obscure, is_steering, is_system
 from .signature import Signature, is_plain
 

@@ -5,8 +5,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from ..redaction import redact_text
 from .findings import Findings
-from .redaction import redact_text
 
 # Short words with few digits: too regular to be a token or a password that a generator made.
 _PLAIN = re.compile(

@@ -3,7 +3,7 @@
 import os
 import shlex
 
-from ..config import ApprovalConfig
+from ...config import ApprovalConfig
 from . import tools, usual
 from .findings import Findings
 from .powershell import read_powershell

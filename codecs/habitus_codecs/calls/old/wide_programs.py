@@ -9,7 +9,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from ..config import Category
+from ...config import Category
 from .below import EVERYTHING, Reach
 from .matching import spellings
 from .programs import ADDRESS, CARGO, GH, LOG, NARROW, NODE_TEST

@@ -3,7 +3,7 @@
 import re
 from itertools import pairwise
 
-from ..config import Category
+from ...config import Category
 from .below import EVERYTHING
 from .findings import Access, Findings
 from .matching import program_name

@@ -6,7 +6,7 @@ from urllib.parse import unquote
 
 from msgspec import Struct
 
-from ..config import Category
+from ...config import Category
 from .below import Reach, look_below
 from .hazards import LOCKED
 from .places import MAX_WALKED, STREAMS, Place, Places

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from ..config import Category
+from ...config import Category
 from .matching import has_arguments, spellings
 from .verbs import GRAMMARS, Verb, read_verbs
 from .wipes import script_wipes, task_wipes, verb_wipes

@@ -13,7 +13,7 @@ from typing import Any, Literal, cast, get_args
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ..config import Category
+from ...config import Category
 from .below import EVERYTHING, Reach
 
 Role = Literal[

@@ -3,7 +3,7 @@
 import hmac
 import json
 
-from ..call import Kind, Part
+from ...call import Kind, Part
 from .findings import Findings
 from .signature import Draft, Signature
 

@@ -1,0 +1,1 @@
+"""Judge the effects of a call. Every function here is pure."""

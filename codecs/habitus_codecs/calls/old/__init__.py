@@ -1,0 +1,1 @@
+"""The engine that the folders beside this one replace."""
