@@ -13,11 +13,12 @@ import anyio
 import msgspec
 
 from habitus_actors.engine import MemoryChoice, running
+from habitus_actors.publishing import publish
 from habitus_actors.storage.address import server_url
 from habitus_actors.storage.jobs import REMOVAL_METHODS
 from habitus_actors.storage.sqlite import SqliteStore
 from habitus_actors.storage.store import Op, Progress, Store
-from habitus_actors.storage.upkeep import Meta, Publish, Reconsider, changes_rules
+from habitus_actors.storage.upkeep import Meta, Publish
 from habitus_codecs.config import Config, ReviewerConfig, checked
 from habitus_codecs.errors import HabitusError
 
@@ -91,21 +92,18 @@ async def _run(
     store = await open_store(database, create=not attached)
     try:
         meta = await _once(store, Meta())
-        if config is None:
-            config = _stored(meta.get("config", b"{}"))
-        else:
-            # In pages, so that no host waits long for a row; and first, so that a crash repeats it.
-            after = 0 if changes_rules(meta.get("config"), config) else None
-            while after is not None:
-                after = await _once(store, Reconsider(after))
-            removals = None if memory is None else [name for name in REMOVAL_METHODS if hasattr(memory, name)]
-            await _once(store, Publish(config, reviewer is not None, removals))
+        config = _stored(meta.get("config", b"{}")) if config is None else config
         async with running(store, config, clock) as engine:
             if not attached:
+                removals = (
+                    None if memory is None else [name for name in REMOVAL_METHODS if hasattr(memory, name)]
+                )
+                await publish(
+                    engine.supervisor, engine.writer, Publish(config, reviewer is not None, removals)
+                )
                 engine.start_background(memory)
             link = Link(engine, meta["secret"], policy or Policy())
-            # The first release did not store it, so its host may have one.
-            reviews = meta.get("reviewer") != b"false" if attached else reviewer is not None
+            reviews = meta.get("reviewer") == b"true" if attached else reviewer is not None
             yield App(link, Desk(config.approvals, meta["secret"], store.files, reviewer, assessor, reviews))
     finally:
         await store.close()

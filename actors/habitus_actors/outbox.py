@@ -20,6 +20,7 @@ from .preferences.state import Job
 from .storage import memories
 from .storage.jobs import Claim, NextDue, Release, Removal
 from .storage.store import Damaged
+from .storage.upkeep import Confirmed
 from .storage.writer import Writer
 
 T = TypeVar("T")
@@ -30,6 +31,10 @@ POLL = 5.0  # seconds; results, and other processes' jobs, do not announce thems
 
 class _MemoryDown(Exception):
     pass
+
+
+class _ClockInDoubt(Exception):
+    """A proposal has expired, but only by a reading that is not confirmed."""
 
 
 def _is_stray(error: BaseException) -> bool:
@@ -92,7 +97,7 @@ class Outbox(Periodic):
         retry_at = None
         try:
             await self._deliver(claimed.job)
-        except (_MemoryDown, Damaged):
+        except (_MemoryDown, _ClockInDoubt, Damaged):
             retry_at = self._clock() + backoff_ms(claimed.attempts)
         await self._writer.ask(Release(claimed, retry_at))
         return True
@@ -106,7 +111,9 @@ class Outbox(Periodic):
             if late and await self._tell(Promote(self._clock(), job.id, "already-confirmed")) == "cancelled":
                 # The scope no longer knows this promotion, so there is no name to tell.
                 self._emit(Event("promotion", self._clock(), detail="already-confirmed"))
-        elif job.proposal.deadline_at <= self._clock():
+        elif job.proposal.deadline_at <= (now := self._clock()):
+            if job.proposal.deadline_at > await self._writer.ask(Confirmed(now)):
+                raise _ClockInDoubt
             await self._tell(Promote(self._clock(), job.id, "expired"))
         else:
             await self._call(self._memory.propose, job.proposal)

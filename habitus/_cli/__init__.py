@@ -21,7 +21,7 @@ _SECTIONS = {
     },
     "Approvals and memory": {"approvals": "approvals why", "dry_run": "dry-run", "memory": "memory"},
     "Serving": {"run": "run", "web": "web"},
-    "The database": {"database": "doctor users backup copy"},
+    "The database": {"database": "doctor users backup restore copy"},
 }
 _MODULES = {
     name: module for section in _SECTIONS.values() for module in section for name in section[module].split()

@@ -6,9 +6,12 @@ from pathlib import Path
 
 import click
 
+from habitus_actors.storage import restore as restoring
+from habitus_actors.storage.address import server_url
+
 from .. import HabitusError, Policy, attach
 from .._copy import copy_database, open_for_backup
-from .options import attached, db_option, json_option, synchronous
+from .options import attached, confirm, db_option, json_option, synchronous, yes_option
 from .output import CannotStart, counted, dump, progress, say, table, warn
 
 
@@ -116,6 +119,33 @@ async def backup(target: str, db: str, as_json: bool) -> None:
         dump({"target": target})
     else:
         say(f"Wrote {target}. A later forget or erase does not reach this copy.")
+
+
+@click.command()
+@click.argument("source", metavar="BACKUP")
+@db_option
+@yes_option
+@json_option
+def restore(source: str, db: str, yes: bool, as_json: bool) -> None:
+    """Put a backup in the place of a SQLite database.
+
+    Stop the hosts first. What was denied, revoked or paused since the backup stays so. What was forgotten
+    since comes back.
+    """
+    if server_url(db) or server_url(source):
+        raise click.UsageError("restore PostgreSQL with its own tools, such as pg_restore.")
+    backup_file, database = (Path(os.path.expanduser(name)).absolute() for name in (source, db))
+    if backup_file.is_file() and database.exists():
+        confirm(yes, f"Replace {db} with {source}? What was learned since is lost.")
+    restored = restoring.restore(backup_file, database)
+    if as_json:
+        return dump(restored)
+    say(f"Restored {db}. Repeat any forget or erase that came after the backup.")
+    if restored.withheld is None:
+        say("Later denials and revokes could not be read: look through `habitus approvals list`.")
+    elif restored.withheld:
+        say(f"{counted(restored.withheld, 'approval')} withdrawn since the backup did not come back.")
+    return None
 
 
 @click.command()

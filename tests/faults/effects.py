@@ -53,6 +53,13 @@ async def promote(owner):
     await settled(owner.record_turn, "/feedback memory.retention long-term", id="retain")
 
 
+async def absence(app, clock, days):
+    """Let real time pass: a second reading, a day after the first, confirms a leap of the clock."""
+    for step in days - 1, 1:
+        clock.advance(days=step)
+        await app.maintain()
+
+
 def is_intact(path):
     with closing(sqlite3.connect(path)) as connection:
         return connection.execute("PRAGMA integrity_check").fetchall() == [("ok",)]

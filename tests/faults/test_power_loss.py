@@ -16,6 +16,7 @@ import trio
 
 import habitus
 from habitus.testing import Clock
+from habitus_actors.storage import schema
 from tests.storage.outside import query, raw_bytes, readable
 
 from .disk import STRACE, Disk
@@ -94,7 +95,7 @@ async def verify(path, said):
             assert counts in ([[]], [[], [1], [2]], [[2], [0]], [[0]], [[0], []], [[]])[steps]
     opened = readable(path)
     assert not any(f"private-{n}".encode() in opened for n, steps in enumerate(done) if steps == len(STEPS))
-    assert is_intact(path) and query(path, "PRAGMA user_version") == [(2,)]
+    assert is_intact(path) and query(path, "PRAGMA user_version") == [(schema.VERSION,)]
 
 
 def cut_everywhere(disk, log, folder, cuts):

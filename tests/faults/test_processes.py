@@ -28,9 +28,13 @@ def said(output, word):
     return [line.split()[1:] for line in output.splitlines() if line.startswith(word)]
 
 
-async def verify(path, name, now, output):
-    """What was acknowledged is there, the step in flight is whole or absent, and resending is harmless."""
-    done = {f"{name}-{n}": 0 for n in range(victim.USERS)} | {
+async def verify(path, now, outputs):
+    """What was acknowledged is there, the step in flight is whole or absent, and resending is harmless.
+
+    It takes every process's output at once, since the host that it opens delivers all that they left.
+    """
+    output = "".join(outputs.values())
+    done = {f"{name}-{n}": 0 for name in outputs for n in range(victim.USERS)} | {
         user: int(steps) for user, steps in said(output, "acknowledged")
     }
     taken = [(user, step) for user, steps in done.items() for step in range(steps)]
@@ -66,7 +70,7 @@ async def test_kill_9_loses_nothing_acknowledged_and_revives_nothing(tmp_path, m
         with launch(path, name, now, moment) as process:
             output, _ = process.communicate(timeout=120)
         assert process.returncode == -signal.SIGKILL
-        await verify(path, name, now, output)
+        await verify(path, now, {name: output})
 
 
 async def test_four_processes_open_write_forget_and_revoke_at_once(tmp_path):
@@ -81,9 +85,7 @@ async def test_four_processes_open_write_forget_and_revoke_at_once(tmp_path):
         outputs = {name: process.stdout.read() for name, process in processes.items()}
         assert [process.wait() for process in processes.values()] == [0] * 4
         everything = "".join(outputs.values())
-        deliveries = "".join(f"proposed {' '.join(words)}\n" for words in said(everything, "proposed"))
-        for name, output in outputs.items():
-            await verify(path, name, now, output + deliveries)
+        await verify(path, now, outputs)
 
         counted, deleted = (sum(int(n) for (n,) in said(everything, word)) for word in ("counted", "deleted"))
         async with victim.opened(path, now, None) as app:

@@ -65,7 +65,7 @@ async def test_a_host_carries_on_from_the_copy(source, database, host):
     assert not copied.source_changed and all(copied.rows.values())
     assert steps == sorted(steps) and (steps[0], steps[-1]) == ((0, total), (total, total))
     with closing(sqlite3.connect(source)) as file:
-        for table in set(schema.TABLES) - {"purge"}:
+        for table in set(schema.TABLES) - {*schema.OF_THE_FILE}:
             assert set(file.execute(f"SELECT * FROM {table}")) == set(sql(database, f"TABLE {table}"))
     async with host(database) as app:
         ada, bo = app.user("ada"), app.user("波")

@@ -184,7 +184,7 @@ async def test_opening_on_a_silent_server_can_be_cancelled(database, relay):
 @pytest.mark.parametrize("how", ["failover", "restore", "rewritten"])
 async def test_no_cache_survives_a_server_that_has_lost_commits(opened, ada, postgres_url, how, reads):
     await ada.choose(KEY, "balanced")
-    tables = [table for table in schema.TABLES if table not in ("meta", "purge")]
+    tables = [table for table in schema.TABLES if table not in ("meta", *schema.OF_THE_FILE)]
     sql(postgres_url, ";".join(f"CREATE TABLE old_{table} AS TABLE {table}" for table in tables))
     await ada.choose(KEY, "concise")
     empty = "TRUNCATE" if how == "restore" else "DELETE FROM"

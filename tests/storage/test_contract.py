@@ -16,7 +16,7 @@ from habitus_actors.storage import damage, schema
 from habitus_actors.storage.jobs import Claim, NextDue, Release
 from habitus_actors.storage.scopes import Decide, Write
 from habitus_actors.storage.states import load
-from habitus_actors.storage.store import Op, Read, insert
+from habitus_actors.storage.store import Locked, Op, Read, insert
 from habitus_actors.storage.upkeep import Due, Meta, Prune, Reconsider, Waiting
 from habitus_codecs.catalog import Catalog
 from habitus_codecs.messages import Control
@@ -67,6 +67,8 @@ async def other(store, database):
 
 async def one(store, op):
     [result] = await store.run([op])
+    while isinstance(result, Locked):
+        [result] = await store.run([op])
     if isinstance(result, Exception):
         raise result
     return result

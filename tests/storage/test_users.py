@@ -8,7 +8,7 @@ import habitus
 from habitus import Lineage, UserPage
 from habitus_actors.storage import schema, users
 from habitus_actors.storage.store import Read
-from tests.faults.effects import CALL, VERBOSITY, confirm, promote, teach
+from tests.faults.effects import CALL, VERBOSITY, absence, confirm, promote, teach
 
 pytestmark = [pytest.mark.anyio, pytest.mark.stores]
 
@@ -47,11 +47,9 @@ async def test_each_kind_of_data_lists_its_user_until_the_last_of_it_goes(app, c
     assert await listed(app) == everyone
     clock.advance(days=60)
     await confirm(app.user("returns"), "later")
-    clock.advance(days=31)
-    await app.maintain()
+    await absence(app, clock, 31)
     assert await listed(app) == everyone - {"approves"}
-    clock.advance(days=60)
-    await app.maintain()
+    await absence(app, clock, 60)
     await remembers.memories.delete((await remembers.memories.list())[0].proposal.id)
     await app.user("prefers").forget()
     await app.user("everywhere").everywhere.forget()
@@ -129,7 +127,7 @@ async def test_the_export_leaves_out_no_row_of_any_table(opened):
         **{table: across(table) for table in ("signals", "history", "receipts")},
         **{table: approvals[table] for table in ("entries", "audit", "sessions", "dead_calls")},
     }
-    del stored["meta"], stored["purge"]  # these hold nothing on a user
+    del stored["meta"], stored["purge"], stored["stamp"]  # these hold nothing on a user
     assert all(stored.values())
     assert {table: len([*filter(None, rows)]) for table, rows in exported.items()} == stored
     assert [(e["skeleton"], e["count"]) for e in approvals["entries"]] == [(CALL[1]["command"], 3)]
@@ -141,6 +139,7 @@ async def test_the_export_leaves_out_no_row_of_any_table(opened):
 
 
 async def test_an_export_of_nobody_is_empty_and_stores_nothing(app):
+    await app.maintain()
     before = await app._link.store(Counts())
     document = json.loads(await app.user("nobody").export_all())
     assert (document["scopes"], document["memories"], any(document["approvals"].values())) == ([], [], False)
@@ -150,6 +149,5 @@ async def test_an_export_of_nobody_is_empty_and_stores_nothing(app):
 async def test_data_that_holds_no_name_is_counted_until_it_expires(app, clock):
     await app.user("ada").begin_turn("From now on, be concise.", id="open")
     assert await app.users() == UserPage((), 1, None)
-    clock.advance(days=91)
-    await app.maintain()
+    await absence(app, clock, 91)
     assert await app.users() == UserPage((), 0, None)

@@ -9,7 +9,7 @@ import pytest
 from habitus import Lineage
 from habitus_actors.storage import vaults
 from habitus_actors.storage.tables import OF_SCOPES, OF_USERS
-from tests.faults.effects import CALL, confirm, promote
+from tests.faults.effects import CALL, absence, confirm, promote
 from tests.faults.size import size
 from tests.storage.outside import query, raw_bytes, readable, traces
 
@@ -152,8 +152,7 @@ async def test_erase_wipes_the_key_of_approvals_that_have_expired(opened, path, 
     async with opened() as app:
         await confirm(ada := app.user("ada"), "call")
         held = query(path, "SELECT * FROM keys")
-        clock.advance(days=91)
-        await app.maintain()
+        await absence(app, clock, 91)
         assert query(path, "SELECT 1 FROM pins") == [] and traces(path, held)
         assert not (await ada.erase()).bytes_may_remain
         assert not traces(path, held)

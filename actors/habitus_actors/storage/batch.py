@@ -7,9 +7,14 @@ from typing import Any
 from habitus_codecs.errors import HabitusError
 
 from ..preferences.draft import Commit
+from .peek import Peek, only_reads
 from .scopes import Decide, Write, write
 from .states import Conflict, stale, verify
-from .store import Op, Tx
+from .store import Locked, Op, Tx
+
+
+def needs_lock(op: Op[Any]) -> bool:
+    return op.commit.state is not None if type(op) is Write else op.writes
 
 
 def run_batch(tx: Tx, ops: Sequence[Op[Any]]) -> list[object]:
@@ -18,10 +23,10 @@ def run_batch(tx: Tx, ops: Sequence[Op[Any]]) -> list[object]:
     writes: dict[int, Op[Any]] = {}
     # Reads go first and outside the transaction, so that they need neither the lock nor a free disk.
     for index, op in enumerate(ops):
-        if type(op) is Write and op.commit.state is None:
-            checks[index] = op.commit
-        elif op.writes:
+        if needs_lock(op):
             writes[index] = op
+        elif type(op) is Write:
+            checks[index] = op.commit
         else:
             results[index] = _read(tx, partial(op.run, tx))
     if checks:
@@ -55,12 +60,24 @@ def _transact(tx: Tx, ops: dict[int, Op[Any]]) -> dict[int, object]:
         results = _with_bulk(tx, ops, users) if any(op.bulky for op in ops.values()) else _apply(tx, ops)
         tx.commit()
         return results
+    except Locked:
+        tx.rollback()
+        return {index: _without_lock(tx, op) for index, op in ops.items()}
     except Exception as error:
         tx.rollback()
         failure = _outcome(tx, error)
         if not isinstance(failure, HabitusError):
             raise
         return {index: HabitusError(failure.code, failure.message) for index in ops}
+
+
+def _without_lock(tx: Tx, op: Op[Any]) -> object:
+    """A question needs the lock only to fill a cache or to store an expiry, and can do without either."""
+    if type(op) is Write:
+        return False  # As after a conflict, its actor sends the message itself, which may be a question.
+    if type(op) is Decide and only_reads(op.message):
+        return _read(tx, partial(Peek(op).run, tx))
+    return Locked()
 
 
 def _with_bulk(tx: Tx, ops: dict[int, Op[Any]], users: set[bytes]) -> dict[int, object]:

@@ -9,8 +9,10 @@ from pathlib import Path
 
 from habitus_codecs.errors import HabitusError
 
+from .store import Locked
+
 _NOTE = 96
-SUFFIXES = ("", "-wal", "-shm", "-journal", ".lock")
+SUFFIXES = ("", "-wal", "-shm", "-journal", ".lock", ".learning")
 
 
 def make_folder(folder: Path) -> None:
@@ -48,6 +50,20 @@ def identity(path: str | Path) -> str | None:
     return f"{info.st_dev}:{info.st_ino}"
 
 
+def delete_log(database: Path) -> None:
+    for suffix in "-wal", "-shm", "-journal":
+        Path(f"{database}{suffix}").unlink(missing_ok=True)
+
+
+def last_change(path: Path) -> tuple[str, int, int] | None:
+    """Its identity, and what any write to it changes. A copy can keep the modification time, but not this."""
+    try:
+        info = os.stat(path)
+    except OSError:
+        return None
+    return f"{info.st_dev}:{info.st_ino}", info.st_ctime_ns, info.st_size
+
+
 class Lock:
     """Held around every write, checkpoint and close.
 
@@ -55,18 +71,17 @@ class Lock:
     is on a file of its own, since closing any descriptor of the database drops SQLite's locks on it.
     """
 
-    def __init__(self, database: Path, patience: float) -> None:
+    def __init__(self, database: Path) -> None:
         self._fd = os.open(f"{database}.lock", os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o600)
-        self._patience = patience
 
-    def acquire(self) -> None:
+    def acquire(self, patience: float) -> None:
         start = time.monotonic()
         while True:
             try:
                 return fcntl.flock(self._fd, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
-                if (waited := time.monotonic() - start) > self._patience:
-                    raise HabitusError("unavailable", "another process holds the database's lock") from None
+                if (waited := time.monotonic() - start) > patience:
+                    raise Locked from None
                 time.sleep(min(0.0005 + waited / 50, 0.005))  # Many eager waiters would starve the holder.
 
     def note(self, text: str) -> None:

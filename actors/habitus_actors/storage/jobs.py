@@ -32,10 +32,10 @@ class Removal(Struct, frozen=True):
         return REMOVAL_METHODS[self.erases]
 
 
-def is_heard(tx: Tx, removal: Removal) -> bool | None:
-    """Whether the host's memory has the method for it. None until a host of this release has said."""
+def is_heard(tx: Tx, removal: Removal) -> bool:
+    """Whether the host's memory has the method for it."""
     found = tx.rows("SELECT body FROM meta WHERE name = 'removals'")
-    return removal.method.encode() in found[0][0] if found else None
+    return any(removal.method.encode() in body for (body,) in found)
 
 
 def user_of(promotion: str) -> bytes:

@@ -7,7 +7,7 @@ from habitus_codecs.errors import HabitusError
 from habitus_codecs.memory import MemoryRecord, Proposal, ProposalResult
 
 from ..preferences.promotion import OPEN, scope_of
-from . import states, vaults
+from . import clock, states, vaults
 from .jobs import Removal, is_heard, queue_unsealed, user_of
 from .store import Op, Read, Tx, under
 from .vaults import Vault
@@ -129,6 +129,8 @@ class Answering(Op[MemoryRecord], frozen=True):
             raise HabitusError("not-found", "this user has no memory proposal with that id")
         proposal = vault.require(body, Proposal)
         if state == "pending":
+            if clock.confirmed(tx, self.now) < proposal.deadline_at <= self.now:
+                return MemoryRecord(proposal, "expired")  # It is not stored, since the clock may come back.
             if proposal.deadline_at <= self.now:
                 state = "expired"
             elif not _is_open(tx, self.id):

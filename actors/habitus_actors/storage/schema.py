@@ -5,8 +5,9 @@ from collections.abc import Callable
 
 from habitus_codecs.errors import HabitusError
 
+from .clock import start_from_stored_rows
 from .sealing import MOVED, seal
-from .store import Progress, Tx
+from .store import Progress, Tx, insert
 
 Step = str | Callable[[Tx, Progress], None]
 
@@ -108,7 +109,23 @@ _VERSION_2: tuple[Step, ...] = (
     "CREATE INDEX names_at ON names (at)",
     seal,
 )
-MIGRATIONS: tuple[tuple[Step, ...], ...] = (_VERSION_1, _VERSION_2)
+
+
+def _assume_of_host(tx: Tx, _: Progress) -> None:
+    """A host that did not say what it can do may have a reviewer, and a memory that must hear of an erase."""
+    if tx.rows("SELECT 1 FROM meta WHERE name = 'config'"):
+        assumed = [("reviewer", b"true"), ("removals", b'["owner_erased"]')]
+        insert(tx, "meta (name, body)", assumed, "ON CONFLICT (name) DO NOTHING")
+
+
+_VERSION_3: tuple[Step, ...] = (
+    # One row, which `stamps.py` explains. A server has no use for it.
+    "CREATE TABLE stamp (body TEXT NOT NULL)",
+    f"INSERT INTO stamp (body) VALUES ('{'0' * 32}')",
+    start_from_stored_rows,
+    _assume_of_host,
+)
+MIGRATIONS: tuple[tuple[Step, ...], ...] = (_VERSION_1, _VERSION_2, _VERSION_3)
 VERSION = len(MIGRATIONS)
 
 
@@ -118,6 +135,7 @@ def tables(version: int) -> tuple[str, ...]:
 
 
 TABLES = tables(VERSION)
+OF_THE_FILE = "purge", "stamp"  # These tables describe SQLite's files, and hold no data.
 
 
 def require_known(version: int) -> None:

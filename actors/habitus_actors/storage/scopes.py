@@ -12,7 +12,7 @@ from habitus_codecs.reports import Transition
 from ..preferences.decide import Ruling, decide
 from ..preferences.draft import Commit, Rulebook, Stored
 from ..preferences.state import Evidence, Fence, Job, Receipt, ScopeState, everywhere_of
-from . import jobs, memories, receipts, revisions, states, vaults
+from . import clock, jobs, memories, receipts, revisions, states, vaults
 from .states import Conflict, Loaded
 from .store import Damaged, Op, Read, Tx, insert, under
 from .tables import OF_SCOPES
@@ -101,6 +101,9 @@ class _Rows:
             limit or _END,
         )
         return [self._vault.require(body, Evidence) for (body,) in found]
+
+    def confirmed(self, now: int) -> int:
+        return clock.confirmed(self._tx, now)
 
     def everywhere(self) -> Stored | None:
         """None if its row is damaged."""

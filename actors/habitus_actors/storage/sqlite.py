@@ -3,7 +3,7 @@
 import os
 import sqlite3
 from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
@@ -11,11 +11,11 @@ import anyio
 
 from habitus_codecs.errors import HabitusError
 
-from . import files, schema
+from . import files, schema, stamps
 from .batch import run_batch
 from .damage import damaged_rows
-from .sqlite_file import SqliteFile
-from .store import Diagnosis, Op, Progress
+from .sqlite_file import MOMENT, SqliteFile
+from .store import Diagnosis, Locked, Op, Progress
 
 if TYPE_CHECKING:
     import sqlite_anyio
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 PATIENCE = 5.0  # seconds that a lock is waited for
-_READER_PATIENCE_MS = 100  # a checkpoint holds up every user while it waits for a reader
+_READER_PATIENCE = 0.1  # seconds; a checkpoint holds up every user while it waits for a reader
 
 
 class Snapshot:
@@ -50,6 +50,7 @@ class SqliteStore:
 
     def __init__(self, path: Path) -> None:
         self.files = tuple(f"{path}{suffix}" for suffix in files.SUFFIXES)
+        self.patience = PATIENCE
         self._path, self._tx = path, SqliteFile(path, PATIENCE)
         self._thread = anyio.CapacityLimiter(1)  # our own, so that a host's busy thread pool cannot stall us
 
@@ -84,6 +85,8 @@ class SqliteStore:
     async def purge(self) -> bool:
         try:
             return await self._use(_purge)
+        except Locked:
+            raise
         except HabitusError:
             return False
 
@@ -102,6 +105,8 @@ class SqliteStore:
             raise HabitusError("invalid-path", f"cannot create {target}: {error.strerror}") from None
         try:
             await (await self._interruptible()).execute("VACUUM INTO ?", (str(target),))
+            if self._tx.version == schema.VERSION:
+                await self._hop(_stamp_anew, target)
         except BaseException as error:
             target.unlink()
             if isinstance(error, sqlite3.Error):
@@ -150,12 +155,18 @@ class SqliteStore:
         return await anyio.to_thread.run_sync(step, *args, limiter=self._thread)
 
 
+def _stamp_anew(backup: Path) -> None:
+    """So that the original's log is never taken for the backup's. This commit also syncs it to the disk."""
+    with closing(sqlite3.connect(backup, isolation_level=None)) as connection:
+        connection.execute(stamps.RENEW)
+
+
 def _purge(file: SqliteFile) -> bool:
     """A wipe has overwritten its key in the log. The file, and older pages in the log, still hold it."""
     if file.rows("SELECT wanted = done FROM purge") == [(1,)]:
         return True
     with file.locked():
-        file.rows(f"PRAGMA busy_timeout = {_READER_PATIENCE_MS}")
+        file.wait_for_sqlite(_READER_PATIENCE)
         try:
             # A blocked checkpoint raises nothing: only its result row tells.
             if file.rows("PRAGMA wal_checkpoint(TRUNCATE)") != [(0, 0, 0)]:
@@ -164,7 +175,7 @@ def _purge(file: SqliteFile) -> bool:
             file.rows("PRAGMA wal_checkpoint(TRUNCATE)")
             return True
         finally:
-            file.rows(f"PRAGMA busy_timeout = {int(file.patience * 1000)}")
+            file.wait_for_sqlite(MOMENT)
 
 
 def _examine(file: SqliteFile, problems: list[str]) -> None:

@@ -12,8 +12,8 @@ from typing import Any
 
 from habitus_codecs.errors import HabitusError
 
-from . import files, forks, schema
-from .store import PAGE, Progress
+from . import files, forks, schema, stamps
+from .store import PAGE, Locked, Progress
 
 APPLICATION_ID = 0x48414249  # "HABI"
 # Only with fullfsync does a sync reach the disk on macOS.
@@ -24,8 +24,14 @@ _PRAGMAS = (
     "foreign_keys = ON",
     "temp_store = MEMORY",
 )
+MOMENT = 0.02  # seconds that a write waits for the lock before it lets reads pass
+_COURTESY = 0.25  # seconds that opening and closing wait for the lock, which they can usually do without
 _LEAVING = 1.0  # seconds that an upgrade waits for a short command to end
 _execute = sqlite3.Connection.execute  # for those who hold `busy` already
+
+
+class ForeignLog(HabitusError):
+    """The log beside the database belongs to a file that has been replaced."""
 
 
 class _Connection(sqlite3.Connection):
@@ -45,6 +51,7 @@ class SqliteFile:
 
     Error: type[Exception] = sqlite3.Error
     skip_locked = ""
+    begin_snapshot = "BEGIN"
     row_address = "rowid"
     scrubs = True
     connection: _Connection
@@ -54,7 +61,9 @@ class SqliteFile:
         self.busy = threading.RLock()
         self.connected_in: int | None = None
         self.vaults: OrderedDict[bytes, Any] = OrderedDict()
-        self._closed = False
+        self._closed = self._is_overwritten = False
+        self._last_change: object = None
+        self._changes = 0
         self._cookie: object = None
         self.restores = 0
         forks.watch(self)
@@ -95,8 +104,12 @@ class SqliteFile:
     def _connecting(self) -> Iterator[None]:
         """The body sees the file before anything is written to it."""
         with ExitStack() as undo:
-            self._lock = undo.enter_context(closing(files.Lock(self.path, self.patience)))
-            self._await_turn()
+            self._lock = undo.enter_context(closing(files.Lock(self.path)))
+            try:
+                self._lock.acquire(_COURTESY)
+            except Locked:  # Its holder may be suspended, which must not keep anyone from reading.
+                if not self._is_set_up():
+                    self._await_turn()
             self._require_own_log()
             self.connection = undo.enter_context(closing(self._new_connection()))
             for pragma in _PRAGMAS:
@@ -107,33 +120,50 @@ class SqliteFile:
             self._log = files.identity(f"{self.path}-wal")
             self._lock.note(f"{files.identity(self.path)} {self._log}")
             self._lock.release()
+            self.wait_for_sqlite(MOMENT)
             self.connected_in = os.getpid()
             undo.pop_all()
+
+    def wait_for_sqlite(self, seconds: float) -> None:
+        """Set how long SQLite waits for its own locks, which a program other than Habitus may hold."""
+        self.rows(f"PRAGMA busy_timeout = {int(seconds * 1000)}")
+
+    def _is_set_up(self) -> bool:
+        """Whether connecting would write nothing, and so needs no lock."""
+        if os.path.exists(f"{self.path}-journal") or not self.path.stat().st_size or self._was_moved():
+            return False
+        self._require_own_log()
+        with suppress(sqlite3.OperationalError), closing(self._new_connection()) as self.connection:
+            return self._version() == schema.VERSION and self.rows("PRAGMA journal_mode") == [("wal",)]
+        return False
 
     def _await_turn(self) -> None:
         """Only an upgrade has a journal, and it holds the lock for as long as it takes."""
         while True:
             try:
-                return self._lock.acquire()
-            except HabitusError:
+                return self._lock.acquire(self.patience)
+            except Locked:
                 if not os.path.exists(f"{self.path}-journal"):
                     raise
 
+    def _was_moved(self) -> bool:
+        """Whether the log that the last opener saw now lies beside another file."""
+        file, its_log = [*self._lock.noted(), "", ""][:2]
+        return its_log == files.identity(f"{self.path}-wal") and file != files.identity(self.path)
+
     def _require_own_log(self) -> None:
         """SQLite would lay the log of a file that was replaced over the new one, and so corrupt it."""
-        log, (file, its_log) = Path(f"{self.path}-wal"), [*self._lock.noted(), "", ""][:2]
-        if its_log != files.identity(log) or file == files.identity(self.path):
-            return
-        if not (self.path.stat().st_size and log.stat().st_size):
-            for suffix in "-wal", "-shm":  # so that we share nothing with a host that has the old file open
-                Path(f"{self.path}{suffix}").unlink(missing_ok=True)
-            return
-        raise HabitusError(
-            "conflict",
-            f"{self.path} was replaced, but the old file's log is still beside it. Stop every host. If "
-            f"the log stays, delete {log.name} and {self.path.name}-shm; or if it does belong to this file, "
-            f"{self.path.name}.lock",
-        )
+        log, moved = Path(f"{self.path}-wal"), self._was_moved()
+        if moved and not (self.path.stat().st_size and log.stat().st_size):
+            files.delete_log(self.path)  # so that we share nothing with a host that has the old file open
+        elif moved or (self.path.stat().st_size and stamps.is_foreign(self.path)):
+            hint = f"; or if it does belong to this file, {self.path.name}.lock" if moved else ""
+            raise ForeignLog(
+                "conflict",
+                f"{self.path} was replaced, but the old file's log is still beside it. Stop every host, and "
+                f"use `habitus restore`. To go on with the file as it is, delete {log.name} and "
+                f"{self.path.name}-shm{hint}",
+            )
 
     def _version(self) -> int:
         [(owner, version, tables)] = self.rows(
@@ -152,10 +182,11 @@ class SqliteFile:
         """Under a rollback journal, whose deletion is the commit. So the old pages go when the new ones come,
         where a WAL would leave them until a checkpoint, which a kill or a full disk could prevent."""
         try:
-            self._await_sole_use()
+            self.await_sole_use("needs an upgrade, which would break the older Habitus that has it open")
             self.run("BEGIN EXCLUSIVE")
             dialect = {"bytes": "BLOB", "clustered": "WITHOUT ROWID", "number": "INTEGER"}
             schema.migrate(self, self.version, schema.VERSION, progress, **dialect)
+            self.run(stamps.RENEW)
             self.run(f"PRAGMA application_id = {APPLICATION_ID}")
             self.run(f"PRAGMA user_version = {schema.VERSION}")
             self.run("COMMIT")
@@ -169,7 +200,7 @@ class SqliteFile:
             ) from None
         self.version = schema.VERSION
 
-    def _await_sole_use(self) -> None:
+    def await_sole_use(self, why: str) -> None:
         """SQLite leaves WAL mode only if no other connection is open, however idle."""
         deadline = time.monotonic() + _LEAVING
         while True:
@@ -182,9 +213,8 @@ class SqliteFile:
             if time.monotonic() > deadline:
                 raise HabitusError(
                     "conflict",
-                    f"{self.path} needs an upgrade, which would break the older Habitus that has it open. "
-                    "Stop every host, `habitus run` and `habitus web` that uses it (`lsof` on the file lists "
-                    "them), then try again",
+                    f"{self.path} {why}. Stop every host, `habitus run` and `habitus web` that uses it "
+                    "(`lsof` on the file lists them), then try again",
                 )
             time.sleep(0.02)
 
@@ -195,11 +225,15 @@ class SqliteFile:
         """Refuse any database but the one that was opened."""
         if self._closed:
             raise HabitusError("unavailable", "the runtime closed first; send the same id again")
-        self._require(files.identity(self.path) == self._file)
+        change = files.last_change(self.path)
+        self._require(change is not None and change[0] == self._file and not self._is_overwritten)
         if self.connected_in is None:
             with self._connecting():
                 self._require(self._identity() == self._database)
         self._require(files.identity(f"{self.path}-wal") == self._log)
+        if change != self._last_change:  # A checkpoint has written to the file, or else `cp` has.
+            self._last_change, self._is_overwritten = change, stamps.is_foreign(self.path, self.connection)
+            self._require(not self._is_overwritten)
         if (cookie := self.rows("PRAGMA schema_version")) != self._cookie:  # as after a restore in place
             self._require(self._identity() == self._database)
             self._cookie, self.restores = cookie, self.restores + 1
@@ -215,13 +249,20 @@ class SqliteFile:
         with self.busy:
             if self.connected_in is not None:
                 self.connected_in = None
-                with closing(self._lock):
-                    with suppress(
-                        HabitusError
-                    ):  # only the last connection checkpoints, and that is not us then
-                        self._lock.acquire()
+                with closing(self._lock), ExitStack() as after_close:
+                    # Only the last connection checkpoints, and while the lock is taken that is not us.
+                    with suppress(Locked):
+                        self._lock.acquire(_COURTESY)
                         self._empty_lost_log()
+                    with suppress(sqlite3.Error, OSError):
+                        self._keep_foreign_log_out(after_close)
                     self.connection.close()
+
+    def _keep_foreign_log_out(self, after_close: ExitStack) -> None:
+        """The last connection to close copies the log into the file, unless that connection is read-only."""
+        if files.identity(self.path) == self._file and stamps.is_foreign(self.path):
+            reader = sqlite3.connect(f"{self.path.as_uri()}?mode=ro", uri=True)
+            after_close.enter_context(closing(reader)).execute("PRAGMA schema_version").fetchall()
 
     def _empty_lost_log(self) -> None:
         """SQLite leaves the log of a file that has moved, where it would be taken for the new file's."""
@@ -234,8 +275,8 @@ class SqliteFile:
         self.disconnect()
 
     @contextmanager
-    def locked(self) -> Iterator[None]:
-        self._lock.acquire()
+    def locked(self, patience: float = MOMENT) -> Iterator[None]:
+        self._lock.acquire(patience)
         try:
             yield
         finally:
@@ -253,10 +294,16 @@ class SqliteFile:
             yield page
 
     def begin(self, users: set[bytes]) -> None:
-        self._lock.acquire()
-        self.run("BEGIN IMMEDIATE")
+        self._lock.acquire(MOMENT)
+        try:
+            self.run("BEGIN IMMEDIATE")
+        except sqlite3.OperationalError as error:
+            raise Locked if error.sqlite_errorname.startswith("SQLITE_BUSY") else error from None
+        self._changes = self.connection.total_changes
 
     def commit(self) -> None:
+        if self.connection.total_changes != self._changes:  # A commit that changes nothing needs no disk.
+            self.run(stamps.RENEW)
         self.run("COMMIT")
         self._lock.release()
 

@@ -21,6 +21,7 @@ class Tx(Protocol):
 
     Error: type[Exception]  # the driver's
     skip_locked: str  # the clause that makes a SELECT claim its rows, where writers run side by side
+    begin_snapshot: str  # the statement after which reads see one moment, until `rollback`
     row_address: str  # the hidden column that finds a row within one statement
     scrubs: bool  # as the store's
     restores: int  # how often it has seen that the data may have been taken back
@@ -35,7 +36,7 @@ class Tx(Protocol):
         """A long result, inside a transaction, which may run other statements meanwhile."""
 
     def begin(self, users: set[bytes]) -> None:
-        """Start a transaction in which nobody else writes these users' rows."""
+        """Start a transaction in which nobody else writes these users' rows, or raise `Locked`."""
 
     def commit(self) -> None: ...
 
@@ -75,12 +76,16 @@ class Diagnosis(Struct, frozen=True):
 class Store(Protocol):
     files: tuple[str, ...]  # which no tool call may learn to touch
     scrubs: bool  # whether a purge takes wiped keys out of the database's files
+    patience: float  # for how many seconds a write that is `Locked` out should be tried again
 
     async def run(self, ops: Sequence[Op[Any]]) -> list[object]:
         """Commit a batch. An operation that failed has its exception in place of its result."""
 
     async def purge(self) -> bool:
-        """Scrub the wiped keys if a forget has asked for it. False means that it is still pending."""
+        """Scrub the wiped keys if a forget has asked for it. False means that it is still pending.
+
+        It may raise `Locked`.
+        """
 
     async def diagnose(self) -> Diagnosis: ...
 
@@ -107,6 +112,16 @@ def decoded(body: bytes, kind: type[B]) -> B | None:
 class Damaged(HabitusError):
     def __init__(self, *_: object) -> None:
         super().__init__("unavailable", "a stored row is damaged; run `habitus doctor`")
+
+
+class Locked(HabitusError):
+    """Another process holds the write lock. Nothing was done, so it is safe to try again.
+
+    A store waits only for a moment before it says so, because reads share its connection.
+    """
+
+    def __init__(self, *_: object) -> None:
+        super().__init__("unavailable", "another process holds the database's lock")
 
 
 def required(body: bytes, kind: type[B]) -> B:

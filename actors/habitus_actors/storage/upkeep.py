@@ -6,7 +6,7 @@ from habitus_codecs.config import DAY, Config
 from habitus_codecs.identity import USER_BYTES
 
 from ..approvals.entries import ENTRY_TTL
-from . import vaults
+from . import clock, vaults
 from .store import Op, Read, Tx, insert
 
 CALL_RETENTION = 90 * DAY
@@ -26,13 +26,19 @@ class Publish(Op[None], frozen=True):
     has_reviewer: bool
     removals: list[str] | None  # the methods for those that its memory has; None with no memory
 
+    def _changes(self, stored: dict[str, bytes]) -> list[tuple[str, bytes]]:
+        told: dict[str, object] = {"config": self.config, "reviewer": self.has_reviewer}
+        if self.removals is not None or "removals" not in stored:  # Another host may have a memory.
+            told["removals"] = self.removals or []
+        rows = [(name, json.encode(value)) for name, value in told.items()]
+        return [(name, body) for name, body in rows if stored.get(name) != body]
+
+    def is_stored(self, stored: dict[str, bytes]) -> bool:
+        return not self._changes(stored)
+
     def run(self, tx: Tx) -> None:
-        told = {"config": self.config, "reviewer": self.has_reviewer, "removals": self.removals or []}
-        for name, value in told.items():
-            # Another host may have a memory.
-            yields = name == "removals" and self.removals is None
-            change = "NOTHING" if yields else "UPDATE SET body = excluded.body"
-            insert(tx, "meta (name, body)", [(name, json.encode(value))], f"ON CONFLICT (name) DO {change}")
+        changes = self._changes(Meta().run(tx))
+        insert(tx, "meta (name, body)", changes, "ON CONFLICT (name) DO UPDATE SET body = excluded.body")
 
 
 def changes_rules(published: bytes | None, config: Config) -> bool:
@@ -90,6 +96,15 @@ class Postpone(Op[None], frozen=True):
         tx.run("UPDATE scopes SET due = ? WHERE vault = ? AND due < ?", self.until, alias, self.until)
 
 
+class Confirmed(Read[int], frozen=True):
+    """The time by which something may be ended for good."""
+
+    now: int
+
+    def run(self, tx: Tx) -> int:
+        return clock.confirmed(tx, self.now)
+
+
 class Prune(Op[bool], frozen=True):
     """Delete up to `limit` expired rows from each table. True if one may have more."""
 
@@ -98,6 +113,8 @@ class Prune(Op[bool], frozen=True):
     limit: int
 
     def run(self, tx: Tx) -> bool:
+        clock.note(tx, self.now)
+        now = clock.confirmed(tx, self.now)
         kept = {
             "receipts": (tx.row_address, self.window),
             "operations": ("id", self.window),
@@ -112,17 +129,17 @@ class Prune(Op[bool], frozen=True):
             tx.run(
                 f"DELETE FROM {table} WHERE {key} IN"
                 f" (SELECT {key} FROM {table} WHERE at < ? LIMIT ? {tx.skip_locked})",
-                *(self.now - retention, self.limit),
+                *(now - retention, self.limit),
             )
             for table, (key, retention) in kept.items()
         ]
-        return max(*deleted, self._prune_names(tx)) >= self.limit
+        return max(*deleted, self._prune_names(tx, now)) >= self.limit
 
-    def _prune_names(self, tx: Tx) -> int:
+    def _prune_names(self, tx: Tx, now: int) -> int:
         """A name goes with the last of its data. Looking for that here spares each call a write."""
         found = tx.rows(
             f"SELECT vault FROM names WHERE at < ? LIMIT ? {tx.skip_locked}",
-            self.now - CALL_RETENTION,
+            now - CALL_RETENTION,
             self.limit,
         )
         # The sum keeps a planner from walking the index on `at` through everyone's rows.

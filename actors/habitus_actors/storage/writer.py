@@ -1,16 +1,21 @@
-"""The one actor that touches the store. It commits whatever is queued, with no timer."""
+"""The one actor that touches the store. It commits whatever is queued, with no timer.
+
+While another process holds the write lock, writes wait here in their order, and reads pass them.
+"""
 
 import time
 from collections.abc import Awaitable, Callable
+from itertools import islice
 from typing import Any, TypeVar
 
 import anyio
 
 from habitus_codecs.errors import HabitusError
-from habitus_runtime import AskError, Crashed, Letter, Mailbox, Supervisor, answering
+from habitus_runtime import AskError, Closed, Crashed, Letter, Mailbox, Supervisor, answering
 
 from ..telemetry import Telemetry
-from .store import Op, Store
+from .batch import needs_lock
+from .store import Locked, Op, Store
 
 T = TypeVar("T")
 Upkeep = Callable[[Store], Awaitable[Any]]
@@ -29,11 +34,18 @@ class Writer:
         self.failing = False  # set by a write that failed, until somebody has seen one succeed
         self._working = anyio.Event()
         self._batch: list[Letter[Any]] | None = None
+        self._waiting: dict[Letter[Any], float] = {}  # for the lock, oldest first, and until when
+        self._is_closing = False
         supervisor.start("writer-watch", self._watch)
-        supervisor.start("writer", self._run, self._mailbox.close, self._mailbox.abandon)
+        supervisor.start("writer", self._run, self._close, self._abandon)
 
     def __len__(self) -> int:
-        return len(self._mailbox)
+        return len(self._mailbox) + len(self._waiting)
+
+    @property
+    def is_locked_out(self) -> bool:
+        """Whether a write is waiting for another process's lock."""
+        return bool(self._waiting)
 
     def ask(self, op: Op[T], *, timeout: float | None = None, urgent: bool = False) -> Awaitable[T]:
         """Answers after the commit. A bug in `op` is raised here, and so crashes the actor that asked."""
@@ -57,34 +69,79 @@ class Writer:
         self._mailbox.post(letter)
         return letter.reply()
 
+    def _close(self) -> None:
+        self._is_closing = True
+        self._mailbox.close()
+
+    def _abandon(self) -> None:
+        self._mailbox.abandon()
+        for letter in self._waiting:
+            letter.answer(Closed())
+
     async def _run(self) -> None:
-        while letters := await self._mailbox.take_batch(MAX_BATCH):
+        while letters := await self._next_batch():
             self._batch = letters
             self._working.set()
             try:
                 with answering(letters):
-                    await self._commit(letters)
+                    await self._commit([letter for letter in letters if isinstance(letter.message, Op)])
+                    await self._lend([letter for letter in letters if not isinstance(letter.message, Op)])
             finally:
                 self._batch = None
+                self._end_waits()
 
-    async def _commit(self, letters: list[Letter[Any]]) -> None:
-        batch = [letter for letter in letters if isinstance(letter.message, Op)]
-        if batch:
-            start = time.perf_counter()
-            results = await self._store.run([letter.message for letter in batch])
+    async def _next_batch(self) -> list[Letter[Any]]:
+        if not self._waiting:
+            return await self._mailbox.take_batch(MAX_BATCH)
+        passing = []
+        for _ in range(min(len(self._mailbox), MAX_BATCH)):
+            letter = self._mailbox.take()
+            if isinstance(letter.message, Op) and needs_lock(letter.message):
+                self._wait(letter)
+            else:
+                passing.append(letter)
+        return [*islice(self._waiting, MAX_BATCH), *passing]
+
+    async def _commit(self, batch: list[Letter[Any]]) -> None:
+        if not batch:
+            return
+        start = time.perf_counter()
+        results = await self._store.run([letter.message for letter in batch])
+        if not any(isinstance(result, Locked) for result in results):
             self._telemetry.took("commit", time.perf_counter() - start)
-            for count, (letter, result) in enumerate(zip(batch, results, strict=True), 1):
-                letter.answer(result)
-                if type(result) is HabitusError and result.code == "unavailable":
-                    self.failing = True
-                if count % _SLICE == 0:  # waking them all at once would stall the host's loop
-                    await anyio.lowlevel.checkpoint()
-        for letter in letters if len(batch) < len(letters) else ():
-            if not isinstance(letter.message, Op):
-                try:
-                    letter.answer(await letter.message(self._store))
-                except HabitusError as refusal:
-                    letter.answer(refusal)
+        for count, (letter, result) in enumerate(zip(batch, results, strict=True), 1):
+            self._settle(letter, result)
+            if type(result) is HabitusError and result.code == "unavailable":
+                self.failing = True
+            if count % _SLICE == 0:  # waking them all at once would stall the host's loop
+                await anyio.lowlevel.checkpoint()
+
+    async def _lend(self, letters: list[Letter[Any]]) -> None:
+        for letter in letters:
+            try:
+                letter.answer(await letter.message(self._store))
+            except HabitusError as refusal:
+                self._settle(letter, refusal)
+
+    def _settle(self, letter: Letter[Any], result: object) -> None:
+        if isinstance(result, Locked):
+            self._wait(letter)
+        else:
+            letter.answer(result)
+
+    def _wait(self, letter: Letter[Any]) -> None:
+        self._waiting.setdefault(letter, time.monotonic() + self._store.patience)
+
+    def _end_waits(self) -> None:
+        """Closing waits for a user's write, but not for upkeep, which the next host does as well."""
+        now = time.monotonic()
+        for letter, deadline in list(self._waiting.items()):
+            is_upkeep = not (isinstance(letter.message, Op) and letter.message.user())
+            if not letter.is_set and (now > deadline or (self._is_closing and is_upkeep)):
+                letter.answer(Locked())
+                self.failing = True
+            if letter.is_set:
+                del self._waiting[letter]
 
     async def _watch(self) -> None:
         """A host loop that is never idle starves our thread of the GIL, so make it pause for a slow batch."""

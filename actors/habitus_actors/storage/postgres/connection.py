@@ -10,6 +10,7 @@ import time
 from collections import OrderedDict
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
@@ -21,11 +22,12 @@ from psycopg.types.numeric import Int8BinaryDumper
 from habitus_codecs.errors import HabitusError
 
 from .. import schema
-from ..store import PAGE
+from ..store import PAGE, Locked
 
 # Seconds, in rising order: a frozen host loses its locks before those who wait for them give up, and
 # the server gives up on a statement before we give up on the server.
 IDLE, STATEMENT, SILENCE = 5.0, 8.0, 10.0
+_MOMENT = "250ms"  # that a write waits for its users' locks before it lets reads pass
 
 _DEFAULTS = {"connect_timeout": "5", "keepalives_idle": "30"}
 _FIXED = {
@@ -45,17 +47,33 @@ _POOLING = (
     "or through a pool in session mode (PgBouncer: pool_mode = session)"
 )
 _LOST_SESSION = errors.UndefinedTable, errors.DuplicatePreparedStatement, errors.InvalidSqlStatementName
-_IDENTITY = "SELECT (SELECT body FROM meta WHERE name = 'secret'), (SELECT version FROM habitus_schema)"
+# The last column changes with any restore. A dump inserts the secret's row again, in a new transaction, and a
+# restore of the server's files or a failover starts another server process.
+_IDENTITY = """
+    SELECT (SELECT body FROM meta WHERE name = 'secret'), (SELECT version FROM habitus_schema),
+        (SELECT concat_ws(' ', tableoid, xmin, extract(epoch FROM pg_postmaster_start_time()))
+            FROM meta WHERE name = 'secret')
+"""
 # The conflict clause changes nothing, but locks the row. So a user's first write is locked like any other.
+# Counting the rows takes the locks first, so the short timeout is lifted only once they are held.
 _BEGIN = f"""
     WITH locked AS (
         INSERT INTO locks (id) SELECT unnest(CAST(? AS BIGINT[])) ORDER BY 1
-        ON CONFLICT (id) DO UPDATE SET id = excluded.id WHERE false
+        ON CONFLICT (id) DO UPDATE SET id = excluded.id WHERE false RETURNING 1
     ), receipt AS (
         INSERT INTO commits (id, batch, at) VALUES (?, ?, now())
         ON CONFLICT (id) DO UPDATE SET batch = excluded.batch, at = excluded.at
-    ) {_IDENTITY}
+    ) {_IDENTITY}, set_config('lock_timeout', CAST(0 * count(*) AS TEXT), true) FROM locked
 """
+
+
+@dataclass
+class Opened:
+    """The database that a store has opened. Its connections, one after another, share this."""
+
+    secret: bytes
+    origin: str | None = None
+    restores: int = 0  # A restart counts as one, since nothing tells it from a restore of the files.
 
 
 def parse(url: str) -> dict[str, Any]:
@@ -84,9 +102,10 @@ class Connection:
 
     Error: type[Exception] = psycopg.Error
     skip_locked = "FOR UPDATE SKIP LOCKED"
+    begin_snapshot = "BEGIN ISOLATION LEVEL REPEATABLE READ"
     row_address = "ctid"
     scrubs = False
-    restores = 0  # The server gives no sign of one.
+    restores = 0
 
     def __init__(self, options: dict[str, Any]) -> None:
         self.in_doubt = self._is_pooled = False
@@ -94,7 +113,7 @@ class Connection:
         self.silence = SILENCE
         self._id, self._batch = secrets.token_bytes(16), 0
         self._password = options.get("password")
-        self._secret = b""
+        self._opened = Opened(b"")
         self._waiting_since: float | None = None
         self._closed = threading.Event()
         self._raw = self._connect(options)
@@ -133,17 +152,21 @@ class Connection:
     def set_up(self) -> None:
         self.run(_SESSION.format(idle=IDLE * 1000, statement=STATEMENT * 1000))
 
-    def expect(self, secret: bytes) -> None:
-        """Refuse any database but the one with this secret, now and at each `begin`."""
-        self._secret = secret
+    def expect(self, opened: Opened) -> None:
+        """Refuse any database but this one, now and at each `begin`."""
+        self._opened = opened
         self._recognize(_IDENTITY)
 
     def _recognize(self, sql: str, *params: object) -> None:
-        [(secret, version)] = self.rows(sql, *params)
-        if (secret, version) != (self._secret, schema.VERSION):
+        [(secret, version, origin, *_)] = self.rows(sql, *params)
+        opened = self._opened
+        if (secret, version) != (opened.secret, schema.VERSION):
             raise HabitusError(
                 "unavailable", "the database was replaced or upgraded since it was opened; open it again"
             )
+        if opened.origin not in (None, origin):
+            opened.restores += 1
+        opened.origin, self.restores = origin, opened.restores
 
     def rows(self, sql: str, *params: object) -> list[tuple[Any, ...]]:
         self.run(sql, *params)
@@ -177,8 +200,11 @@ class Connection:
         # Three bytes of a digest bound the table, and are too few to name anyone.
         locks = ",".join({str(int.from_bytes(user[:3])) for user in users})
         self._batch += 1
-        self.run("BEGIN")
-        self._recognize(_BEGIN, f"{{{locks}}}", self._id, self._batch)
+        self.run(f"BEGIN; SET LOCAL lock_timeout = '{_MOMENT}'")
+        try:
+            self._recognize(_BEGIN, f"{{{locks}}}", self._id, self._batch)
+        except errors.LockNotAvailable:
+            raise Locked from None
 
     def commit(self) -> None:
         """If the answer is lost it sets `in_doubt`, and the caller must settle that before it says more."""

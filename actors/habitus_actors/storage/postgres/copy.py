@@ -34,8 +34,8 @@ async def copy(source: Snapshot, url: str, progress: Progress) -> dict[str, int]
     try:
         tx = await client.hop(client.connect)
         await client.hop(_claim, tx, source.version)
-        # A pending purge is about the file's bytes, which do not come along.
-        counts = {t: await source.count(t) for t in schema.tables(source.version) if t != "purge"}
+        tables = [table for table in schema.tables(source.version) if table not in schema.OF_THE_FILE]
+        counts = {table: await source.count(table) for table in tables}
         done, total = 0, sum(counts.values())
         progress(done, total)
         for table in counts:
@@ -75,7 +75,7 @@ def _claim(tx: Connection, version: int) -> None:
     # Every batch of a running host starts in `locks`, so none can write beside us.
     tx.run("LOCK TABLE locks IN EXCLUSIVE MODE")
     tables = schema.tables(found)
-    if any(tx.rows(f"SELECT 1 FROM {table} LIMIT 1") for table in tables if table not in ("meta", "purge")):
+    if any(tx.rows(f"SELECT 1 FROM {table} LIMIT 1") for table in {*tables} - {"meta", *schema.OF_THE_FILE}):
         raise HabitusError("conflict", "the target is not empty: it already holds Habitus's data")
     if found > version:
         tx.run(f"DROP TABLE {', '.join(tables)}")

@@ -96,7 +96,7 @@ def diagnose(tx: Tx) -> Diagnosis:
     problems = [f"the table {name} is missing" for name in sorted({*schema.TABLES, *_OWN} - _tables(tx))]
     if not problems:
         try:
-            tx.run("BEGIN ISOLATION LEVEL REPEATABLE READ")
+            tx.run(tx.begin_snapshot)
             problems = damaged_rows(tx)
         finally:
             tx.rollback()

@@ -17,7 +17,7 @@ from ..batch import run_batch
 from ..store import NO_SERVER_BACKUP, Diagnosis, Op, Progress
 from ..upkeep import Meta
 from . import layout
-from .connection import Connection, parse
+from .connection import STATEMENT, Connection, Opened, parse
 
 T = TypeVar("T")
 
@@ -86,9 +86,10 @@ class Client:
 class PostgresStore(Client):
     files: tuple[str, ...] = ()
     scrubs = False
+    patience = STATEMENT
 
     _tx: Connection
-    _secret: bytes
+    _opened: Opened
     _lost_at: float | None = None
     _retry_at = _pause = 0.0
 
@@ -108,14 +109,14 @@ class PostgresStore(Client):
         if (version := layout.enter(tx, create=create)) < schema.VERSION:
             with tx.patient():
                 layout.migrate(tx, version, schema.VERSION, upgrade)
-        self._secret = Meta().run(tx)["secret"]
+        self._opened = Opened(Meta().run(tx)["secret"])
         tx.run("COMMIT")
-        tx.expect(self._secret)
+        tx.expect(self._opened)
 
     def _connected(self) -> Connection:
         """A connection that has just answered, from the database that we opened."""
         try:
-            self._tx.expect(self._secret)
+            self._tx.expect(self._opened)
         except psycopg.Error:
             if not self._tx.lost:
                 raise
@@ -134,7 +135,7 @@ class PostgresStore(Client):
     def _reconnect(self) -> HabitusError | None:
         try:
             tx = self.connect()
-            tx.expect(self._secret)
+            tx.expect(self._opened)
         except psycopg.Error as error:
             return self._failure(error)
         except HabitusError as refusal:

@@ -1,0 +1,30 @@
+"""Answers a question about a scope without the write lock, for when another process holds it."""
+
+from msgspec.structs import replace
+
+from habitus_codecs.messages import Inject, Inspect, Look, Message
+
+from ..preferences.decide import Ruling
+from ..preferences.draft import Commit
+from .scopes import Decide
+from .store import Read, Tx
+
+
+def only_reads(message: Message) -> bool:
+    """A turn's overlay is no mere read, since it records what the turn was shown."""
+    return isinstance(message, Look | Inspect) or (isinstance(message, Inject) and message.turn is None)
+
+
+class Peek(Read[Ruling], frozen=True):
+    """What has expired is left out of the answer. The next write stores that, and emits its events."""
+
+    decision: Decide
+
+    def run(self, tx: Tx) -> Ruling:
+        tx.run(tx.begin_snapshot)
+        try:
+            ruling = self.decision.plan(tx)
+        finally:
+            tx.rollback()
+        # With no revision, no actor caches a state that was never stored.
+        return replace(ruling, commit=Commit(self.decision.scope, 0, ruling.commit.now), events=[])
