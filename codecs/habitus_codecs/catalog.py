@@ -43,6 +43,7 @@ class Entry(Struct, frozen=True):
         alias: Its short name, for commands.
         habit: Whether it is about how to work. People ask for those in passing, and again and again.
         kept: The values that tool calls are held to, once the owner has chosen them.
+        includes: For a value that asks for all that some others do, those others.
         replaceable: Whether a host may declare a key of this name, which then takes its place.
     """
 
@@ -51,6 +52,7 @@ class Entry(Struct, frozen=True):
     alias: str | None = None
     habit: bool = False
     kept: tuple[str, ...] = ()
+    includes: Mapping[str, tuple[str, ...]] = {}
     replaceable: bool = False
 
 
@@ -58,8 +60,14 @@ def _style(alias: str, sentences: Mapping[str, str], *, replaceable: bool = Fals
     return Entry("T1", sentences, alias, replaceable=replaceable)
 
 
-def _habit(alias: str, sentences: Mapping[str, str], *, kept: tuple[str, ...] = ()) -> Entry:
-    return Entry("T1", sentences, alias, habit=True, kept=kept, replaceable=True)
+def _habit(
+    alias: str,
+    sentences: Mapping[str, str],
+    *,
+    kept: tuple[str, ...] = (),
+    includes: Mapping[str, tuple[str, ...]] | None = None,
+) -> Entry:
+    return Entry("T1", sentences, alias, habit=True, kept=kept, includes=includes or {}, replaceable=True)
 
 
 def _package_managers(alias: str, ecosystem: str, *managers: str) -> Entry:
@@ -155,6 +163,7 @@ KEYS: Mapping[str, Entry] = {
             "test-first": "Write a failing test first, then the code that makes it pass.",
             "on-request": "Write new tests only when asked.",
         },
+        includes={"test-first": ("with-change",)},
     ),
     "work.docs": _habit(
         "docs",
@@ -163,6 +172,7 @@ KEYS: Mapping[str, Entry] = {
             "changelog": "Add a changelog entry for each change that users would notice.",
             "both": "Update the documentation and the changelog with each change that affects them.",
         },
+        includes={"both": ("docs", "changelog")},
     ),
     "work.autonomy": _habit(
         "autonomy",
@@ -190,6 +200,7 @@ KEYS: Mapping[str, Entry] = {
             "current": "Stay on the current branch, and create another only when asked.",
         },
         kept=("new-branch", "worktree"),
+        includes={"worktree": ("new-branch",)},
     ),
     "git.commits": _habit(
         "commits",
@@ -234,11 +245,6 @@ _KEY = re.compile(r"[a-z][a-z0-9_]{0,31}\.[a-z][a-z0-9_]{0,31}")
 _VALUE = re.compile(r"[a-z0-9][a-z0-9_-]{0,31}")
 _SENTENCE = re.compile(r"[^<>\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]{1,200}")
 _MAX_HOST_KEYS = _MAX_HOST_VALUES = 32
-
-
-def fallback(language: str) -> str:
-    """The overlay line for a language that was only inferred."""
-    return f"When a message's own language is unclear, answer in {language_name(language)}."
 
 
 class Catalog:
@@ -287,6 +293,13 @@ class Catalog:
     def is_kept(self, key: str, value: str) -> bool:
         """Whether tool calls are held to this value, once the owner has chosen it."""
         return key in self.entries and value in self.entries[key].kept
+
+    def beside(self, key: str, wanted: str, chosen: str | None) -> str:
+        """The value that gives an owner what they want and keeps what they chose, or else `wanted`."""
+        for value, included in self.entries[key].includes.items():
+            if chosen != wanted and {wanted, chosen} <= {value, *included}:
+                return value
+        return wanted
 
     def keys(self, *tiers: Tier) -> list[str]:
         return sorted(key for key, entry in self.entries.items() if entry.tier in tiers)

@@ -29,6 +29,7 @@ class Admitted(Struct, frozen=True):
     active: dict[str, str] | None = None  # the overlay after it, where another of its batch follows
     offer: Offer | None = None
     outranked: str | None = None  # the explicit choice that keeps this feedback from having any effect
+    dropped: tuple[str, ...] = ()  # after a choice: the keys that the overlay has no room for
 
 
 class Inspection(Struct, frozen=True):

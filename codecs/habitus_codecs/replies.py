@@ -30,9 +30,18 @@ def _listed(active: Mapping[str, str], language: str) -> str:
     return _pairs(active) or plain("none", language)
 
 
-def _unused(chosen: Mapping[str, str | None], active: Mapping[str, str], language: str) -> str:
-    waiting = [(key, value) for key, value in chosen.items() if value not in (None, active.get(key))]
-    return "".join(plain("not-in-use", language, key=key, value=value) for key, value in waiting)
+def _unused(
+    chosen: Mapping[str, str | None], active: Mapping[str, str], dropped: Sequence[str], language: str
+) -> str:
+    """Says which of the new choices are not in use, and what the overlay has no room for."""
+    sentences = [
+        plain("not-in-use", language, key=key, value=value)
+        for key, value in chosen.items()
+        if value not in (None, active.get(key)) and key not in dropped
+    ]
+    if dropped:
+        sentences.append(" " + plain("no-room", language, keys=", ".join(dropped)))
+    return "".join(sentences)
 
 
 def usage(command: Command, catalog: Catalog, language: str) -> str:
@@ -60,7 +69,9 @@ def feedback(
         "noted-everywhere" if command.everywhere else "noted", language, active=_listed(active, language)
     )
     chosen = command.signals[-1].interpretation == "explicit-selection" and catalog.tier(key) == "T1"
-    return noted + _unused({key: value} if chosen and not admitted.replayed else {}, active, language)
+    if not chosen or admitted.replayed:
+        return noted
+    return noted + _unused({key: value}, active, admitted.dropped, language)
 
 
 def answer(command: Command, report: Report, language: str) -> str:
@@ -72,7 +83,7 @@ def answer(command: Command, report: Report, language: str) -> str:
     crossed = command.everywhere and any(report.answered.values())
     listed = _pairs(active) or say("offer", "nothing", language)
     done = say("offer", "yes-everywhere" if crossed else "yes", language, active=listed)
-    return done + _unused(report.answered, active, language)
+    return done + _unused(report.answered, active, report.status.dropped, language)
 
 
 def control(command: Command, report: Report, language: str, lasting: bool, approvals: Sequence[str]) -> str:
@@ -89,7 +100,7 @@ def control(command: Command, report: Report, language: str, lasting: bool, appr
         own = [
             p for p in report.preferences if p.basis != "observed" or status.everywhere.get(p.key) != p.value
         ]
-        lines = [_explained(p, status, language, lasting) for p in own]
+        lines = [_explained(p, status, language) for p in own]
         lines = lines + _beside(status, approvals, language) or [plain("empty", language)]
         if status.mode != "active":
             mode = plain(status.mode, language)
@@ -134,20 +145,22 @@ def _forgotten(command: Command, report: Report, status: Status, language: str) 
 
 def _beside(status: Status, approvals: Sequence[str], language: str) -> list[str]:
     lines = [plain("everywhere", language, everywhere=_pairs(status.everywhere))] if status.everywhere else []
-    lines += [plain("everywhere-paused", language)] * status.everywhere_paused
-    return [
-        *lines,
-        *approvals,
-        *([plain("open-offer", language, offer=status.offer.text)] if status.offer else []),
-    ]
+    if status.everywhere_paused:
+        lines.append(plain("everywhere-paused", language))
+    if status.dropped:
+        lines.append(plain("no-room", language, keys=", ".join(status.dropped)))
+    lines += approvals
+    if status.offer:
+        lines.append(plain("open-offer", language, offer=status.offer.text))
+    return lines
 
 
-def _explained(p: Preference, status: Status, language: str, lasting: bool) -> str:
+def _explained(p: Preference, status: Status, language: str) -> str:
     if (p.state, p.basis) == ("active", "outranked") and p.key in status.everywhere:
         return plain("overridden", language, p=p)
+    if p.lasting:
+        return plain("lasting", language, p=p, why=p.why(language))
     day = datetime.fromtimestamp(p.expires_at / 1000, UTC).date()
-    if lasting and (p.claim, p.basis) == ("tentative", "explicit"):
-        return plain("lasting", language, p=p, why=p.why(language), day=day)
     line = plain("line", language, p=p, why=p.why(language), percent=round(p.confidence_bps / 100))
     return line + plain("until", language, day=day) if p.claim == "tentative" else line
 

@@ -7,6 +7,9 @@ from msgspec import Struct
 from .catalog import Tier
 from .wording import say
 
+# The `expires_at` of a lasting choice: the last day that a `datetime` can hold.
+NEVER = 253_402_214_400_000
+
 Claim = Literal["tentative", "proposed", "confirmed", "rejected", "expired"]
 Effect = Literal["active", "shadow", "inactive", "rolled-back"]
 Reason = Literal[
@@ -46,6 +49,7 @@ class Preference(Struct, frozen=True):
         reason: The cause of its latest change.
         basis: The class of evidence behind it. `why` puts that in words.
         evidence_mass: The weight of all evidence on its key, observations included.
+        expires_at: When it expires without more support. For a `lasting` choice, a day in the year 9999.
         promotion: How its proposal to the memory stands.
         needs: The signals that a memory proposal still lacks, by channel: "chat", "choice" or "any".
     """
@@ -71,6 +75,11 @@ class Preference(Struct, frozen=True):
 
     def __hash__(self) -> int:  # `needs` would keep it out of a set
         return hash((self.id, self.version))
+
+    @property
+    def lasting(self) -> bool:
+        """Whether it is a choice that holds until its owner changes or forgets it."""
+        return self.expires_at == NEVER
 
     def why(self, language: str = "en") -> str:
         """Why it is in this state, in English or, for "zh", in Chinese."""
@@ -118,6 +127,7 @@ class Status(Struct, frozen=True):
         active: What the overlay holds.
         everywhere: The user's choices for every workspace, whether or not they apply in this one.
         offer: The open one.
+        dropped: The keys that apply here, but that the overlay has no room for.
     """
 
     mode: Literal["active", "paused", "disabled"]
@@ -130,6 +140,7 @@ class Status(Struct, frozen=True):
     everywhere: dict[str, str] = {}
     offer: Offer | None = None
     everywhere_paused: bool = False  # `everywhere` is then empty
+    dropped: tuple[str, ...] = ()
 
 
 class Report(Struct, frozen=True, omit_defaults=True, tag="report"):

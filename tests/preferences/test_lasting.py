@@ -1,7 +1,10 @@
-"""Choices that the owner's turns renew, and the language `auto`."""
+"""Choices that last, expiry by a clock that was ahead, and the language `auto`."""
 
 import pytest
 
+from habitus_actors.storage.scopes import habits
+from habitus_actors.storage.store import Read
+from habitus_codecs.catalog import KEYS
 from tests.preferences.talk import (
     BE_CONCISE,
     CONCISE,
@@ -13,7 +16,6 @@ from tests.preferences.talk import (
     active,
     ada_of,
     find,
-    hint,
     say,
     signals,
 )
@@ -46,49 +48,55 @@ async def test_an_owner_who_chose_german_and_types_english_daily_still_gets_germ
 
 
 @WAYS
-async def test_a_choice_ends_when_its_owner_has_been_away_and_no_turn_revives_it(ada, clock, choice):
+@pytest.mark.parametrize("paused", [False, True])
+async def test_a_choice_outlasts_years_away_and_its_own_signal(app, ada, clock, choice, paused):
     await say(ada, choice)
-    clock.advance(days=29)
-    await say(ada, "ok")
-    clock.advance(days=29, hours=23)
-    assert await active(ada) == IN_GERMAN
-    clock.advance(hours=1)
-    assert await active(ada) == (await say(ada, "ok")).active == {}
+    if paused:
+        await ada.pause()
+    for _ in range(4):
+        clock.advance(days=200)
+        await app.maintain()
+    await ada.resume()
+    assert (await active(ada), await signals(ada), await signals(ada.everywhere)) == (IN_GERMAN, 0, 0)
+    assert (await say(ada, ENGLISH, 7)).active == IN_GERMAN
+    assert (await say(ada, "/feedback language fr")).active == {LANGUAGE: "fr"}
 
 
 @WAYS
-@pytest.mark.parametrize("sign", ["not the owner", "unfinished", "observed"])
-async def test_only_the_owners_completed_turns_renew(ada, clock, choice, sign):
-    await say(ada, choice)
-    clock.advance(days=20)
-    if sign == "unfinished":
-        await ada.begin_turn("ok", id="open")
-    elif sign == "observed":
-        await hint(ada, LANGUAGE, "de")
-    else:
-        await say(ada, "ok", from_owner=False)
-    clock.advance(days=10)
-    assert await active(ada) == {}
+@pytest.mark.parametrize(("made", "read"), [(False, True), (True, False)])
+async def test_a_choice_lasts_if_it_was_made_or_is_read_under_the_setting(opened, clock, choice, made, read):
+    async with opened(lasting_choices=made) as app:
+        await say(ada_of(app), choice)
+    clock.advance(days=100)
+    async with opened(lasting_choices=read) as app:
+        assert await active(ada_of(app)) == IN_GERMAN
+        await app.maintain()
+        assert await active(ada_of(app)) == IN_GERMAN
 
 
 @WAYS
-@pytest.mark.parametrize("paused", ["", " everywhere"])
-async def test_an_owner_who_talks_through_a_pause_is_not_away(ada, clock, choice, paused):
-    await say(ada, choice)
-    assert f"until /learning resume{paused}." in (await say(ada, f"/learning pause{paused}")).reply
-    for _ in range(3):
-        clock.advance(days=20)
-        await say(ada, "ok")
-    assert (await say(ada, f"/learning resume{paused}")).active == IN_GERMAN
+async def test_the_setting_revives_no_choice_that_had_expired(opened, clock, choice):
+    async with opened() as app:
+        await say(ada_of(app), choice)
+        clock.advance(days=31)
+        await app.maintain()
+    async with opened(lasting_choices=True) as app:
+        assert await active(ada_of(app)) == {}
 
 
-async def test_a_turn_in_any_workspace_renews_everywhere_and_nothing_else(app, ada, clock):
-    await say(ada, BE_CONCISE)
-    await ada.everywhere.choose(LANGUAGE, "de")
-    for _ in range(3):
-        clock.advance(days=20)
-        await say(app.user("ada", workspace="/other"), "ok")
-    assert await active(ada) == IN_GERMAN
+@WAYS
+@pytest.mark.parametrize("meanwhile", [None, "fr"])
+async def test_an_expiry_by_a_clock_that_was_ahead_is_undone(opened, clock, choice, meanwhile):
+    async with opened() as app:
+        ada = ada_of(app)
+        await say(ada, choice)
+        clock.advance(days=40)
+        await app.maintain()
+        assert await active(ada) == {}
+        if meanwhile:
+            await ada.choose(LANGUAGE, meanwhile, everywhere="everywhere" in choice)
+        clock.advance(days=-39)
+        assert await active(ada) == (await say(ada, ENGLISH, 7)).active == {LANGUAGE: meanwhile or "de"}
 
 
 async def test_inferred_values_expire_as_before(ada, clock):
@@ -98,7 +106,7 @@ async def test_inferred_values_expire_as_before(ada, clock):
         assert (await say(ada, "ok")).active == expected
 
 
-async def test_renewal_is_no_change_and_brings_back_no_rollback(ada, clock):
+async def test_time_changes_no_choice_and_brings_back_no_rollback(ada, clock):
     await say(ada, BE_CONCISE)
     before = await find(ada, "concise"), await ada.overlay(), await ada.history()
     clock.advance(days=1)
@@ -113,15 +121,66 @@ async def test_renewal_is_no_change_and_brings_back_no_rollback(ada, clock):
     assert (await say(ada, "ok")).active == {}
 
 
-async def test_a_choice_that_waits_for_room_is_renewed_too(opened, clock):
+async def test_the_cap_counts_only_inferred_values(opened):
     async with opened(lasting_choices=True, max_active_overlays=1) as app:
         ada = ada_of(app)
-        await ada.choose(LANGUAGE, "de")
-        await say(ada, BE_CONCISE)
-        for _ in range(5):
-            clock.advance(days=25)
-            await say(ada, "ok")
-        assert (await ada.rollback(LANGUAGE)).status.active == CONCISE
+        await ada.choose("response.tone", "direct")
+        await say(ada, TOO_LONG, 2)
+        await ada.choose("response.emoji", "none")
+        await ada.choose("work.scope", "minimal", everywhere=True)
+        await say(ada, ENGLISH, 6)
+        assert set(await active(ada)) == {"response.tone", VERBOSITY, "response.emoji", "work.scope"}
+        await say(ada, BE_CONCISE)  # This frees the one place for what is inferred.
+        assert (await active(ada))[LANGUAGE] == "en"
+
+
+LONGEST = {
+    key: max(e.sentences, key=lambda v: len(e.sentences[v])) for key, e in KEYS.items() if e.tier == "T1"
+}
+
+
+@pytest.mark.parametrize("everywhere", [False, True])
+async def test_an_owner_who_chose_every_key_has_them_all(ada, everywhere):
+    for key, value in (LONGEST | {LANGUAGE: "zh-TW"}).items():
+        await ada.choose(key, value, everywhere=everywhere)
+    overlay = await ada.overlay()
+    assert (overlay.active.keys(), overlay.dropped) == (LONGEST.keys(), ())
+
+
+async def test_a_choice_that_pushes_another_out_of_a_full_overlay_says_so(opened):
+    async with opened(lasting_choices=True, max_overlay_bytes=256) as app:
+        ada = ada_of(app)
+        await say(ada, "/feedback work.tests test-first")
+        await say(ada, "/feedback work.docs both")
+        reply = (await say(ada, "/feedback code.reuse existing-first")).reply
+        dropped = (await ada.status()).dropped
+        assert "work.tests" in dropped
+        for said in reply, (await say(ada, "/learning status")).reply:
+            assert f"is not told of: {', '.join(dropped)}." in said
+
+
+async def test_tool_calls_are_held_only_to_the_habits_that_were_chosen_and_apply(app, ada, clock):
+    class Habits(Read, frozen=True):
+        def run(self, tx):
+            return habits(tx, app._link.engine.rules, ada._seat.id, clock())
+
+    await ada.observer().hint("git.commits", "when-asked", id="h", lasting=True)
+    await ada.choose("work.scope", "minimal")
+    await ada.choose(LANGUAGE, "zh-CN")
+    for key, value in ("tools.js_packages", "pnpm"), ("git.branching", "new-branch"):
+        await ada.choose(key, value, everywhere=True)
+    await ada.choose("git.branching", "current")
+    await ada.choose("work.checks", "before-done")
+    clock.advance(days=400)
+    found = await app._link.store(Habits())
+    assert (found.kept, found.language) == (
+        {"work.checks": "before-done", "tools.js_packages": "pnpm"},
+        "zh-CN",
+    )
+    await ada.everywhere.pause()
+    assert (await app._link.store(Habits())).kept == {"work.checks": "before-done"}
+    await ada.pause()
+    assert (await app._link.store(Habits())).kept == {}
 
 
 @pytest.mark.parametrize("where", ["", " everywhere"])

@@ -232,12 +232,47 @@ async def test_an_owner_who_ignores_offers_sees_two_in_400_days(ada, clock, ever
 
 
 @pytest.mark.parametrize("end", ["pause", "forget", "erase", "rotate"])
-async def test_a_control_ends_the_offer_and_is_not_held_against_it(ada, end):
+async def test_a_control_ends_the_offer_and_is_not_held_against_it(ada, clock, end):
     await hint(ada, VERBOSITY, "concise", lasting=True)
     await getattr(ada, end)(*[habitus.Lineage("next")] * (end == "rotate"))
     await ada.resume()
     assert ((await say(ada, YES)).active, await open_offer(ada)) == ({}, None)
+    clock.advance(days=1)
     assert (await say(ada, PLAIN_REQUEST, 3)).offer == SHORT
+
+
+async def test_an_owner_gets_one_offer_a_day_in_all_workspaces_and_the_other_waits(app, ada, clock):
+    other, bo = app.user("ada", workspace="/other"), app.user("bo")
+    await say(other, "ok")
+    assert await hint(ada, STRUCTURE, "prose", 3)
+    await say(ada, NO)
+    assert await hint(other, VERBOSITY, "concise", 3) is None
+    assert await hint(bo, VERBOSITY, "concise", 3) == SHORT
+    clock.advance(hours=23)
+    assert (await say(other, "ok")).offer is None
+    clock.advance(hours=1)
+    assert (await say(other, "ok")).offer == SHORT
+    assert await hint(ada, "response.emoji", "none", 3) is None
+    assert await hint(ada, "response.tone", "direct", lasting=True)
+    assert await ada.scopes() == [other.scope, ada.scope]
+
+
+async def test_hints_for_a_habit_count_for_90_days_and_beside_its_other_values(ada, clock):
+    for value in "docs", "changelog", "docs", "changelog":
+        assert await hint(ada, "work.docs", value) is None
+        clock.advance(days=20)
+    assert (await hint(ada, "work.docs", "docs")).choices == {"work.docs": "docs"}
+    await say(ada, YES)
+    clock.advance(days=1)
+    assert (await hint(ada, "work.docs", "changelog", 3)).choices == {"work.docs": "both"}
+    await say(ada, YES)
+    assert await hint(ada, "work.docs", "docs", lasting=True) is None
+
+
+@pytest.mark.parametrize(("value", "kept"), [("before-done", True), ("quick-only", False)])
+async def test_an_offer_says_whether_tool_calls_will_be_held_to_it(ada, value, kept):
+    offer = await hint(ada, "work.checks", value, lasting=True)
+    assert ("Tool calls will be held to this" in offer.text) == kept
 
 
 async def test_a_yes_sent_again_accepts_no_later_offer(ada):

@@ -3,12 +3,14 @@
 1. Only the owner's evidence activates a value, and only a T1 value.
 2. The strongest class controls a key: explicit, then typed, then behavioral.
 3. A key has at most one active value. A key past the cap waits, and evicts nothing.
+   A lasting choice is outside the cap: it neither waits nor takes a place.
 4. Every activation passes `refusal`, whoever asks for it.
 """
 
 from typing import Literal
 
 from habitus_codecs.errors import HabitusError
+from habitus_codecs.reports import NEVER
 
 from .draft import Draft
 from .scoring import fresh, score
@@ -38,7 +40,15 @@ def active(d: Draft) -> dict[str, Hypothesis]:
     }
 
 
-def expires_at(d: Draft, hypothesis: Hypothesis) -> int:
+def lasts(topic: Topic, value: str) -> bool:
+    """Whether the value is the owner's lasting choice for its key."""
+    mark = topic.explicit
+    return mark is not None and mark.lasting and not mark.spent and mark.value == value
+
+
+def expires_at(d: Draft, topic: Topic, hypothesis: Hypothesis) -> int:
+    if lasts(topic, hypothesis.value):
+        return NEVER
     return hypothesis.supported_at + d.config.hypothesis_ttl_ms
 
 
@@ -60,7 +70,7 @@ def controlling(d: Draft, topic: Topic) -> tuple[Class, str] | None:
         if (
             mark
             and not mark.spent
-            and mark.at > d.window
+            and (mark.lasting or mark.at > d.window)
             and mark.position > bar(topic.hypotheses[mark.value], explicit)
         ):
             return "explicit" if explicit else "typed", mark.value
@@ -72,7 +82,7 @@ def is_ready(d: Draft, topic: Topic, hypothesis: Hypothesis) -> bool:
     if hypothesis.phase != "shadow":
         return False
     match controlling(d, topic):
-        case ("explicit", hypothesis.value):  # a lasting choice outlives its signal
+        case ("explicit", hypothesis.value):
             return True
         case ("behavioral", hypothesis.value):
             return streak(d, topic) >= config.min_behavioral_signals_for_activation
@@ -93,7 +103,8 @@ def refusal(d: Draft, key: str, hypothesis: Hypothesis) -> HabitusError | None:
         return HabitusError("forbidden-tier", "only a T1 preference can be activated")
     if not is_ready(d, topic, hypothesis):
         return HabitusError("not-ready", "it is not a shadow hypothesis with enough evidence from its owner")
-    if len(active(d)) >= d.config.max_active_overlays:
+    capped = sum(not lasts(d.state.topics[other], h.value) for other, h in active(d).items())
+    if capped >= d.config.max_active_overlays and not lasts(topic, hypothesis.value):
         return HabitusError("not-ready", "as many preferences are active as max_active_overlays allows")
     if active_in(topic):
         return HabitusError("conflict", "another value of this key is active")

@@ -1,9 +1,7 @@
-"""How far explicit choices reach: in time, and across a user's workspaces.
+"""The choices that hold in all of a user's workspaces.
 
-1. Under `lasting_choices`, each turn that the owner completes renews the standing choices, and revives none.
-   That holds during a pause too, since the owner is not away.
-2. Only an explicit choice, its rollback and its renewal cross to the scope for everywhere.
-3. What crosses is committed together with the message that caused it.
+1. Only an explicit choice and its rollback cross to the scope for everywhere.
+2. What crosses is committed together with the message that caused it.
 """
 
 from collections.abc import Iterable
@@ -14,32 +12,19 @@ from habitus_codecs.identity import Scope
 from habitus_codecs.messages import Stamp
 from habitus_codecs.signals import Signal
 
-from . import evidence, fence
+from . import evidence, fence, lifetime
 from .activation import active_in
 from .draft import Draft
-from .precedence import for_everywhere, own_choice, principal
+from .precedence import for_everywhere, principal
 from .state import Position, names_of_everywhere
 from .transitions import roll_back
 
-# A write for everywhere makes each of the user's scopes reload, so it waits for an hour of the 30 days.
-RENEWALS_IN_A_LIFETIME = 720
 
-
-def renew(d: Draft, at: int) -> None:
-    """The owner was here at this time."""
-    _renew(d, at)
-    if (shared := for_everywhere(d, paused_too=True)) and d.everywhere:
-        oldest = min(d.everywhere.topics[key].hypotheses[value].supported_at for key, value in shared.items())
-        if at - oldest >= d.config.hypothesis_ttl_ms // RENEWALS_IN_A_LIFETIME:
-            _renew(_across(d), at)
-
-
-def _renew(d: Draft, at: int) -> None:
-    for key, topic in d.state.topics.items():
-        if (mark := topic.explicit) and mark.at < at and own_choice(d, key):
-            h = topic.hypotheses[mark.value]
-            renewed = {**topic.hypotheses, h.value: replace(h, supported_at=max(at, h.supported_at))}
-            d.update_topic(key, explicit=replace(mark, at=at), hypotheses=renewed)
+def catch_up(d: Draft) -> None:
+    """No turn runs in the scope for everywhere, so a workspace undoes what expired there too early."""
+    topics = d.everywhere.topics.values() if d.everywhere else ()
+    if any(lifetime.expired_early(d, h) for topic in topics for h in topic.hypotheses.values()):
+        _across(d)
 
 
 def choose_everywhere(d: Draft, names: Scope, signals: Iterable[Signal], stamp: Stamp | None) -> bool:

@@ -17,7 +17,7 @@ from habitus_codecs import messages as m
 from habitus_codecs.catalog import AUTO, LANGUAGE
 from habitus_codecs.reports import Event
 
-from . import controls, evidence, operations, promotion, turns, views
+from . import choices, controls, evidence, operations, promotion, turns, views
 from .activation import active_in
 from .draft import Commit, Draft, Rows, Rulebook, Stored
 from .precedence import in_force, principal
@@ -68,6 +68,7 @@ def decide(
     d = Draft(rules, rows, state, Commit(scope, revision, message.now), shared)
     evidence.age(d)
     evidence.settle(d)
+    choices.catch_up(d)
     settled = d.state
     result = _HANDLERS[type(message)](d, message)
     if d.commit.signals:

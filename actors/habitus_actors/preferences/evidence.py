@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from habitus_codecs.identity import Scope
 from habitus_codecs.signals import Signal
 
-from . import offers, promotion
+from . import lifetime, offers, promotion
 from .activation import active_in, bar, candidate, controlling, expires_at, hypotheses, refusal, streak
 from .draft import Draft
 from .scoring import add, eligible
@@ -46,12 +46,16 @@ def record(
         siblings[signal.value] = _supported(own, row, tier)
     topic = _counted(replace(topic, hypotheses=siblings), row, 1)
     # A turn that finishes after its hypothesis would have expired is evidence, but decides nothing.
-    decides = eligible(signal) and at + d.config.hypothesis_ttl_ms > d.now
+    decides = eligible(signal) and (_lasts(d, signal) or at + d.config.hypothesis_ttl_ms > d.now)
     d.update(topics={**state.topics, signal.key: _marked(d, topic, row) if decides else topic})
     if decides:
         _react(d, row, reply_to)
         if tier == "T2":
             promotion.weigh(d, names, signal)
+
+
+def _lasts(d: Draft, signal: Signal) -> bool:
+    return signal.interpretation == "explicit-selection" and lifetime.choices_last(d, signal.key)
 
 
 def _supported(h: Hypothesis, row: Evidence, tier: str) -> Hypothesis:
@@ -85,7 +89,7 @@ def _marked(d: Draft, topic: Topic, row: Evidence) -> Topic:
     if signal.interpretation == "behavioral-inference":
         keep = d.config.min_behavioral_signals_for_activation
         return replace(topic, streak=_extended(topic.streak, row, keep))
-    mark = Mark(signal.value, row.position, row.at)
+    mark = Mark(signal.value, row.position, row.at, lasting=_lasts(d, signal))
     if signal.interpretation == "explicit-selection":
         # By admission alone, so that no step of the clock lets an older choice win.
         latest = topic.explicit is None or mark.position >= topic.explicit.position
@@ -163,14 +167,10 @@ def age(d: Draft) -> None:
 
 def settle(d: Draft) -> None:
     """Expire what has lapsed, then activate what is ready."""
-    lapsed, waiting = d.now - d.config.hypothesis_ttl_ms, False
-    for key, h in hypotheses(d):
-        waiting |= h.phase == "shadow"
-        if h.supported_at <= lapsed and h.phase in MORTAL:
-            move(d, key, h, "expired")
+    lifetime.expire(d)
     promotion.lapse(d)
     offers.lapse(d)
-    while waiting and d.config.autonomous_t1_enabled and (ready := candidate(d)):
+    while d.config.autonomous_t1_enabled and (ready := candidate(d)):
         move(d, *ready, "activated")
 
 
@@ -191,7 +191,7 @@ def sweep(d: Draft, limit: int) -> int:
 def due(d: Draft) -> int | None:
     """When maintenance next has work in this scope."""
     state = d.state
-    times = [expires_at(d, h) for _, h in hypotheses(d) if h.phase in MORTAL]
+    times = [expires_at(d, state.topics[key], h) for key, h in hypotheses(d) if h.phase in MORTAL]
     if state.first_at is not None:
         times.append(state.first_at + d.config.signal_ttl_ms)
     if state.promotion and state.promotion.state in promotion.OPEN:

@@ -6,6 +6,7 @@
 3. An offer is never for the explicit choice, and a later choice for its key ends it.
 4. An offer counts as ignored from the moment it is made, until it is answered.
 5. After a no, or a second ignored offer, that wish is not offered for 90 days.
+6. For a day after an offer in any of the owner's workspaces, only what they ask for outright is offered.
 """
 
 from collections.abc import Sequence
@@ -23,7 +24,10 @@ from .draft import Draft
 from .precedence import choice, for_everywhere, in_force
 from .state import START, Change, OpenOffer, Position, Topic, Wish
 
-HINTS, HINT_WINDOW = 3, 14 * DAY
+# So many like hints within so long lead to an offer. A habit comes up less often than a style does.
+STYLE_HINTS, STYLE_WINDOW = 3, 14 * DAY
+HABIT_HINTS, HABIT_WINDOW = 3, 90 * DAY
+REST = DAY  # between two offers to one owner
 OPEN_FOR, WAIT, SILENCE = DAY, 7 * DAY, 90 * DAY
 MAX_IGNORED = 2
 MAX_CHANGES = 3  # in one question
@@ -51,53 +55,101 @@ def weigh(
     spoken = _language(d, language, any(change.key == LANGUAGE for change in due))
     offer, shown = OpenOffer(tuple(due), d.now, position, id, spoken), d.state.offer
     waiting = {change.key for change in changes(d)}
-    if not (shown and waiting):
+    # Only a change of mind replaces an open offer. Anything else must leave a yes its meaning.
+    changes_mind = not waiting.isdisjoint(change.key for change in due)
+    if shown and changes_mind and position < shown.position:
+        return
+    if (changes_mind or not waiting) and _may_ask(d, due):
         _make(d, offer)
-    elif waiting.isdisjoint(change.key for change in due):
-        others = [c for c in _standing(d, d.state.queued) if all(c.key != new.key for new in due)]
-        d.update(queued=replace(offer, changes=(*others, *due)))
-    elif position >= shown.position:  # a change of mind; anything else must leave a yes its meaning
-        _make(d, offer)
+    else:
+        _queue(d, offer)
 
 
 def release(d: Draft, id: bytes) -> None:
-    """Make the queued offer, if none is open."""
-    if (queued := d.state.queued) and not changes(d):
+    """Make the queued offer, if none is open and it may be asked today."""
+    queued = d.state.queued
+    if queued is None or changes(d):
+        return
+    due = [c for c in _standing(d, queued) if _wish(d, c).quiet_until <= d.now]
+    if not due:
         d.update(queued=None)
-        if due := [c for c in _standing(d, queued) if _wish(d, c).quiet_until <= d.now]:
-            _make(d, replace(queued, changes=tuple(due), at=d.now, id=id))
+    elif _may_ask(d, due):
+        d.update(queued=None)
+        _make(d, replace(queued, changes=tuple(due), at=d.now, id=id))
+
+
+def _may_ask(d: Draft, due: Sequence[Change]) -> bool:
+    """The scope for everywhere knows when the owner was last asked. If it is damaged, nobody does."""
+    if any(change.urgent for change in due):
+        return True
+    shared = d.everywhere
+    # The distance counts either way, so that a clock that was once far ahead silences nothing.
+    return shared is not None and (shared.offered_at is None or abs(d.now - shared.offered_at) >= REST)
+
+
+def _queue(d: Draft, offer: OpenOffer) -> None:
+    keys = {change.key for change in offer.changes}
+    others = [change for change in _standing(d, d.state.queued) if change.key not in keys]
+    d.update(queued=replace(offer, changes=(*others, *offer.changes)))
 
 
 def _make(d: Draft, offer: OpenOffer) -> None:
-    asked = offer.changes[:MAX_CHANGES]
+    """Ask about the first few changes, the urgent ones first, and queue the rest."""
+    ranked = sorted(offer.changes, key=lambda change: not change.urgent)
+    asked, rest = tuple(ranked[:MAX_CHANGES]), tuple(ranked[MAX_CHANGES:])
+    if rest:
+        _queue(d, replace(offer, changes=rest))
     for change in asked:
         ignored = _wish(d, change).ignored + 1
         _put(d, change, Wish((), ignored, d.now + (WAIT if ignored < MAX_IGNORED else SILENCE)))
     d.update(offer=replace(offer, changes=asked))
+    if d.everywhere is not None:
+        d.across().update(offered_at=d.now)
     d.emit("offer", asked[0].key, None if asked[0].rollback else asked[0].value, None, current(d))
 
 
 def _count(d: Draft, hint: Hint, at: int) -> None:
+    """Add a hint to its wish."""
+    _drop_opposites(d, hint)
     change = Change(hint.key, hint.value, hint.against)
-    if queued := d.state.queued:
-        kept = [
-            c
-            for c in queued.changes
-            if c.key != hint.key or (c.value == hint.value) == (c.rollback == hint.against)
-        ]
-        d.update(queued=replace(queued, changes=tuple(kept)))
-    for name, other in _topic(d, hint.key).wishes.items():
-        opposite = name == hint.value if hint.against else name != hint.value
-        if opposite and other.hinted:
-            _put(d, Change(hint.key, name), replace(other, hinted=()))
     wish = _wish(d, change)
+    # Only a clock that was ahead can have set a longer silence.
+    wish = replace(wish, quiet_until=min(wish.quiet_until, d.now + SILENCE))
     if wish.ignored >= MAX_IGNORED:
         # Someone who goes on remarking and never answers is not asked a third time.
         wish = replace(wish, quiet_until=d.now + SILENCE) if d.now < wish.quiet_until else Wish(wish.hinted)
     if not hint.against:
-        wish = replace(wish, hinted=tuple(sorted((*wish.hinted, at))[-HINTS:]))
+        needed, _ = _repeats(d, hint.key)
+        wish = replace(wish, hinted=tuple(sorted((*wish.hinted, at))[-needed:]))
     if wish != _wish(d, change):
         _put(d, change, wish)
+
+
+def _drop_opposites(d: Draft, hint: Hint) -> None:
+    """Forget the counts and the queued changes that this hint speaks against."""
+
+    def opposes(value: str) -> bool:
+        if hint.against:
+            return value == hint.value
+        # Two values of a habit, such as the docs and the changelog, are often both wanted.
+        return value != hint.value and not d.catalog.is_habit(hint.key)
+
+    def overtaken(change: Change) -> bool:
+        if change.rollback:
+            return change.value == hint.value and not hint.against
+        return opposes(change.value)
+
+    if queued := d.state.queued:
+        kept = tuple(c for c in queued.changes if c.key != hint.key or not overtaken(c))
+        d.update(queued=replace(queued, changes=kept))
+    for value, wish in _topic(d, hint.key).wishes.items():
+        if wish.hinted and opposes(value):
+            _put(d, Change(hint.key, value), replace(wish, hinted=()))
+
+
+def _repeats(d: Draft, key: str) -> tuple[int, int]:
+    """How many hints make an offer for this key, and within how long."""
+    return (HABIT_HINTS, HABIT_WINDOW) if d.catalog.is_habit(key) else (STYLE_HINTS, STYLE_WINDOW)
 
 
 def _due(d: Draft, key: str, hints: Sequence[Hint]) -> Change | None:
@@ -106,12 +158,14 @@ def _due(d: Draft, key: str, hints: Sequence[Hint]) -> Change | None:
     objects = any(h.key == key and h.against and h.value == now for h in hints)
     wanted = next((h for h in hints if h.key == key and not h.against), None)
     if wanted:
-        change = Change(key, wanted.value, False, shared)
-        often = sum(at > d.now - HINT_WINDOW for at in _wish(d, change).hinted) >= HINTS
-        if not (wanted.lasting or objects or often):
+        needed, window = _repeats(d, key)
+        recent = sum(at > d.now - window for at in _wish(d, Change(key, wanted.value)).hinted)
+        if not (wanted.lasting or objects or recent >= needed):
             return None
+        value = wanted.value if objects else d.catalog.beside(key, wanted.value, choice(d, key))
+        change = Change(key, value, False, shared, urgent=wanted.lasting or objects)
     elif now and objects:
-        change = Change(key, now, True, shared)
+        change = Change(key, now, True, shared, urgent=True)
     else:
         return None
     return change if _matters(d, change) and _wish(d, change).quiet_until <= d.now else None

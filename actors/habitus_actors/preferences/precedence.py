@@ -6,6 +6,7 @@
 
 from .activation import active, active_in, controlling, expires_at
 from .draft import Draft
+from .state import Hypothesis, Topic
 
 
 def own_choice(d: Draft, key: str) -> str | None:
@@ -28,18 +29,21 @@ def owns_everywhere(d: Draft, guest: bytes | None = None) -> bool:
     )
 
 
-def for_everywhere(d: Draft, guest: bytes | None = None, *, paused_too: bool = False) -> dict[str, str]:
+def for_everywhere(d: Draft, guest: bytes | None = None) -> dict[str, str]:
     """The choices for everywhere of the scope's owner, or of a `guest` in a scope that has none yet."""
     state = d.everywhere
-    if state is None or not state.topics or not owns_everywhere(d, guest):
-        return {}
-    if state.fence.paused and not paused_too:
+    if state is None or not state.topics or state.fence.paused or not owns_everywhere(d, guest):
         return {}
     return {
         key: h.value
         for key, topic in sorted(state.topics.items())
-        if (h := active_in(topic)) and d.now < expires_at(d, h) and d.catalog.speaks(key, h.value)
+        if (h := active_in(topic)) and d.catalog.speaks(key, h.value) and _still_stands(d, topic, h)
     }
+
+
+def _still_stands(d: Draft, topic: Topic, h: Hypothesis) -> bool:
+    """That scope is read without being settled, so its choices may not be marked as lasting yet."""
+    return d.config.lasting_choices or d.now < expires_at(d, topic, h)
 
 
 def choice(d: Draft, key: str) -> str | None:
@@ -47,11 +51,19 @@ def choice(d: Draft, key: str) -> str | None:
     return own_choice(d, key) or for_everywhere(d).get(key)
 
 
+def kept_on_calls(d: Draft) -> dict[str, str]:
+    """The habits that tool calls are held to: explicit choices in force, and nothing that was inferred."""
+    values = in_force(d) if d.running else {}
+    return {
+        key: value
+        for key, value in values.items()
+        if d.catalog.is_kept(key, value) and choice(d, key) == value
+    }
+
+
 def in_force(d: Draft, guest: bytes | None = None) -> dict[str, str]:
-    """By key. With choices for everywhere the strongest come first, so that a limit drops the weakest."""
+    """By key. The explicit choices come first, so that a limit drops the weakest."""
     own, shared = {key: h.value for key, h in active(d).items()}, for_everywhere(d, guest)
-    if not shared:
-        return own
     chosen = {key: value for key, value in own.items() if own_choice(d, key)}
     inherited = {key: value for key, value in shared.items() if not own_choice(d, key)}
     return chosen | inherited | {key: value for key, value in own.items() if key not in inherited}

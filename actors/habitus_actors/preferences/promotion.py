@@ -81,7 +81,7 @@ def weigh(d: Draft, names: Scope, signal: Signal) -> None:
         supporting_signals=scored.supporting,
         channels=channels,
         observed_at=d.now,
-        deadline_at=min(expires_at(d, h), d.now + LIFETIME),
+        deadline_at=min(expires_at(d, topic, h), d.now + LIFETIME),
         lineage=Lineage(digest.hex(), 0) if (digest := d.state.fence.lineage) else Lineage(names.user),
     )
     d.update(promotion=Promotion(proposal.id, "pending", proposal.deadline_at))

@@ -34,7 +34,17 @@ class Tally(Struct, frozen=True, array_like=True):
     moment: int = 0  # the sum of weight × time
 
 
+class Expiry(Struct, frozen=True, array_like=True):
+    """What an expiry ended, so that it can be undone if the clock turns out to have been ahead."""
+
+    at: int
+    phase: Phase
+    chosen: bool  # whether it ended an explicit choice
+
+
 class Hypothesis(Struct, frozen=True, array_like=True):
+    """One value of a key, with the sums of its evidence."""
+
     id: str
     value: str
     phase: Phase
@@ -49,6 +59,7 @@ class Hypothesis(Struct, frozen=True, array_like=True):
     active_since: int = 0  # the version that last activated it
     channels: dict[str, int] = {}  # T2 only: when each channel last supported it
     vetoed: Position = START  # choices up to here came before a model's or the Host's rollback
+    expiry: Expiry | None = None
 
 
 class Mark(Struct, frozen=True, array_like=True):
@@ -57,7 +68,8 @@ class Mark(Struct, frozen=True, array_like=True):
     value: str
     position: Position
     at: int
-    spent: bool = False
+    spent: bool = False  # its value has expired, or was rolled back
+    lasting: bool = False  # an explicit choice that never expires
 
 
 class Streak(Struct, frozen=True, array_like=True):
@@ -94,6 +106,7 @@ class Change(Struct, frozen=True, array_like=True):
     value: str
     rollback: bool = False
     shared: str | None = None  # the key's choice for everywhere at that time
+    urgent: bool = False  # the owner asked for it outright, so it need not wait for another day
 
     @property
     def everywhere(self) -> bool:
@@ -143,7 +156,8 @@ class ScopeState(Struct, frozen=True, omit_defaults=True):
     transitions: int = 0
     used: bool = False  # whether a forget would have anything to purge
     offer: OpenOffer | None = None
-    queued: OpenOffer | None = None  # what fell due while another was open
+    queued: OpenOffer | None = None  # what fell due, and has to wait its turn
+    offered_at: int | None = None  # only in the scope for everywhere: the latest offer in any workspace
 
 
 class Evidence(Struct, frozen=True, array_like=True):
@@ -176,7 +190,6 @@ class Receipt(Struct, frozen=True, omit_defaults=True):
     hints: tuple[Hint, ...] = ()
     language: str | None = None  # that the hints were written in, or of the offer that it answered
     reads: bool = False  # an open turn whose reply the owner will read, so a queued offer may come with it
-    renews: bool = False  # the owner's turn, whose completion has yet to renew their choices
 
 
 # What a forget or a rotation leaves of a receipt: the id is known, and does nothing again.

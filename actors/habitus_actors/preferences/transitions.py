@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from habitus_codecs.reports import Claim, Effect, Reason, Transition
 
 from .draft import Draft
-from .state import Hypothesis, Phase, Position
+from .state import Expiry, Hypothesis, Phase, Position
 
 # (tier, phase, reason) -> phase
 TABLE: dict[tuple[str, Phase | None, Reason], Phase] = {
@@ -25,6 +25,7 @@ TABLE: dict[tuple[str, Phase | None, Reason], Phase] = {
     ("T1", "active", "regression"): "rolled-back",
     ("T1", "rolled-back", "evidence-updated"): "shadow",
     ("T1", "expired", "evidence-updated"): "shadow",
+    ("T1", "expired", "activated"): "active",  # It had expired only by a clock that was ahead.
     ("T2", None, "created"): "proposed",
     ("T2", "proposed", "expired"): "expired",
     ("T2", "proposed", "confirmed"): "confirmed",
@@ -68,15 +69,18 @@ def move(
 ) -> Hypothesis:
     """`bump` is false when the evidence that causes the move has raised the version already."""
     phase = TABLE[tier(d, key), old.phase, reason]
-    new = replace(old, phase=phase, reason=reason, version=old.version + bump, updated_at=d.now)
+    new = replace(old, phase=phase, reason=reason, version=old.version + bump, updated_at=d.now, expiry=None)
     if phase == "active":
         new = replace(new, active_since=new.version)
         d.emit("learned", key, new.value, reason)
     elif old.phase == "active":
         d.emit(phase, key, new.value, reason)
     choice = d.state.topics[key].explicit
-    if phase in ("expired", "rolled-back") and choice and choice.value == new.value:
+    chosen = choice is not None and choice.value == new.value and not choice.spent
+    if choice and chosen and phase in ("expired", "rolled-back"):
         d.update_topic(key, explicit=replace(choice, spent=True))
+    if reason == "expired":
+        new = replace(new, expiry=Expiry(d.now, old.phase, chosen))
     d.put(key, new)
     _log(d, key, new, corrects)
     return new

@@ -60,7 +60,6 @@ def _begin(d: Draft, utterance: Utterance) -> Admitted:
         hints=utterance.hints if live else (),
         language=utterance.language if live else None,
         reads=live and utterance.converses and d.config.offers,
-        renews=utterance.from_owner and d.config.lasting_choices,
     )
     d.keep(utterance.id, receipt)
     return Admitted(position[1] or None, open=live)
@@ -87,9 +86,6 @@ def _complete(d: Draft, names: Scope, id: bytes, turn: Receipt, reply: bytes | N
         if counted:
             _learn(d, names, id, turn)
         done = replace(turn, signals=(), reply_to=None, counted=counted, hints=(), language=None, reads=False)
-    if turn.renews:
-        choices.renew(d, turn.at)
-        done = replace(done, renews=False)
     if reply and not turn.reply:
         done = replace(done, reply=reply)
         if turn.shown:
@@ -139,6 +135,9 @@ def record(d: Draft, message: Record) -> tuple[Admitted, ...]:
             outranked = next((choice(d, hint.key) for hint in _outranked(d, signals)), None)
             admitted = replace(admitted, counted=counted, open=False, offer=offer, outranked=outranked)
         results.append(admitted)
+    if not message.utterances[-1].converses:
+        evidence.settle(d)
+        results[-1] = replace(results[-1], dropped=views.overlay(d).dropped)
     return tuple(results)
 
 

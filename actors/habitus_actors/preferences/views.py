@@ -1,58 +1,48 @@
 """A scope as its callers see it: the overlay, the status and the explanations."""
 
-from functools import lru_cache
-
 from msgspec.structs import replace
 
-from habitus_codecs.catalog import LANGUAGE, PROMOTABLE, Catalog, fallback
+from habitus_codecs.catalog import PROMOTABLE
+from habitus_codecs.overlay import Line, render
 from habitus_codecs.reports import Basis, Overlay, Preference, Status
 
 from . import offers, promotion
-from .activation import controlling, expires_at, hypotheses
+from .activation import controlling, expires_at, hypotheses, lasts
 from .draft import Draft
-from .precedence import choice, for_everywhere, in_force, own_choice, owns_everywhere
+from .precedence import for_everywhere, in_force, own_choice, owns_everywhere
 from .scoring import BPS, decayed, score
-from .state import Hypothesis
+from .state import Hypothesis, ScopeState
 from .transitions import SHOWN_AS
-
-_HEAD = (
-    "<tentative_preference_overlay>\n"
-    "Provisional preferences, learned locally. "
-    "The current request always wins. So do standing instructions.\n"
-)
-_TAIL = "</tentative_preference_overlay>"
-
-
-@lru_cache(maxsize=1024)
-def _render(
-    catalog: Catalog, limit: int, cap: int, pairs: tuple[tuple[str, str], ...], inferred: bool
-) -> tuple[str, tuple[tuple[str, str], ...], tuple[str, ...]]:
-    """Depends on the values, and on whether the language was `inferred`: so it is byte-stable."""
-    held: list[tuple[str, str]] = []
-    lines, dropped = "", []
-    for key, value in pairs:
-        line = f"- {fallback(value) if inferred and key == LANGUAGE else catalog.sentence(key, value)}\n"
-        if len(held) < cap and len((_HEAD + lines + line + _TAIL).encode()) <= limit:
-            lines += line
-            held.append((key, value))
-        else:
-            dropped.append(key)
-    return _HEAD + lines + _TAIL if held else "", tuple(held), tuple(dropped)
 
 
 def overlay(d: Draft, guest: bytes | None = None) -> Overlay:
+    """What applies here, less what is over the cap or the byte limit."""
     if not d.running:
         return Overlay()
-    values, config = in_force(d, guest), d.config
-    inferred = LANGUAGE in values and guest is None and choice(d, LANGUAGE) != values[LANGUAGE]
-    limits = config.max_overlay_bytes, config.max_active_overlays
-    text, held, dropped = _render(d.catalog, *limits, tuple(values.items()), inferred)
-    return Overlay(text, dict(held), dropped)
+    shared, room = for_everywhere(d, guest), d.config.max_active_overlays
+    lines, dropped = [], []
+    for key, value in in_force(d, guest).items():
+        own = own_choice(d, key) == value
+        line = Line(key, value, chosen=own or shared.get(key) == value)
+        if line.chosen and (d.config.lasting_choices or _lasts(d.state if own else d.everywhere, key, value)):
+            lines.append(line)
+        elif room:
+            lines.append(line)
+            room -= 1
+        else:
+            dropped.append(key)
+    text, held = render(d.catalog, d.config.max_overlay_bytes, tuple(lines))
+    dropped += [line.key for line in lines if line not in held]
+    return Overlay(text, {line.key: line.value for line in held}, tuple(dropped))
+
+
+def _lasts(state: ScopeState | None, key: str, value: str) -> bool:
+    return state is not None and lasts(state.topics[key], value)
 
 
 def status(d: Draft) -> Status:
     phases = [h.phase for _, h in hypotheses(d)]
-    paused = d.state.fence.paused
+    paused, shown = d.state.fence.paused, overlay(d)
     return Status(
         mode="disabled" if not d.config.enabled else "paused" if paused else "active",
         paused=paused,
@@ -60,17 +50,18 @@ def status(d: Draft) -> Status:
         hypotheses=len(phases),
         shadow=phases.count("shadow"),
         stored_active=phases.count("active"),
-        active=overlay(d).active,
+        active=shown.active,
         everywhere=for_everywhere(d),
         offer=offers.current(d),
         everywhere_paused=bool(d.everywhere and d.everywhere.fence.paused and owns_everywhere(d)),
+        dropped=shown.dropped,
     )
 
 
 def storable(status: Status) -> Status:
     """For a receipt: without the offer's text, or what a forget of everywhere could not reach here."""
     own = {key: value for key, value in status.active.items() if status.everywhere.get(key) != value}
-    return replace(status, active=own, everywhere={}, offer=None)
+    return replace(status, active=own, everywhere={}, offer=None, dropped=())
 
 
 def restored(d: Draft, stored: Status) -> Status:
@@ -78,7 +69,7 @@ def restored(d: Draft, stored: Status) -> Status:
     now = status(d)
     inherited = {key: value for key, value in now.active.items() if now.everywhere.get(key) == value}
     active = inherited | stored.active if stored.mode == "active" else stored.active
-    return replace(stored, active=active, everywhere=now.everywhere, offer=now.offer)
+    return replace(stored, active=active, everywhere=now.everywhere, offer=now.offer, dropped=now.dropped)
 
 
 def preferences(d: Draft) -> tuple[Preference, ...]:
@@ -89,7 +80,7 @@ def preferences(d: Draft) -> tuple[Preference, ...]:
 def _explain(d: Draft, key: str, h: Hypothesis) -> Preference:
     topic, proposed, promotable = d.state.topics[key], d.state.promotion, (key, h.value) == PROMOTABLE
     scored = score(topic, h.value, h.support, d.now, d.config)
-    if d.config.lasting_choices and own_choice(d, key) == h.value:  # its signal decays, but it does not
+    if lasts(topic, h.value):  # Its signal decays, but the choice does not.
         scored = replace(scored, confidence=BPS, contradiction=0)
     claim, effect = SHOWN_AS[h.phase]
     return Preference(
@@ -108,7 +99,7 @@ def _explain(d: Draft, key: str, h: Hypothesis) -> Preference:
         contradicting_signals=scored.contradicting,
         evidence_mass=decayed(topic.mass, d.now, d.config),
         updated_at=h.updated_at,
-        expires_at=expires_at(d, h),
+        expires_at=expires_at(d, topic, h),
         promotion=proposed.state if proposed and promotable else None,
         needs=promotion.needs(d, h) if promotable else {},
     )

@@ -2,15 +2,19 @@
 
 from collections.abc import Sequence
 
+from msgspec import Struct
 from msgspec.structs import replace
 
+from habitus_codecs.catalog import AUTO, LANGUAGE
 from habitus_codecs.errors import HabitusError
 from habitus_codecs.identity import USER_BYTES, Scope
 from habitus_codecs.messages import Control, Message
 from habitus_codecs.reports import Transition
 
+from ..preferences import lifetime
 from ..preferences.decide import Ruling, decide
-from ..preferences.draft import Commit, Rulebook, Stored
+from ..preferences.draft import Commit, Draft, Rulebook, Stored
+from ..preferences.precedence import in_force, kept_on_calls
 from ..preferences.state import Evidence, Fence, Job, Receipt, ScopeState, everywhere_of
 from . import clock, jobs, memories, receipts, revisions, states, vaults
 from .states import Conflict, Loaded
@@ -112,6 +116,30 @@ class _Rows:
             return None
         rows = _Rows(self._tx, everywhere_of(self._scope), loaded.vault, loaded)
         return Stored(rows, loaded.revision, loaded.state)
+
+
+class Habits(Struct, frozen=True):
+    """What a scope's preferences mean for its tool calls.
+
+    Attributes:
+        kept: By key, the explicit choices that calls are held to. Empty while paused or disabled.
+        language: The language in force, or "en".
+    """
+
+    kept: dict[str, str] = {}
+    language: str = "en"
+
+
+def habits(tx: Tx, rules: Rulebook, scope: bytes, now: int) -> Habits:
+    """One query for two rows, and no history, so that every check can afford it."""
+    own, everywhere = states.load(tx, scope, everywhere_of(scope))
+    if own.state is None:
+        return Habits()
+    rows = _Rows(tx, scope, own.vault, everywhere)
+    d = Draft(rules, rows, own.state, Commit(scope, own.revision, now), rows.everywhere())
+    lifetime.expire(d)  # only in this draft, which is not stored
+    language = in_force(d).get(LANGUAGE, AUTO) if d.running else AUTO
+    return Habits(kept_on_calls(d), "en" if language == AUTO else language)
 
 
 def write(tx: Tx, commits: Sequence[Commit]) -> None:

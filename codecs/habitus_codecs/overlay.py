@@ -1,0 +1,43 @@
+"""The text that a model is given. benchmarks/overlay.py measures how well its wording steers one."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from .catalog import LANGUAGE, Catalog, language_name
+
+TAG = "tentative_preference_overlay"
+_PRECEDENCE = "The current request always wins. So do standing instructions."
+_TENTATIVE = "Tentative, inferred from earlier messages:"
+
+
+class Line(NamedTuple):
+    """One value of the overlay. Unless the owner has `chosen` it, it was inferred."""
+
+    key: str
+    value: str
+    chosen: bool
+
+
+@lru_cache(maxsize=1024)
+def render(catalog: Catalog, limit: int, lines: tuple[Line, ...]) -> tuple[str, tuple[Line, ...]]:
+    """The text, and the lines that it holds. A line that would take it over `limit` bytes is left out."""
+    held: tuple[Line, ...] = ()
+    for line in lines:
+        if len(_text(catalog, (*held, line)).encode()) <= limit:
+            held += (line,)
+    return _text(catalog, held) if held else "", held
+
+
+def _text(catalog: Catalog, lines: Sequence[Line]) -> str:
+    chosen = [f"- {catalog.sentence(line.key, line.value)}" for line in lines if line.chosen]
+    inferred = [f"- {_guess(catalog, line)}" for line in lines if not line.chosen]
+    tentative = [_TENTATIVE, *inferred] if inferred else []
+    return "\n".join([f"<{TAG}>", _PRECEDENCE, *chosen, *tentative, f"</{TAG}>"])
+
+
+def _guess(catalog: Catalog, line: Line) -> str:
+    """An inferred language is only a fallback: each message shows its own language better."""
+    if line.key == LANGUAGE:
+        return f"When a message's own language is unclear, answer in {language_name(line.value)}."
+    return catalog.sentence(line.key, line.value)
