@@ -1,12 +1,13 @@
 """What each message does: one call of the public API, or one write for a run of turns."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
+from functools import lru_cache, partial
 from typing import Any
 
 from habitus_codecs.signals import Reading
 
-from .. import HabitusError, Offer, Owner, Turn
+from .. import App, HabitusError, Offer, Owner, Turn
 from .._preferences import turn as turns
 from .._preferences.chat import Heard, hear
 from . import lines
@@ -14,7 +15,16 @@ from . import lines
 Reply = dict[str, Any]
 
 
-async def answer(user: Callable[..., Owner], queued: Sequence[lines.Message]) -> list[Reply]:
+def answering(app: App) -> Callable[[Sequence[lines.Message]], Awaitable[list[Reply]]]:
+    # Making a handle costs about as much as a line's own work.
+    return partial(_answer, lru_cache(1024)(app.user))
+
+
+def refusal(error: HabitusError) -> Reply:
+    return {"ok": False, "error": error.code, "message": error.message}
+
+
+async def _answer(user: Callable[..., Owner], queued: Sequence[lines.Message]) -> list[Reply]:
     """The reply to the first message, and to those behind it that can share its write."""
     first = queued[0]
     owner = user(first.user, workspace=first.workspace, preset=first.preset)
@@ -52,7 +62,7 @@ async def _apply(owner: Owner, m: lines.Message) -> tuple[Reply, str | None]:
             admit = owner.record_turn if isinstance(m, lines.Turn) else owner.begin_turn
             return _of_turn(await admit(m.text, id=m.id, reply_to=m.reply_to, from_owner=m.from_owner))
         case lines.Overlay():
-            overlay = await (owner if m.id is None else owner.turn(m.id)).overlay()
+            overlay = await (owner.overlay() if m.id is None else owner.turn(m.id).overlay(session=m.session))
             return {
                 "text": overlay.text,
                 "active": overlay.active,
@@ -91,11 +101,20 @@ async def _apply(owner: Owner, m: lines.Message) -> tuple[Reply, str | None]:
             )
             fields: Reply = {"verdict": check.verdict, "reason": check.reason, "risk": check.risk}
             fields |= {"skeleton": check.skeleton, "notice": check.notice, "counts": check.counts}
-            return {**fields, "parts": check.parts}, check.degraded
+            return {
+                **fields,
+                "parts": check.parts,
+                "count": check.count,
+                "threshold": check.threshold,
+            }, check.degraded
         case lines.Resolve():
             resolution = await owner.approvals.resolve(
                 m.id, session=m.session, allowed=m.allowed, by=m.by, edited=m.edited
             )
+            return {"counted": resolution.counted, "known": resolution.known}, resolution.degraded
+        case lines.Refuse():
+            await owner.approvals.check(m.tool, m.args, id=m.id, session=m.session, cwd=m.cwd, direct=True)
+            resolution = await owner.approvals.resolve(m.id, session=m.session, allowed=False, by="human")
             return {"counted": resolution.counted, "known": resolution.known}, resolution.degraded
         case lines.Approvals():
             return {"entries": await owner.approvals.entries()}, None

@@ -10,11 +10,14 @@ from typing import Any, Literal
 import msgspec
 from msgspec import Struct
 
+from habitus_codecs import commands
 from habitus_codecs.approvals import By
+from habitus_codecs.catalog import Catalog
 from habitus_codecs.errors import HabitusError
 
 MAX_LINE = 1024 * 1024
 _LAST_MS = 250_000_000_000_000  # the year 9892
+_CATALOG = Catalog({})  # a pause or a revoke reads the same whatever keys the host has
 
 
 class Line(Struct, kw_only=True, forbid_unknown_fields=True, tag_field="type", tag=str.lower):
@@ -37,6 +40,7 @@ class Turn(Begin, kw_only=True):
 
 class Overlay(Line, kw_only=True):
     id: str | None = None
+    session: str | None = None
 
 
 class Complete(Line, kw_only=True):
@@ -74,15 +78,22 @@ class Answer(Line, kw_only=True):
     everywhere: bool = False
 
 
-class Check(Line, kw_only=True):
+class _Call(Line, kw_only=True):
     id: str
     session: str
     tool: str
     args: Any
     cwd: str | None = None
+
+
+class Check(_Call, kw_only=True):
     reason: str = ""
     direct: bool = False
     persistent_shell: bool = False
+
+
+class Refuse(_Call, kw_only=True):
+    always: bool = False
 
 
 class Resolve(Line, kw_only=True):
@@ -91,6 +102,7 @@ class Resolve(Line, kw_only=True):
     allowed: bool
     by: By
     edited: bool = False
+    always: bool = False
 
 
 class Approvals(Line, kw_only=True):
@@ -121,6 +133,7 @@ Message = (
     | Hint
     | Offer
     | Answer
+    | Refuse
 )
 _decode = msgspec.json.Decoder(Message).decode
 # msgspec quotes what it rejects, and that may be chat text.
@@ -155,6 +168,31 @@ def parse(line: bytes) -> Message:
     raise HabitusError("invalid-input", cause)
 
 
+def call_of(message: _Call) -> dict[str, Any]:
+    """The fields that name a call, for another message about it."""
+    return {name: getattr(message, name) for name in _Call.__struct_fields__}
+
+
+def is_a_no(message: Message) -> bool:
+    """Whether the owner takes control back with it: a denial, a revoke or a pause."""
+    if isinstance(message, Resolve):
+        return message.by == "human" and not message.allowed
+    if command := _command(message):
+        return command.action == "pause" or bool(command.revoke)
+    return isinstance(message, Refuse | Revoke)
+
+
+def is_a_pause(message: Message) -> bool:
+    command = _command(message)
+    return command is not None and command.action == "pause"
+
+
+def _command(message: Message) -> commands.Command | None:
+    if isinstance(message, Begin) and message.from_owner:
+        return commands.parse(message.text, _CATALOG)
+    return None
+
+
 def milliseconds(at: float | str) -> int:
     try:
         if isinstance(at, str):
@@ -171,18 +209,26 @@ def milliseconds(at: float | str) -> int:
     )
 
 
-def chunks(source: RawIOBase) -> Iterator[list[tuple[int, bytes]]]:
-    """The numbered, non-blank lines that have arrived. Of an overlong line only enough is kept to tell."""
-    number, rest = 0, b""
-    while True:
-        data = source.read(65536)
-        *whole, rest = (rest + data).split(b"\n") if data else (rest, b"")
-        rest = rest[: MAX_LINE + 8]
+class Splitter:
+    """Cuts bytes into numbered, non-blank lines. Of an overlong line only enough is kept to tell."""
+
+    def __init__(self) -> None:
+        self._number, self._rest = 0, b""
+
+    def feed(self, data: bytes) -> list[tuple[int, bytes]]:
+        """Empty `data` is the end of the input."""
+        *whole, rest = (self._rest + data).split(b"\n") if data else (self._rest, b"")
         lines = [
             (n, line.removeprefix(codecs.BOM_UTF8).removesuffix(b"\r"))
-            for n, line in enumerate(whole, number + 1)
+            for n, line in enumerate(whole, self._number + 1)
         ]
-        number += len(whole)
-        yield [(n, line) for n, line in lines if line.strip() or len(line) > MAX_LINE]
-        if not data:
-            return
+        self._number, self._rest = self._number + len(whole), rest[: MAX_LINE + 8]
+        return [(n, line) for n, line in lines if line.strip() or len(line) > MAX_LINE]
+
+
+def chunks(source: RawIOBase) -> Iterator[list[tuple[int, bytes]]]:
+    """A file's lines, as they arrive."""
+    splitter = Splitter()
+    while data := source.read(65536):
+        yield splitter.feed(data)
+    yield splitter.feed(b"")

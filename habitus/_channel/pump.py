@@ -1,27 +1,24 @@
-"""Runs lines concurrently across users and in order for each, and replies in input order."""
+"""Reads lines into the lanes, and writes their replies in input order."""
 
 import math
+import signal
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import suppress
-from functools import lru_cache
-from itertools import islice
-from typing import BinaryIO
+from functools import partial
 
-import anyio
 import msgspec
-
-from habitus_codecs.identity import label
-from habitus_runtime import Latch
+import trio
 
 from .. import App, HabitusError
 from .._open import wall_clock
 from . import lines
-from .answers import Reply, answer
+from .answers import Reply, answering, refusal
+from .lanes import Apply, Lanes
+from .pipes import Inlet, Outlet
 
 WINDOW = 1024  # lines that have been read and not yet answered
 WINDOW_BYTES = 16 * lines.MAX_LINE
-RUN = 32  # of one user's queued turns, which may share a write
 _encode = msgspec.json.Encoder().encode
 
 
@@ -35,6 +32,31 @@ class ReplayClock:
         return self.now or 0
 
 
+def _replaying(app: App, clock: ReplayClock) -> Apply:
+    """Applies one message at a time, at the time that it names, and runs maintenance by that clock."""
+    answer, maintained = answering(app), -math.inf
+
+    async def apply(queued: Sequence[lines.Message]) -> list[Reply]:
+        nonlocal maintained
+        before, message = clock.now, queued[0]
+        if message.at is not None:
+            clock.now = lines.milliseconds(message.at)
+        elif before is None:
+            clock.now = wall_clock()
+        try:
+            replies = await answer([message])
+        except HabitusError:
+            clock.now = before  # a bad line changes nothing, the clock included
+            raise
+        if clock() - maintained >= app.config.preferences.maintenance_interval_ms:
+            maintained = clock()
+            with suppress(HabitusError):  # the supervisor has logged it, and this line has succeeded
+                await app.maintain()
+        return replies
+
+    return apply
+
+
 class _Slot:
     __slots__ = ("number", "reply", "size")
 
@@ -44,35 +66,51 @@ class _Slot:
 
 
 class Pump:
+    """Every line that the host wrote is applied, though nobody may be left to read its reply."""
+
     def __init__(
-        self, app: App, output: BinaryIO, replay: ReplayClock | None, progress: Callable[[int], None]
+        self, source: Inlet, sink: Outlet, replay: ReplayClock | None, progress: Callable[[int], None]
     ) -> None:
-        self._app, self._output, self._replay, self._progress = app, output, replay, progress
+        self._source, self._sink, self._replay, self._progress = source, sink, replay, progress
+        self._lanes = Lanes(is_log=bool(replay) or source.is_file, one_lane=bool(replay))
         self._slots: deque[_Slot] = deque()
         self._bytes = 0
-        self._lanes: dict[str, deque[tuple[_Slot, lines.Message]]] = {}
-        # Starting a task, or making a handle, costs about as much as the line's own work.
-        self._parked: list[Latch] = []
-        self._unserved: deque[str] = deque()
-        self._user = lru_cache(WINDOW)(app.user)
-        self._answered, self._room = anyio.Event(), anyio.Event()
-        self._reading = True
-        self._maintained = -math.inf
+        self._answered, self._room = trio.Event(), trio.Event()
         self.failures = 0
+        self.stopped_by: int | None = None  # a signal
 
-    async def run(self, chunks: Iterator[list[tuple[int, bytes]]]) -> None:
-        async with anyio.create_task_group() as self._tasks:
-            self._tasks.start_soon(self._write)
-            while (
-                chunk := await anyio.to_thread.run_sync(next, chunks, None, abandon_on_cancel=True)
-            ) is not None:
-                for number, line in chunk:
-                    while len(self._slots) >= WINDOW or self._bytes >= WINDOW_BYTES:
-                        self._room = anyio.Event()
-                        await self._room.wait()
-                    self._take(number, line)
-            self._reading = False
-            self._answered.set()
+    async def run(self, app: App, signals: AsyncIterator[int]) -> None:
+        apply = _replaying(app, self._replay) if self._replay else answering(app)
+        async with trio.open_nursery() as tasks:
+            tasks.start_soon(self._obey, signals)
+            tasks.start_soon(self._read)
+            tasks.start_soon(self._write)
+            tasks.start_soon(self._sink.run)
+            await self._lanes.serve(apply, app.config.control_deadline_ms / 1000)
+            self._send_replies()
+            await self._sink.drained()
+            tasks.cancel_scope.cancel()
+
+    async def _obey(self, signals: AsyncIterator[int]) -> None:
+        async for number in signals:
+            if self.stopped_by is None:
+                self.stopped_by = number
+                self._source.stop()
+                self._lanes.hurry()
+                self._sink.hurry()
+                self._room.set()
+            elif number == signal.SIGINT:  # a closing terminal may send its own signal twice
+                self._lanes.abandon()
+
+    async def _read(self) -> None:
+        splitter, data = lines.Splitter(), None
+        while data != b"":
+            for number, line in splitter.feed(data := await self._source.read()):
+                while (len(self._slots) >= WINDOW or self._bytes >= WINDOW_BYTES) and not self.stopped_by:
+                    self._room = trio.Event()
+                    await self._room.wait()
+                self._take(number, line)
+        self._lanes.close()
 
     def _take(self, number: int, line: bytes) -> None:
         self._slots.append(slot := _Slot(number, len(line)))
@@ -81,53 +119,9 @@ class Pump:
             message = lines.parse(line)
             if message.at is not None and not self._replay:
                 raise HabitusError("invalid-input", "`at` is only for --replay")
-            lane = "" if self._replay else label(message.user, "user", code="invalid-scope")
+            self._lanes.submit(message, partial(self._fill, slot))
         except HabitusError as error:
-            return self._fill(slot, _refusal(error))
-        if lane not in self._lanes:
-            self._lanes[lane] = deque()
-            self._unserved.append(lane)
-            if self._parked:
-                self._parked.pop().set()
-            else:
-                self._tasks.start_soon(self._work)
-        return self._lanes[lane].append((slot, message))
-
-    async def _work(self) -> None:
-        while True:
-            await self._drain(self._unserved.popleft())
-            self._parked.append(latch := Latch())
-            await latch.wait()
-
-    async def _drain(self, lane: str) -> None:
-        while queue := self._lanes[lane]:
-            try:
-                if self._replay:
-                    replies = await self._replayed(self._replay, queue[0][1])
-                else:
-                    replies = await answer(self._user, [message for _, message in islice(queue, RUN)])
-            except HabitusError as error:
-                replies = [_refusal(error)]
-            for reply in replies:
-                self._fill(queue.popleft()[0], reply)
-        del self._lanes[lane]
-
-    async def _replayed(self, clock: ReplayClock, message: lines.Message) -> list[Reply]:
-        before = clock.now
-        if message.at is not None:
-            clock.now = lines.milliseconds(message.at)
-        elif before is None:
-            clock.now = wall_clock()
-        try:
-            replies = await answer(self._user, [message])
-        except HabitusError:
-            clock.now = before  # a bad line changes nothing, the clock included
-            raise
-        if clock() - self._maintained >= self._app.config.preferences.maintenance_interval_ms:
-            self._maintained = clock()
-            with suppress(HabitusError):  # the supervisor has logged it, and this line has succeeded
-                await self._app.maintain()
-        return replies
+            self._fill(slot, refusal(error))
 
     def _fill(self, slot: _Slot, reply: Reply) -> None:
         if not reply["ok"]:
@@ -138,23 +132,17 @@ class Pump:
             self._answered.set()
 
     async def _write(self) -> None:
-        while self._reading or self._slots:
+        while True:
             await self._answered.wait()
-            self._answered = anyio.Event()
-            ready = []
-            while self._slots and (reply := self._slots[0].reply) is not None:
-                self._bytes -= self._slots.popleft().size
-                ready.append(reply)
-            self._room.set()
-            if ready:  # on a thread: a slow reader must not stall the loop into missing deadlines
-                await anyio.to_thread.run_sync(self._flush, b"".join(ready))
-                self._progress(len(ready))
-        self._tasks.cancel_scope.cancel()
+            self._answered = trio.Event()
+            self._send_replies()
+            await self._sink.drained()
 
-    def _flush(self, data: bytes) -> None:
-        self._output.write(data)
-        self._output.flush()
-
-
-def _refusal(error: HabitusError) -> Reply:
-    return {"ok": False, "error": error.code, "message": error.message}
+    def _send_replies(self) -> None:
+        ready = []
+        while self._slots and (reply := self._slots[0].reply) is not None:
+            self._bytes -= self._slots.popleft().size
+            ready.append(reply)
+        self._room.set()
+        self._sink.put(b"".join(ready))
+        self._progress(len(ready))

@@ -2,19 +2,20 @@
 
 import gc
 import os
+import signal
 import sys
 import time
-from io import FileIO
+from typing import NoReturn
 
-import anyio
 import click
+import trio
 
 from .. import Config, HabitusError, Policy, open
-from .._channel.lines import chunks
+from .._channel.pipes import Inlet, Outlet, die_of, stop_signals
 from .._channel.pump import Pump, ReplayClock
 from .._open import wall_clock
 from .options import db_option
-from .output import CannotStart, warn
+from .output import CannotStart
 
 
 class _Progress:
@@ -51,27 +52,30 @@ def run(file: str, db: str, config_file: str | None, replay: bool) -> None:
     clock = ReplayClock() if replay else None
     progress = _Progress(sys.stderr.isatty() and not (file == "-" and sys.stdin.isatty()))
 
-    async def serve() -> int:
-        config = Config.load(config_file) if config_file else Config()
-        # Unbuffered: a thread that is blocked in a buffered read would stop the interpreter from exiting.
-        source = FileIO(sys.stdin.fileno() if file == "-" else file, closefd=file != "-")
-        async with open(db, policy=Policy.personal(), config=config, clock=clock or wall_clock) as app:
-            pump = Pump(app, sys.stdout.buffer, clock, progress)
-            await pump.run(chunks(source))
-        return 1 if pump.failures else 0
+    source, sink = Inlet(0 if file == "-" else os.open(file, os.O_RDONLY)), Outlet(1)
 
-    refusal: Exception | None = None
+    async def serve() -> Pump:
+        config = Config.load(config_file) if config_file else Config()
+        pump = Pump(source, sink, clock, progress)
+        with stop_signals() as signals:  # one that comes while the database opens is kept until it has
+            async with open(db, policy=Policy.personal(), config=config, clock=clock or wall_clock) as app:
+                await pump.run(app, signals)
+            if pump.stopped_by:
+                _stop(pump.stopped_by)
+        return pump
+
     try:
-        status = anyio.run(serve, backend="trio")
-    except* HabitusError as refused:
-        refusal = refused.exceptions[0]
-    except* OSError as broken:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the exit would flush it again
-        warn(str(broken.exceptions[0]))
-        status = 1
-    except* KeyboardInterrupt:
-        status = 130
-    progress.finish()
-    if refusal:
-        raise CannotStart(refusal)
-    sys.exit(status)
+        pump = trio.run(serve)
+    except HabitusError as error:
+        raise CannotStart(error) from None
+    finally:
+        progress.finish()
+    if failure := source.error or sink.error:
+        raise failure
+    sys.exit(1 if pump.failures else 0)
+
+
+def _stop(number: int) -> NoReturn:
+    if number == signal.SIGINT:
+        raise click.Abort
+    die_of(number)
