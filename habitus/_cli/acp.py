@@ -1,23 +1,25 @@
 """`habitus acp`."""
 
 import os
-import signal
-import sys
 from collections.abc import Sequence
+from contextlib import AbstractAsyncContextManager
 from functools import partial
+from typing import NoReturn
 
 import click
+import trio
 from msgspec.structs import replace
 
 from habitus_actors.storage.address import server_url
 
-from .. import Background, Config, HabitusError, Policy, start
+from .. import App, Config, HabitusError, Policy, open
 from .._agents import installation, settings
+from .._channel.pipes import die_of
 from .options import db_option, login_option
 from .output import CannotStart
 
 
-def _start(db: str, config_file: str | None) -> Background:
+def _open(db: str, config_file: str | None) -> AbstractAsyncContextManager[App]:
     # An editor starts us in the project, so a relative name would let a cloned repository bring its own.
     for option, path in (("--config", config_file), ("--db", None if server_url(db) else db)):
         if path is not None and not os.path.isabs(os.path.expanduser(path)):
@@ -25,7 +27,7 @@ def _start(db: str, config_file: str | None) -> Background:
     config = Config.load(config_file) if config_file else settings.load()
     rules = config.approvals
     rules = replace(rules, protected=(*rules.protected, str(installation.folder())))
-    return start(db, policy=Policy.personal(), config=replace(config, approvals=rules))
+    return open(db, policy=Policy.personal(), config=replace(config, approvals=rules))
 
 
 @click.command(context_settings={"allow_interspersed_args": False})
@@ -39,19 +41,15 @@ def acp(agent: Sequence[str], db: str, user: str, config_file: str | None, clien
 
     It exits as the agent does. If the runtime fails, it only relays.
     """
-    from .._agents.acp.proxy import Proxy
-    from .._agents.acp.relay import Relay
-    from .._agents.acp.worker import Worker
+    from .._agents.acp.relay import relay
 
     try:
-        relay = Relay(agent)
+        trio.run(relay, agent, partial(_open, db, config_file), user, client_asks, _leave)
     except OSError as error:
         raise CannotStart(f"the agent {agent[0]} could not be started: {error.strerror}") from None
-    with Worker(partial(_start, db, config_file), user) as worker:
-        proxy = Proxy(relay, worker, client_asks)
-        status = relay.run(proxy.from_editor, proxy.from_agent)
+
+
+def _leave(status: int) -> NoReturn:
     if status < 0:
-        if -status != signal.SIGKILL:
-            signal.signal(-status, signal.SIG_DFL)
-        signal.raise_signal(-status)
-    sys.exit(status)
+        die_of(-status)
+    os._exit(status)

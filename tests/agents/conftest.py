@@ -3,7 +3,6 @@ import shutil
 import signal
 import subprocess
 import sys
-import sysconfig
 import tempfile
 import venv
 from contextlib import suppress
@@ -35,7 +34,7 @@ def programs(tmp_path_factory):
     )
     # The dependencies are ours. A folder that is named like this brings no editable install with it.
     [packages] = folder.glob("lib/*/site-packages")
-    (packages / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
+    (packages / "dependencies.pth").write_text(str(Path(pytest.__file__).parents[1]))
     (folder / "bin/claude").symlink_to(CLAUDE)
     return folder / "bin"
 

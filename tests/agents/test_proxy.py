@@ -1,54 +1,90 @@
-"""Lines and orders that the protocol's SDK will not send. The test is both the editor and the agent."""
+"""The proxy's core, with lines and orders that the protocol's SDK will not send.
+
+The test is the editor and the agent, and performs the core's actions on a real runtime.
+"""
 
 import json
+import secrets
 from itertools import count
-from types import SimpleNamespace
 
 import pytest
 
 import habitus
+from habitus._agents.acp.actions import Consult, ToAgent
 from habitus._agents.acp.proxy import Proxy
-from habitus._agents.acp.worker import Worker
+from habitus._channel.answers import answering
 
-OPTIONS = [{"optionId": kind, "kind": kind} for kind in ("allow_once", "allow_always", "reject_once")]
-DOCS = {"kind": "execute", "rawInput": {"command": "make docs", "cwd": "/ws"}}
+
+def offered(*kinds):
+    return [{"optionId": kind, "kind": kind.rstrip("2")} for kind in kinds]
+
+
+def command(line, **more):
+    return {"kind": "execute", "rawInput": {"command": line, "cwd": "/ws", **more}}
+
+
+OPTIONS = offered("allow_once", "allow_always", "reject_once")
+DOCS = command("make docs")
 
 
 class Wires:
-    def __init__(self, worker):
-        outlet = SimpleNamespace(post=lambda data: None, send=lambda data: None)
-        self._proxy, self._ids = Proxy(SimpleNamespace(agent=outlet, editor=outlet), worker, True), count(100)
+    def __init__(self, app, client_asks=True):
+        self.app, self._ids = app, count(100)
+        self.proxy = Proxy("ada", client_asks, secrets.token_hex)
         self.session = "s"
+        self.editor(id=1, method="session/new", params={"cwd": "/ws"})
+        self.agent(id=1, result={"sessionId": "s"})
+
+    def perform(self, actions):
+        """The messages that the agent gets."""
+        sent = []
+        for action in actions:
+            if isinstance(action, Consult):
+                [reply] = self.app.run(answering(self.app)([action.message]))
+                sent += self.perform(action.then(reply))
+            elif isinstance(action, ToAgent):
+                sent.append(json.loads(action.line))
+        return sent
 
     def editor(self, **message):
-        self._proxy.from_editor(json.dumps(message).encode())
+        return self.perform(self.proxy.from_editor(json.dumps(message).encode()))
 
     def agent(self, **message):
-        return self._proxy.from_agent(json.dumps(message).encode())
+        return self.perform(self.proxy.from_agent(json.dumps(message).encode()))
 
     def update(self, kind, /, **fields):
         params = {"sessionId": self.session, "update": {"sessionUpdate": kind, **fields}}
         self.agent(method="session/update", params=params)
 
+    def request(self, options=OPTIONS, **call):
+        self.id = next(self._ids)
+        call = {"toolCallId": secrets.token_hex(), **call}
+        params = {"sessionId": self.session, "toolCall": call, "options": options}
+        return {"id": self.id, "method": "session/request_permission", "params": params}
+
+    def ask(self, answer="allow_once", **call):
+        """The proxy's own answer, or None if the editor was asked, which then gives `answer`."""
+        for sent in self.agent(**self.request(**call)):
+            return sent["result"]["outcome"].get("optionId", "cancelled")
+        self.editor(id=self.id, result={"outcome": {"outcome": "selected", "optionId": answer}})
+        return None
+
     def is_released(self, answer="allow_once", **call):
-        id = next(self._ids)
-        params = {"sessionId": self.session, "toolCall": {"toolCallId": str(id), **call}, "options": OPTIONS}
-        if b"Learned allow" in self.agent(id=id, method="session/request_permission", params=params):
-            return True
-        self.editor(id=id, result={"outcome": {"outcome": "selected", "optionId": answer}})
-        return False
+        return self.ask(answer, **call) == "allow_once"
+
+    def enter_subagent(self, id, **fields):
+        self.update("subagent_update", sessionId=id, **fields)
+        self.session = id
 
 
 @pytest.fixture
 def wires(path):
     """With `make docs` learned."""
-    config = habitus.Config(approvals=habitus.ApprovalConfig(enabled=True, review="none"), deadline_ms=60_000)
-    with Worker(
-        lambda: habitus.start(path, policy=habitus.Policy.personal(), config=config), "ada"
-    ) as worker:
-        wires = Wires(worker)
-        wires.editor(id=1, method="session/new", params={"cwd": "/ws"})
-        wires.agent(id=1, result={"sessionId": "s"})
+    rules = (habitus.Rule(verdict="deny", command="make never"),)
+    approvals = habitus.ApprovalConfig(enabled=True, review="none", rules=rules)
+    config = habitus.Config(approvals=approvals, deadline_ms=60_000)
+    with habitus.start(path, policy=habitus.Policy.personal(), config=config) as app:
+        wires = Wires(app)
         assert [wires.is_released(**DOCS) for _ in range(4)] == [False, False, False, True]
         yield wires
 
@@ -86,3 +122,81 @@ def test_plan_mode_is_heard_in_a_loaded_sessions_replay(wires):
     assert not wires.is_released(**DOCS)
     wires.update("current_mode_update", currentModeId="default")
     assert wires.is_released(**DOCS)
+
+
+def test_an_update_that_cannot_be_read_leaves_enough_for_a_denial(wires):
+    wires.update("tool_call", toolCallId="a", **DOCS)
+    wires.update("tool_call_update", toolCallId="a", locations=[None])
+    wires.ask("reject_once", toolCallId="a")
+    assert not wires.is_released(**DOCS)
+
+
+def test_plan_mode_that_the_agent_refuses_stops_no_release(wires):
+    wires.editor(id=2, method="session/set_mode", params={"sessionId": "s", "modeId": "plan"})
+    wires.agent(id=2, error={"code": -32602, "message": "No such mode"})
+    assert wires.is_released(**DOCS)
+
+
+@pytest.mark.parametrize(
+    ("kinds", "answer"),
+    [
+        (("reject_once", "reject_once2"), "reject_once"),
+        (("reject_always", "reject_once2"), "reject_once2"),
+        (("reject_always",), "cancelled"),
+    ],
+)
+def test_a_hard_deny_never_becomes_a_prompt(wires, kinds, answer):
+    assert wires.ask(options=offered("allow_once", "allow_always", *kinds), **command("sudo ls")) == answer
+
+
+def test_a_subagents_calls_are_its_root_sessions(wires):
+    wires.enter_subagent("child")
+    wires.enter_subagent("grandchild")
+    assert wires.is_released(**DOCS)
+    assert wires.ask(**command("sudo ls")) == "reject_once"
+    wires.ask("reject_once", options=offered("allow_once", "reject_once"), **DOCS)
+    wires.session = "s"
+    assert not wires.is_released(**DOCS)
+
+
+def test_subagents_share_the_cap_but_not_their_calls_ids(wires):
+    released = []
+    for n in range(60):
+        wires.session = "s"
+        wires.enter_subagent(f"child {n}")
+        released.append(wires.is_released(toolCallId="1", **DOCS))
+    assert released == [True] * 49 + [False] * 11
+
+
+def test_a_subagent_has_its_own_directory_and_its_parents_plan_mode(wires):
+    here = command("make docs", cwd=".")
+    wires.enter_subagent("child", cwd="/ws/sub")
+    assert not wires.is_released(**here)
+    wires.session = "s"
+    wires.enter_subagent("child", title="It stays where it was")
+    assert not wires.is_released(**here)
+    wires.session = "s"
+    wires.enter_subagent("child", cwd=None)
+    assert wires.is_released(**here)
+    wires.editor(id=2, method="session/set_mode", params={"sessionId": "s", "modeId": "plan"})
+    assert not wires.is_released(**here)
+
+
+def test_in_a_session_that_was_never_announced_nothing_is_released_and_a_no_holds(wires):
+    wires.session = "a stranger"
+    assert not wires.is_released("reject_once", **DOCS)
+    wires.session = "s"
+    assert not wires.is_released(**DOCS)
+
+
+def test_a_no_while_a_call_is_being_checked_keeps_it_from_release(wires):
+    wires.agent(**wires.request(options=offered("allow_once", "reject_once"), **DOCS))
+    no = {"id": wires.id, "result": {"outcome": {"outcome": "selected", "optionId": "reject_once"}}}
+    checking = wires.proxy.from_agent(json.dumps(wires.request(**DOCS)).encode())
+    wires.proxy.from_editor(json.dumps(no).encode())  # read, and not yet stored
+    assert wires.perform(checking) == []
+
+
+def test_a_no_resets_a_script_that_is_still_in_its_quotes(wires):
+    wires.ask("reject_once", **command("'make docs'"))
+    assert not wires.is_released(**DOCS)

@@ -6,20 +6,19 @@ import signal
 import subprocess
 import sys
 import threading
-from concurrent.futures import Future
 from pathlib import Path
 
 import pytest
 
-import habitus
-from habitus._agents.acp import wire
-from habitus._agents.acp.worker import Worker
+from habitus._agents.acp import framing, wire
+from tests.agents.machine import until
+from tests.channel.test_a_no_holds import Terminal, check, locked, unread
 
 
 @pytest.fixture
 def proxy(tmp_path):
-    def proxy(*agent):
-        command = [sys.executable, "-m", "habitus", "acp", "--client-asks", "--", *agent]
+    def proxy(*agent, options=()):
+        command = [sys.executable, "-m", "habitus", "acp", "--client-asks", *options, "--", *agent]
         env = {"HOME": str(tmp_path), "PATH": os.defpath, "LOGNAME": "ada"}
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         return subprocess.Popen(command, env=env, cwd=tmp_path, **pipes)
@@ -79,27 +78,114 @@ def test_a_missing_agent_is_named(proxy):
     assert process.returncode == 2
 
 
-def test_nobody_waits_for_a_slow_runtime_and_late_jobs_keep_their_order(path):
-    config, gate, order = habitus.Config(deadline_ms=10), threading.Event(), []
-    last = Future()
+def test_a_line_of_any_length_passes_in_bounded_memory(proxy):
+    def peak():
+        status = Path(f"/proc/{process.pid}/status").read_text()
+        return int(status.partition("VmHWM:")[2].split()[0]) // 1024
 
-    def job(name):
-        async def work(owner):
-            gate.wait()
-            order.append(name)
-            if name == "check":
-                last.set_result(None)
-            return name
+    def write(mebibytes):
+        process.stdin.writelines([*[b"x" * 2**20] * mebibytes, b"\n"])
+        process.stdin.flush()
 
-        return work
+    with proxy("cat") as process:
+        peaks = []
+        for mebibytes in (20, 200):
+            (writer := threading.Thread(target=write, args=(mebibytes,))).start()
+            assert len(process.stdout.readline()) == mebibytes * 2**20 + 1
+            writer.join()
+            peaks.append(peak())
+    assert peaks[1] - peaks[0] < 50
 
-    with Worker(
-        lambda: habitus.start(path, policy=habitus.Policy.personal(), config=config), "ada"
-    ) as worker:
-        assert [worker.do("/ws", job(name)) for name in ("denial", "check")] == [None, None]
-        gate.set()
-        last.result()
-    assert order == ["denial", "check"]
+
+def test_a_line_of_ours_waits_for_the_end_of_a_long_one(tmp_path):
+    with open(tmp_path / "out", "wb") as file:
+        joiner = framing.Joiner(file.fileno())
+        joiner.add_piece(framing.Piece(b"long "))
+        joiner.add_line(b"ours")
+        joiner.add_piece(framing.Piece(b"line\n"))
+        joiner.flush()
+    assert (tmp_path / "out").read_bytes() == b"long line\nours\n"
+
+
+@pytest.mark.parametrize("deaf", ["", "trap '' INT PIPE;"], ids=["an agent that obeys", "one that does not"])
+def test_ctrl_c_ends_it_though_the_editor_has_stalled(proxy, deaf):
+    with proxy("sh", "-c", f"{deaf} while :; do echo a few more words; done 2>&-") as process:
+        until(lambda: unread(process.stdout) > 30_000)
+        process.send_signal(signal.SIGINT)
+        assert process.wait() < 0
+
+
+# It opens a session, asks about `make docs` on each `ask`, and repeats any answer. It exits on `exit`.
+AGENT = """
+import json, os, sys
+options = [{"optionId": kind, "kind": kind} for kind in ("allow_once", "allow_always", "reject_once")]
+for m in map(json.loads, sys.stdin):
+    if m.get("method") == "session/new":
+        m = {"id": m["id"], "result": {"sessionId": "s"}}
+    elif m.get("method") == "ask":
+        call = {"toolCallId": m["call"], "kind": "execute", "rawInput": {"command": "make docs", "cwd": "/"}}
+        params = {"sessionId": "s", "toolCall": call, "options": options[m["from"] :]}
+        m = {"id": m["call"], "method": "session/request_permission", "params": params}
+    elif m.get("method") == "exit":
+        os._exit(0)
+    print(json.dumps(m), flush=True)
+"""
+NO = {"id": "c", "result": {"outcome": {"outcome": "selected", "optionId": "reject_once"}}}
+
+
+def send(process, *messages):
+    process.stdin.write(b"".join(json.dumps(m).encode() + b"\n" for m in messages))
+    process.stdin.flush()
+
+
+def exchange(process, message):
+    send(process, message)
+    return json.loads(process.stdout.readline())
+
+
+@pytest.fixture
+def asking(proxy, path, tmp_path):
+    """A proxy with `make docs` learned, whose editor is showing a forced question about it."""
+
+    def asking(deadline_ms=60_000):
+        with Terminal(path) as terminal:
+            terminal.learn()
+        config = f'deadline_ms = {deadline_ms}\n[approvals]\nenabled = true\nthreshold = 2\nreview = "none"\n'
+        (file := tmp_path / "acp.toml").write_text(config)
+        process = proxy(sys.executable, "-c", AGENT, options=("--db", path, "--config", file))
+        exchange(process, {"id": 1, "method": "session/new", "params": {"cwd": "/"}})
+        assert exchange(process, {"method": "ask", "call": "c", "from": 2})["id"] == "c"
+        until(lambda: os.path.exists(f"{path}-wal"))
+        return process
+
+    return asking
+
+
+@pytest.mark.parametrize("end", ["the agent exits", "the editor leaves", "SIGHUP", "SIGTERM", "SIGINT"])
+def test_a_no_just_before_the_end_holds_and_no_log_is_left(asking, path, end):
+    with asking() as process:
+        process.send_signal(signal.SIGSTOP)  # so that the No is still in the pipe when the end comes
+        os.waitid(os.P_PID, process.pid, os.WSTOPPED)
+        send(process, *[{"method": "exit"}] * (end == "the agent exits"), NO)
+        if end == "the editor leaves":
+            process.stdout.close()
+            process.stdin.close()
+        elif end.startswith("SIG"):
+            process.send_signal(signal.Signals[end])
+        process.send_signal(signal.SIGCONT)
+        process.wait()
+    assert not os.path.exists(f"{path}-wal")
+    with Terminal(path) as terminal:
+        assert terminal.ask(check("next"))["verdict"] == "ask"
+
+
+def test_it_relays_while_the_store_hangs_and_the_no_holds(asking, path):
+    with asking(deadline_ms=100) as process, locked(path):
+        assert exchange(process, {"method": "ask", "call": "d", "from": 0})["id"] == "d"
+        assert exchange(process, NO) == NO
+        assert exchange(process, {"method": "other"}) == {"method": "other"}
+    with Terminal(path) as terminal:
+        assert terminal.ask(check("next"))["verdict"] == "ask"
 
 
 def test_the_benchmark_runs():

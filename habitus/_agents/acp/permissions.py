@@ -1,22 +1,20 @@
 """Releases what was learned, and reports the editor's answers to the rest."""
 
 import json
-import threading
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import msgspec
 from msgspec import Struct
 
-from ... import Check, Owner
+from ..._channel import lines
 from . import requests, wire
-from .relay import Relay
+from .actions import Action, Consult, Reply, ToAgent, ToEditor
 from .requests import Option, Subject, ToolCall
-from .session import Conversation
-from .worker import Worker
-
-_MAX_HOLD_SECONDS = 3
+from .session import Session, Sessions
 
 
 class PermissionRequest(Struct, rename="camel"):
@@ -29,119 +27,131 @@ class PermissionRequest(Struct, rename="camel"):
 class _Question:
     id: str | int
     line: bytes
-    session: Conversation
+    session: Session
     request: PermissionRequest
-    checked: Subject | None = None
     is_whole: bool = True  # all of the request could be read
+    checked: Subject | None = None
+
+    @property
+    def call_id(self) -> str:
+        return self.request.tool_call.tool_call_id
 
     @property
     def subject(self) -> Subject | None:
-        call = self.request.tool_call
-        return requests.subject(self.session.announced(call.tool_call_id), call, self.session.workspace)
+        announced = self.session.announced(self.call_id)
+        return requests.subject(announced, self.request.tool_call, self.session.cwd)
 
     @property
     def is_routine(self) -> bool:
-        return self.is_whole and requests.is_routine(self.request.options) and not self.session.is_planning
+        is_read = self.is_whole and not self.session.is_doubted(self.call_id)
+        return is_read and requests.is_routine(self.request.options) and self.session.may_release
 
     @property
     def awaits_update(self) -> bool:
-        call = self.request.tool_call
-        return requests.awaits_update(self.session.announced(call.tool_call_id), call)
+        return requests.awaits_update(self.session.announced(self.call_id), self.request.tool_call)
 
-    async def check(self, owner: Owner, call: Subject, *, direct: bool) -> Check:
-        id, session = self.request.tool_call.tool_call_id, self.session.id
-        return await owner.approvals.check(
-            call.tool, call.args, id=id, session=session, cwd=call.cwd, direct=direct
-        )
+    @property
+    def ids(self) -> dict[str, Any]:
+        """A call's id is unique only in its own session, and subagents share their root's."""
+        session = self.session
+        id = f"{session.id} {self.call_id}" if session.parent else self.call_id
+        return {**session.scope, "session": wire.label(session.root.id), "id": wire.label(id)}
+
+    def about(self, call: Subject) -> dict[str, Any]:
+        return {**self.ids, "tool": call.tool, "args": call.args, "cwd": call.cwd}
+
+    def refusals(self) -> Iterator[lines.Refuse]:
+        """If the call has changed since it was checked, the person may have meant either form of it."""
+        if self.checked:
+            yield lines.Refuse(**self.about(self.checked))
+        if (call := self.subject) and call != self.checked:
+            yield lines.Refuse(**{**self.about(call), "id": f"{self.ids['id']} as shown"})
 
 
 class Permissions:
-    def __init__(self, relay: Relay, worker: Worker, client_asks: bool) -> None:
-        self._relay, self._worker, self._client_asks = relay, worker, client_asks
+    def __init__(self, sessions: Sessions, client_asks: bool) -> None:
+        self._sessions, self._client_asks = sessions, client_asks
         self._shown: dict[str | int, _Question] = {}
-        self.held: dict[str | int, _Question] = {}
+        self._denials = 0
+        self.held: list[_Question] = []  # until the update that names their directory
 
-    def asked(
-        self, id: str | int, line: bytes, session: Conversation, request: PermissionRequest
-    ) -> list[bytes]:
-        """The lines for the editor."""
+    def asked(self, id: str | int, line: bytes, request: PermissionRequest) -> list[Action]:
+        if not (session := self._sessions.get_or_guess(request.session_id)):
+            return [ToEditor(line)]
         question = _Question(id, line, session, request)
-        if not self._client_asks:  # a release would go round whatever answers, and no denial could undo it
-            self._shown[id] = question
-            return [line]
-        if not (question.is_routine and question.awaits_update):
-            return self._settle(question)
-        self.held[id] = question
-        timer = threading.Timer(min(self._worker.seconds / 8, _MAX_HOLD_SECONDS), self._give_up, (id,))
-        timer.daemon = True
-        timer.start()
-        return []
+        if self._client_asks and question.is_routine and question.awaits_update:
+            self.held.append(question)
+            return []
+        return self._settle(question)
 
-    def salvage(self, line: bytes, sessions: dict[str, Conversation]) -> bool:
-        """Whether an unreadable line is a request. Enough of it is kept for a rejection to reset its call."""
-        with suppress(
-            msgspec.ValidationError, ValueError, LookupError, TypeError, AttributeError, RecursionError
-        ):
+    def salvage(self, line: bytes) -> list[Action] | None:
+        """None unless an unreadable line is a request. Enough of it is kept to deny its call."""
+        with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
             m = json.loads(line.decode(errors="replace"))
             if m["method"] == "session/request_permission":
                 params, call = m["params"], m["params"]["toolCall"]
                 params["toolCall"] = {name: call.get(name) for name in ("toolCallId", "kind", "rawInput")}
                 request = msgspec.convert(params, PermissionRequest)
-                self._shown[m["id"]] = _Question(
-                    m["id"], line, sessions[request.session_id], request, is_whole=False
-                )
-                return True
-        return False
+                if session := self._sessions.get_or_guess(request.session_id):
+                    return self._settle(_Question(m["id"], line, session, request, is_whole=False))
+        return None
 
-    def let_go(self, *, everything: bool) -> list[bytes]:
-        """The held requests whose update has come. Whichever thread takes one out settles it."""
-        ready = [q for q in list(self.held.values()) if everything or not q.awaits_update]
-        return [line for q in ready if self.held.pop(q.id, None) for line in self._settle(q)]
+    def let_go(self, *, everything: bool) -> list[Action]:
+        """Settle the held requests whose update has come, or all of them."""
+        ready = [question for question in self.held if everything or not question.awaits_update]
+        self.held = [question for question in self.held if question not in ready]
+        return [action for question in ready for action in self._settle(question)]
 
-    def _give_up(self, id: str | int) -> None:
-        if question := self.held.pop(id, None):
-            self._shown[id] = question
-            self._relay.editor.send(question.line + b"\n")
+    def _settle(self, question: _Question) -> list[Action]:
+        call = question.subject
+        if not call or question.session.is_cancelled:
+            return self._show(question)
+        # Where the editor may answer by itself, a release would go round it, and no denial could undo that.
+        if not (self._client_asks and call.known and question.is_routine):
+            return self._show(question)
+        question.checked = call
+        return [Consult(lines.Check(**question.about(call)), partial(self._judged, question, self._denials))]
 
-    def _settle(self, question: _Question) -> list[bytes]:
-        session, call, check = question.session, question.subject, None
-        if call and call.known and question.is_routine and not session.cancelled:
-            question.checked = call
-            check = self._worker.do(
-                session.workspace, lambda owner: question.check(owner, call, direct=False)
-            )
-        lines = [question.line]
-        if check and check.verdict != "ask" and not session.cancelled:
-            allowed = check.verdict == "allow"
-            if option := requests.only(question.request.options, "allow_once" if allowed else "reject_once"):
-                outcome = {"outcome": {"outcome": "selected", "optionId": option}}
-                self._relay.agent.post(wire.result(question.id, outcome) + b"\n")
-                said = f"Habitus {'allowed' if allowed else 'denied'} a call: {check.reason}"
-                return [wire.aside(session.id, check.notice or said)]
-        elif check and check.counts and check.count + 1 == check.threshold:  # this answer may teach it
-            lines.insert(0, wire.aside(session.id, f"Habitus: {check.reason}"))
+    def _judged(self, question: _Question, denials: int, check: Reply) -> list[Action]:
+        session, options = question.session, question.request.options
+        if not check or session.is_cancelled:
+            return self._show(question)
+        if check["verdict"] == "deny":
+            session.was_refused = True
+            said = f"Habitus denied a call: {check['reason']}"
+            return self._answer(question, requests.refusal(options), said)
+        # The editor may have denied a call or changed the mode while Habitus was being consulted.
+        if check["verdict"] == "allow" and denials == self._denials and question.is_routine:
+            said = check["notice"] or f"Habitus allowed a call: {check['reason']}"
+            return self._answer(question, requests.only(options, "allow_once"), said)
+        if check["counts"] and check["count"] + 1 == check["threshold"]:  # this answer may teach it
+            return [ToEditor(wire.aside(session.id, f"Habitus: {check['reason']}")), *self._show(question)]
+        return self._show(question)
+
+    def _answer(self, question: _Question, option: str | None, said: str) -> list[Action]:
+        outcome = {"outcome": "cancelled"} if option is None else {"outcome": "selected", "optionId": option}
+        answer = wire.result(question.id, {"outcome": outcome})
+        return [ToEditor(wire.aside(question.session.id, said)), ToAgent(answer)]
+
+    def _show(self, question: _Question) -> list[Action]:
         self._shown[question.id] = question
-        return lines
+        return [ToEditor(question.line)]
 
-    def answered(self, id: str | int, result: dict[str, Any]) -> None:
-        question, outcome = self._shown.pop(id), result.get("outcome") or {}
-        kinds = [o.kind for o in question.request.options if o.option_id == outcome.get("optionId")]
-        kind = kinds[0] if outcome.get("outcome") == "selected" and len(kinds) == 1 else None
-        allowed, denied = kind in ("allow_once", "allow_always"), kind in ("reject_once", "reject_always")
-        question.session.was_refused = denied  # opencode then ends the turn as if it had answered
+    def answered(self, id: str | int, result: dict[str, Any]) -> list[Action]:
+        """What Habitus is to be told of the editor's answer, before the agent is."""
+        if not (question := self._shown.pop(id, None)):
+            return []
+        allowed = requests.is_allowed(question.request.options, result.get("outcome") or {})
+        question.session.was_refused = allowed is False  # opencode then ends the turn as if it had answered
         call = question.subject  # its directory may have come since
-        teaches = allowed and call and call.known and question.is_routine
-        if not (self._client_asks and (teaches or denied)):
-            return
-
-        async def resolve(owner: Owner) -> None:
-            if call and call != question.checked:
-                await question.check(owner, call, direct=True)
-            id, session = question.request.tool_call.tool_call_id, question.session.id
-            await owner.approvals.resolve(id, session=session, allowed=allowed, by="human")
-
-        if call or question.checked:
-            self._worker.do(question.session.workspace, resolve)
-
-    def awaits(self, id: str | int) -> bool:
-        return id in self._shown
+        if allowed is None or not self._client_asks:
+            return []
+        if not allowed:
+            self._denials += 1
+            return [Consult(refusal) for refusal in question.refusals()]
+        if not (call and call.known and question.is_routine):
+            return []
+        confirm = Consult(lines.Resolve(**question.ids, allowed=True, by="human"))
+        if call == question.checked:
+            return [confirm]
+        return [Consult(lines.Check(**question.about(call), direct=True)), confirm]

@@ -1,7 +1,5 @@
-"""Follows the sessions, and takes part in their prompts. Any other line passes as it came."""
+"""The core: follows the sessions, and says what is to be done with each line. Most pass as they came."""
 
-import re
-import secrets
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -9,22 +7,17 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from ... import Owner, Turn
-from ..overlay import REPLACES, WITHDRAWN
 from . import wire
+from .actions import Action, ToAgent, ToEditor
 from .permissions import PermissionRequest, Permissions
-from .relay import Relay
+from .prompts import PromptRequest, Prompts
 from .requests import ToolCall
-from .session import Conversation
-from .worker import Worker
+from .session import Session, Sessions
 
-_COMMANDS = (
-    ("learning", "See and control what Habitus has learned", "status, explain, yes, no, pause, forget"),
-    ("feedback", "Tell Habitus how you like to be answered", "too-long, too-short, or KEY VALUE"),
-)
 _OPENING = ("session/new", "session/load", "session/resume", "session/fork")
 _SETTING = ("session/set_mode", "session/set_config_option")
-_Then = Callable[[dict[str, Any]], list[bytes] | None]  # given a result, the lines to send ahead of it
+_UNREADABLE = (msgspec.DecodeError, UnicodeError, RecursionError)
+_Result = dict[str, Any] | None  # None for an error
 
 
 class _Kind(Struct, rename="camel"):
@@ -40,164 +33,125 @@ class _CallUpdate(Struct):
     update: ToolCall
 
 
-class _Block(Struct):
-    type: str
-    text: str = ""
-
-
-class _Prompt(Struct, rename="camel"):
-    session_id: str
-    prompt: list[_Block]
-
-
 _decode = msgspec.json.decode
 _object = msgspec.json.Decoder(dict[str, Any]).decode
 _update = msgspec.json.Decoder(_Update).decode
 
 
 class Proxy:
-    """Each direction has a thread. They share only dicts, which each changes one key at a time."""
-
-    def __init__(self, relay: Relay, worker: Worker, client_asks: bool) -> None:
-        self._relay, self._worker = relay, worker
-        self._permissions = Permissions(relay, worker, client_asks)
-        self._sessions: dict[str, Conversation] = {}
-        self._then: dict[str | int, _Then] = {}  # by the id of the editor's request
+    def __init__(self, user: str, client_asks: bool, new_id: Callable[[], str]) -> None:
+        self._sessions = Sessions(user)
+        self._permissions = Permissions(self._sessions, client_asks)
+        self._prompts = Prompts(new_id)
+        self._awaited: dict[str | int, Callable[[_Result], None]] = {}  # by the id of the editor's request
         self._is_known_version = True
-        self._names = {name: name for name, *_ in _COMMANDS}  # each with a prefix if the agent has taken it
 
-    def from_editor(self, line: bytes) -> bytes | None:
+    def only_relay(self) -> None:
+        """There is no runtime, so our commands are no longer listed or answered."""
+        self._prompts.only_relays = True
+
+    @property
+    def is_holding(self) -> bool:
+        """A request is waiting for an update. If none comes soon, call `let_go`."""
+        return bool(self._permissions.held)
+
+    def let_go(self) -> list[Action]:
+        return self._permissions.let_go(everything=True)
+
+    def from_editor(self, line: bytes) -> list[Action]:
         try:
             m = wire.envelope(line)
+            if m.method is None and m.id is not None:
+                return [*self._permissions.answered(m.id, _result(m) or {}), ToAgent(line)]
             if m.method == "session/prompt" and m.id is not None:
-                return self._prompt(m.id, line, _decode(m.params, type=_Prompt))
-            if m.method is None:
-                if m.id is not None and self._permissions.awaits(m.id):
-                    self._permissions.answered(m.id, _object(m.result) if m.result else {})
-            elif m.method == "initialize" or m.method.startswith("session/"):
+                request = _decode(m.params, type=PromptRequest)
+                if (session := self._sessions.get(request.session_id)) and not session.parent:
+                    self._sessions.latest = session
+                    return self._prompts.sent(m.id, line, session, request)
+            elif m.method and (m.method == "initialize" or m.method.startswith("session/")):
                 self._follow(m.id, m.method, _object(m.params))
-        except (msgspec.DecodeError, UnicodeError):
+        except _UNREADABLE:
             pass
-        return line
+        return [ToAgent(line)]
 
     def _follow(self, id: str | int | None, method: str, params: dict[str, Any]) -> None:
-        session = self._sessions.get(params.get("sessionId", ""))
+        session = self._sessions.get(params.get("sessionId"))
         if session and method == "session/cancel":
-            session.cancelled = True
+            session.was_cancelled = True
         elif session and method in ("session/close", "session/delete"):
-            del self._sessions[session.id]
+            self._sessions.close(session)
         elif id is None:
             return
         elif method == "initialize":
-            self._then[id] = self._initialized
+            self._awaited[id] = self._initialized
         elif method in _OPENING and self._is_known_version and str(params.get("cwd")).startswith("/"):
             if method in ("session/load", "session/resume") and not session:  # its replay may name the mode
-                self._sessions[params["sessionId"]] = Conversation(params["sessionId"], params["cwd"], True)
-            self._then[id] = partial(self._opened, params, method == "session/new")
+                self._sessions.open(params["sessionId"], params["cwd"], is_new=False)
+            self._awaited[id] = partial(self._opened, params, method == "session/new")
         elif session and method in _SETTING:
             if "plan" in (params.get("modeId"), params.get("value")):
                 session.wishes.add(id)
-            self._then[id] = partial(session.note_setting, id, params)
+            self._awaited[id] = partial(_set, session, id, params)
 
-    def _initialized(self, result: dict[str, Any]) -> None:
-        self._is_known_version = result.get("protocolVersion") == 1
+    def _initialized(self, result: _Result) -> None:
+        if result is not None:
+            self._is_known_version = result.get("protocolVersion") == 1
 
-    def _opened(self, params: dict[str, Any], is_new: bool, result: dict[str, Any]) -> None:
-        id = result.get("sessionId") or params["sessionId"]
-        session = self._sessions.setdefault(id, Conversation(id, params["cwd"], not is_new))
-        session.workspace = params["cwd"]
-        session.note_modes(result)
+    def _opened(self, params: dict[str, Any], is_new: bool, result: _Result) -> None:
+        if result is not None:
+            id = result.get("sessionId") or params["sessionId"]
+            self._sessions.open(id, params["cwd"], is_new=is_new).note_modes(result)
 
-    def _prompt(self, id: str | int, line: bytes, prompt: _Prompt) -> bytes | None:
-        if not (session := self._sessions.get(prompt.session_id)) or self._worker.has_failed:
-            return line
-        session.cancelled = session.was_refused = False
-        # Of several text blocks nobody knows which was typed. An attached file never was.
-        texts = [block.text for block in prompt.prompt if block.type == "text"]
-        typed = texts[0] if len(texts) == 1 else None
-        first = texts[0].split(maxsplit=1)[0].lower() if texts and texts[0].strip() else ""
-        own = next((own for own, name in self._names.items() if typed and first == f"/{name}"), None)
-        if typed and own:
-            typed = f"/{own}{typed.lstrip()[len(first) :]}"
-        elif first.startswith("/") and "/" not in first[1:]:
-            return line  # the agent's own command, which would take an overlay for its arguments
-
-        async def begin(owner: Owner) -> tuple[Turn | None, str | None]:
-            turn = None if typed is None else await owner.begin_turn(typed, id=secrets.token_hex(16))
-            overlay = await (turn.overlay(session=session.id) if turn else owner.overlay())
-            return turn, None if overlay.degraded else overlay.text
-
-        turn, overlay = self._worker.do(session.workspace, begin) or (None, None)
-        reply = turn.reply if turn else None
-        if reply is not None or own:
-            reply = self._renamed(reply or "Habitus did not answer; see `habitus doctor`.")
-            lines = wire.message(session.id, reply), wire.result(id, {"stopReason": "end_turn"})
-            self._relay.editor.post(b"\n".join([*lines, b""]))
-            return None
-        if turn:
-            self._then[id] = partial(self._ended, session, turn)
-        if overlay is None or not (overlay or session.has_overlay):
-            return line
-        # With every prompt, since the protocol does not say when the agent has compacted.
-        text = (REPLACES * session.has_overlay + overlay) if overlay else WITHDRAWN
-        session.has_overlay = bool(overlay)
-        return bytes(wire.extended(line, ("params", "prompt"), [{"type": "text", "text": text}]))
-
-    def _renamed(self, text: str) -> str:
-        return re.sub(r"(?<=/)(learning|feedback)\b", lambda found: self._names[found[0]], text)
-
-    def _ended(self, session: Conversation, turn: Turn, result: dict[str, Any]) -> list[bytes] | None:
-        if result.get("stopReason") != "end_turn" or session.cancelled or session.was_refused:
-            return None
-        done = self._worker.do(session.workspace, lambda owner: turn.complete())
-        return [wire.aside(session.id, self._renamed(done.offer.text))] if done and done.offer else None
-
-    def from_agent(self, line: bytes) -> bytes | None:
-        permissions, lines = self._permissions, [line]
+    def from_agent(self, line: bytes) -> list[Action]:
         try:
             m = wire.envelope(line)
             if m.method == "session/update":
-                lines = [self._updated(line, m.params)]
-                if permissions.held:
-                    lines += permissions.let_go(everything=False)
-            elif m.method == "session/request_permission":
-                request = _decode(m.params, type=PermissionRequest)
-                session = self._sessions.get(request.session_id)
-                if session and m.id is not None:
-                    lines = permissions.asked(m.id, line, session, request)
-            else:
-                if (
-                    m.method is None
-                    and m.id is not None
-                    and (then := self._then.pop(m.id, None))
-                    and m.result
-                ):
-                    lines[:0] = then(_decode(m.result, type=dict[str, Any] | None) or {}) or ()
-                lines[:0] = permissions.let_go(everything=True)  # nothing else may overtake a request
-        except (msgspec.DecodeError, UnicodeError, RecursionError):
-            if not permissions.salvage(line, self._sessions):  # it may have changed a call's directory
-                for session in list(self._sessions.values()):
-                    session.forget_calls()
-        return b"\n".join(lines) if lines else None
+                actions = self._updated(line, m.params)
+                return actions + self._permissions.let_go(everything=False) if self.is_holding else actions
+            if m.method == "session/request_permission" and m.id is not None:
+                return self._permissions.asked(m.id, line, _decode(m.params, type=PermissionRequest))
+            ahead = self._responded(m.id, _result(m)) if m.method is None and m.id is not None else []
+        except _UNREADABLE:
+            return self._permissions.salvage(line) or [*self.unread(), ToEditor(line)]
+        return [*self.let_go(), *ahead, ToEditor(line)]  # only an update may overtake a request
 
-    def _updated(self, line: bytes, params: msgspec.Raw) -> bytes:
+    def unread(self) -> list[Action]:
+        """What comes ahead of a line of the agent's that cannot be read, or is too long to be."""
+        for session in self._sessions:
+            session.doubt_calls()
+        return self.let_go()
+
+    def _responded(self, id: str | int, result: _Result) -> list[Action]:
+        if note := self._awaited.pop(id, None):
+            note(result)
+        return self._prompts.ended(id, result)
+
+    def _updated(self, line: bytes, params: msgspec.Raw) -> list[Action]:
         about = _update(params)
-        kind = about.update.session_update
-        if kind == "available_commands_update" and self._is_known_version and not self._worker.has_failed:
-            # An editor may refuse to send a command that is not listed.
-            listed = {command["name"] for command in _object(params)["update"]["availableCommands"]}
-            self._names = {own: f"habitus-{own}" if own in listed else own for own in self._names}
-            ours = [
-                {"name": self._names[own], "description": description, "input": {"hint": hint}}
-                for own, description, hint in _COMMANDS
-            ]
-            return bytes(wire.extended(line, ("params", "update", "availableCommands"), ours))
-        if not (session := self._sessions.get(about.session_id)):
-            return line
-        if kind == "agent_message_chunk":
+        kind, session = about.update.session_update, self._sessions.get_or_guess(about.session_id)
+        if kind == "available_commands_update":
+            # It may come before the response that opens its session.
+            if self._is_known_version and not (session and session.parent and not session.is_guess):
+                line = self._prompts.with_commands(line, _object(params)["update"])
+        elif not session:
+            pass
+        elif kind == "agent_message_chunk":
             session.was_refused = False
         elif kind in ("tool_call", "tool_call_update"):
             session.note_call(_decode(params, type=_CallUpdate).update, is_new=kind == "tool_call")
         elif kind in ("current_mode_update", "config_option_update"):
             session.note_modes(_object(params)["update"])
-        return line
+        elif kind == "subagent_update":
+            self._sessions.note_subagent(session, _object(params)["update"])
+        return [ToEditor(line)]
+
+
+def _result(response: wire.Envelope) -> _Result:
+    return (_decode(response.result, type=dict[str, Any] | None) or {}) if response.result else None
+
+
+def _set(session: Session, id: str | int, params: dict[str, Any], result: _Result) -> None:
+    """The agent has answered a request to change a setting. If it refused, the mode is as it was."""
+    if result is not None:
+        session.note_modes({**params, **result})
+    session.wishes.discard(id)

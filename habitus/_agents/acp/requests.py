@@ -62,6 +62,23 @@ def only(options: Sequence[Option], kind: str) -> str | None:
     return found[0] if len(found) == 1 else None
 
 
+def refusal(options: Sequence[Option]) -> str | None:
+    """Any `reject_once` refuses the call. With none it is cancelled, since `reject_always` would last."""
+    allowing = {option.option_id for option in options if option.kind.startswith("allow")}
+    return next(
+        (o.option_id for o in options if o.kind == "reject_once" and o.option_id not in allowing), None
+    )
+
+
+def is_allowed(options: Sequence[Option], outcome: dict[str, Any]) -> bool | None:
+    """What the editor's answer says. None if it says neither, as when the turn was cancelled."""
+    chosen = outcome.get("optionId") if outcome.get("outcome") == "selected" else None
+    kinds = [option.kind for option in options if option.option_id == chosen]
+    if any(kind in ("reject_once", "reject_always") for kind in kinds):
+        return False
+    return True if kinds in (["allow_once"], ["allow_always"]) else None
+
+
 def is_routine(options: Sequence[Option]) -> bool:
     """An agent that offers no "always" means to ask every time, as for an ask rule."""
     return only(options, "allow_once") is not None and any(o.kind == "allow_always" for o in options)
@@ -80,9 +97,9 @@ def subject(announced: ToolCall, asked: ToolCall, workspace: str) -> Subject | N
         found = _edit(call, workspace)
     elif isinstance(command := call.input.get("command"), str):
         folder = _folder(announced, call, workspace)
-        is_plain = (
-            call.kind == "execute" and call.input.keys() <= _COMMAND_FIELDS and not _is_one_word(command)
-        )
+        is_plain = call.kind == "execute" and call.input.keys() <= _COMMAND_FIELDS
+        if _is_one_word(command):
+            is_plain, command = False, _unquoted(command)
         found = Subject("bash", {"command": command}, folder or workspace, is_plain and folder is not None)
     else:
         return None
@@ -117,6 +134,14 @@ def _is_one_word(command: str) -> bool:
         return len(words := shlex.split(command[:4096])) == 1 and words[0] != command.strip()
     except ValueError:
         return command.lstrip()[0] in "'\""
+
+
+def _unquoted(word: str) -> str:
+    """The script itself, so that a deny rule or a denial finds it."""
+    try:
+        return shlex.split(word)[0] if len(word) <= 4096 else word
+    except ValueError:
+        return word
 
 
 def _edit(call: ToolCall, workspace: str) -> Subject | None:

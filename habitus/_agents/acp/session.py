@@ -1,5 +1,6 @@
-"""What the proxy knows of one session."""
+"""What the proxy knows of each session."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,28 +12,68 @@ _MAX_CALLS = 256
 
 
 @dataclass
-class Conversation:
+class Session:
+    """One that the editor opened, or a subagent's. A subagent's calls count as its root session's."""
+
     id: str
-    workspace: str
-    has_overlay: bool  # the conversation may hold one that was not withdrawn
-    cancelled: bool = False
+    user: str
+    own_cwd: str | None = None  # a subagent with none works where its parent does
+    parent: "Session | None" = None
+    is_guess: bool = False  # it was never announced, so its parent may be wrong
+    has_overlay: bool = False  # the conversation may hold one that was not withdrawn
+    was_cancelled: bool = False
     was_refused: bool = False  # the last thing that happened was a rejection
-    wishes: set[str | int] = field(default_factory=set)  # requests for plan mode that are not yet granted
+    wishes: set[str | int] = field(default_factory=set)  # requests for plan mode that are not yet answered
     _modes: dict[object, object] = field(default_factory=dict)
     _calls: dict[str, ToolCall] = field(default_factory=dict)
+    _doubted: set[str] = field(default_factory=set)
+
+    def lineage(self) -> Iterator["Session"]:
+        """This session, its parent, and so on."""
+        session: Session | None = self
+        while session:
+            yield session
+            session = session.parent
+
+    @property
+    def root(self) -> "Session":
+        return [*self.lineage()][-1]
+
+    @property
+    def cwd(self) -> str:
+        return next(session.own_cwd for session in self.lineage() if session.own_cwd)
+
+    @property
+    def scope(self) -> dict[str, Any]:
+        """The fields that every message about this session has."""
+        return {"user": self.user, "workspace": self.root.cwd}
+
+    @property
+    def may_release(self) -> bool:
+        """Not in plan mode, which holds from when it is asked for, and for subagents too."""
+        return not any(s.is_guess or s.wishes or "plan" in s._modes.values() for s in self.lineage())
+
+    @property
+    def is_cancelled(self) -> bool:
+        return any(session.was_cancelled for session in self.lineage())
 
     def note_call(self, update: ToolCall, *, is_new: bool) -> None:
         before = self._calls.pop(id := update.tool_call_id, None)
         call = before.then(update) if before and not is_new else update
         if call.status not in ("completed", "failed"):
-            self._calls[id] = replace(
-                call, content=[b for b in call.content or () if b.get("type") == "diff"]
-            )
+            diffs = [block for block in call.content or () if block.get("type") == "diff"]
+            self._calls[id] = replace(call, content=diffs)
         if len(self._calls) > _MAX_CALLS:
             del self._calls[next(iter(self._calls))]
+        if is_new:
+            self._doubted.discard(id)
 
-    def forget_calls(self) -> None:
-        self._calls.clear()
+    def doubt_calls(self) -> None:
+        """A line that could not be read may have changed them. What is known still serves a denial."""
+        self._doubted = set(self._calls)
+
+    def is_doubted(self, id: str) -> bool:
+        return id in self._doubted
 
     def announced(self, id: str) -> ToolCall:
         return self._calls.get(id) or ToolCall(id)
@@ -45,10 +86,42 @@ class Conversation:
             name = "mode" if option.get("category") == "mode" else option.get("id")
             self._modes[name] = option.get("currentValue")
 
-    def note_setting(self, id: str | int, params: dict[str, Any], result: dict[str, Any]) -> None:
-        self.note_modes({**params, **result})
-        self.wishes.discard(id)
 
-    @property
-    def is_planning(self) -> bool:
-        return bool(self.wishes) or "plan" in self._modes.values()
+class Sessions:
+    def __init__(self, user: str) -> None:
+        self._user = user
+        self._by_id: dict[str, Session] = {}
+        self.latest: Session | None = None  # the one that the editor last opened or prompted
+
+    def __iter__(self) -> Iterator[Session]:
+        return iter(self._by_id.values())
+
+    def get(self, id: object) -> Session | None:
+        return self._by_id.get(id) if isinstance(id, str) else None
+
+    def get_or_guess(self, id: str) -> Session | None:
+        """An agent may use a subagent's session without announcing it. A No must hold there too."""
+        if id not in self._by_id and self.latest:
+            self._by_id[id] = Session(id, self._user, parent=self.latest, is_guess=True)
+        return self.get(id)
+
+    def open(self, id: str, cwd: str, *, is_new: bool) -> Session:
+        self.latest = self._by_id.setdefault(id, Session(id, self._user, has_overlay=not is_new))
+        self.latest.own_cwd, self.latest.parent, self.latest.is_guess = cwd, None, False
+        return self.latest
+
+    def note_subagent(self, parent: Session, update: dict[str, Any]) -> None:
+        """The first update announces it. A field that a later one leaves out stays as it was."""
+        id = update["sessionId"]
+        child = self._by_id.setdefault(id, Session(id, self._user, parent=parent))
+        if child.parent is None:  # one of the editor's own, whose workspace the agent may not change
+            return
+        child.was_cancelled = False  # a subagent may be used again
+        cwd = update.get("cwd", child.own_cwd)
+        if cwd is None or (isinstance(cwd, str) and cwd.startswith("/")):
+            child.own_cwd = cwd
+        else:
+            child.is_guess = True
+
+    def close(self, closed: Session) -> None:
+        self._by_id = {id: s for id, s in self._by_id.items() if all(a is not closed for a in s.lineage())}

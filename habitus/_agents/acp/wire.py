@@ -1,5 +1,6 @@
 """JSON-RPC lines. What we do not change stays the bytes that it was."""
 
+import hashlib
 import re
 from typing import Any
 
@@ -20,6 +21,11 @@ class Envelope(Struct):
 
 
 envelope = msgspec.json.Decoder(Envelope).decode
+
+
+def label(id: str) -> str:
+    """An agent's id may be any string, and Habitus takes only short, printable ones."""
+    return hashlib.sha256(id.encode(errors="surrogatepass")).hexdigest()
 
 
 def result(id: str | int, value: object) -> bytes:

@@ -1,0 +1,123 @@
+"""Takes part in a prompt: our two commands, the overlay, and the turn that it becomes."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from msgspec import Struct
+
+from ..._channel import lines
+from ..overlay import REPLACES, WITHDRAWN
+from . import wire
+from .actions import Action, Consult, Reply, ToAgent, ToEditor
+from .session import Session
+
+_COMMANDS = (
+    ("learning", "See and control what Habitus has learned", "status, explain, yes, no, pause, forget"),
+    ("feedback", "Tell Habitus how you like to be answered", "too-long, too-short, or KEY VALUE"),
+)
+
+
+class _Block(Struct):
+    type: str
+    text: str = ""
+
+
+class PromptRequest(Struct, rename="camel"):
+    session_id: str
+    prompt: list[_Block]
+
+
+@dataclass
+class _Prompt:
+    id: str | int
+    line: bytes
+    session: Session
+    is_command: bool = False
+    turn: str | None = None  # its id, once it has begun
+
+
+class Prompts:
+    def __init__(self, new_id: Callable[[], str]) -> None:
+        self._new_id = new_id
+        self._names = {name: name for name, *_ in _COMMANDS}  # each with a prefix if the agent has taken it
+        self._running: dict[str | int, _Prompt] = {}
+        self.only_relays = False  # there is no runtime
+
+    def with_commands(self, line: bytes, update: dict[str, Any]) -> bytes:
+        """The agent's list of commands with ours, since an editor may refuse one that is not listed."""
+        if self.only_relays:
+            return line
+        listed = {command["name"] for command in update["availableCommands"]}
+        self._names = {own: f"habitus-{own}" if own in listed else own for own in self._names}
+        ours = [
+            {"name": self._names[own], "description": description, "input": {"hint": hint}}
+            for own, description, hint in _COMMANDS
+        ]
+        return bytes(wire.extended(line, ("params", "update", "availableCommands"), ours))
+
+    def sent(self, id: str | int, line: bytes, session: Session, request: PromptRequest) -> list[Action]:
+        session.was_cancelled = session.was_refused = False
+        prompt = _Prompt(id, line, session)
+        # Of several text blocks nobody knows which was typed. An attached file never was.
+        texts = [block.text for block in request.prompt if block.type == "text"]
+        typed = texts[0] if len(texts) == 1 else None
+        first = texts[0].split(maxsplit=1)[0].lower() if texts and texts[0].strip() else ""
+        own = next((own for own, name in self._names.items() if first == f"/{name}"), None)
+        if typed and own:
+            typed, prompt.is_command = f"/{own}{typed.lstrip()[len(first) :]}", True
+        elif first.startswith("/") and "/" not in first[1:]:
+            return [ToAgent(line)]  # the agent's own command, which would take an overlay for its arguments
+        if typed is None:
+            return self._seek_overlay(prompt)
+        begin = lines.Begin(**session.scope, id=self._new_id(), text=typed)
+        return [Consult(begin, partial(self._begun, prompt, begin.id))]
+
+    def _begun(self, prompt: _Prompt, turn: str, begun: Reply) -> list[Action]:
+        reply = begun["reply"] if begun else None
+        if reply is not None or (prompt.is_command and not self.only_relays):
+            text = self._renamed(reply or "Habitus did not answer; see `habitus doctor`.")
+            end = wire.result(prompt.id, {"stopReason": "end_turn"})
+            return [ToEditor(wire.message(prompt.session.id, text)), ToEditor(end)]
+        if not begun:
+            return [ToAgent(prompt.line)]
+        prompt.turn = turn
+        return self._seek_overlay(prompt)
+
+    def _seek_overlay(self, prompt: _Prompt) -> list[Action]:
+        self._running[prompt.id] = prompt
+        asked = lines.Overlay(**prompt.session.scope, id=prompt.turn, session=wire.label(prompt.session.id))
+        return [Consult(asked, partial(self._pass_on, prompt))]
+
+    def _pass_on(self, prompt: _Prompt, overlay: Reply) -> list[Action]:
+        """The overlay goes with every prompt, since the protocol does not say when the agent compacts."""
+        session = prompt.session
+        if not overlay or not (overlay["text"] or session.has_overlay):
+            return [ToAgent(prompt.line)]
+        if not overlay["text"]:
+            text = WITHDRAWN
+        else:
+            text = REPLACES + overlay["text"] if session.has_overlay else overlay["text"]
+        session.has_overlay = bool(overlay["text"])
+        block = {"type": "text", "text": text}
+        return [ToAgent(bytes(wire.extended(prompt.line, ("params", "prompt"), [block])))]
+
+    def ended(self, id: str | int, result: dict[str, Any] | None) -> list[Action]:
+        """What comes ahead of the agent's response, if that is to a prompt."""
+        prompt = self._running.pop(id, None)
+        if not (prompt and prompt.turn and result and result.get("stopReason") == "end_turn"):
+            return []
+        session = prompt.session
+        if session.was_cancelled or session.was_refused:
+            return []
+        return [Consult(lines.Complete(**session.scope, id=prompt.turn), partial(self._offer, session))]
+
+    def _offer(self, session: Session, done: Reply) -> list[Action]:
+        if not (done and done["offer"]):
+            return []
+        return [ToEditor(wire.aside(session.id, self._renamed(done["offer"].text)))]
+
+    def _renamed(self, text: str) -> str:
+        return re.sub(r"(?<=/)(learning|feedback)\b", lambda found: self._names[found[0]], text)

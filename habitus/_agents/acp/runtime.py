@@ -1,0 +1,78 @@
+"""Habitus, at arm's length: it opens beside the agent, and nobody waits for it past a deadline."""
+
+import logging
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager
+
+import trio
+
+from ... import App, HabitusError
+from ..._channel import answers
+from ..._channel.lanes import Lanes
+from ..._channel.lines import Message
+from .actions import Reply
+
+Opener = Callable[[], AbstractAsyncContextManager[App]]
+_START_SECONDS = 5
+_log = logging.getLogger("habitus")
+
+
+class Pending:
+    """A message that has been sent."""
+
+    def __init__(self) -> None:
+        self.reply: Reply = None
+        self.answered = trio.Event()
+
+    def fill(self, reply: answers.Reply) -> None:
+        self.reply = reply if reply["ok"] else None
+        self.answered.set()
+
+
+class Runtime:
+    """Messages are applied in order, late ones too, so a denial is stored before the next call is checked."""
+
+    def __init__(self, opener: Opener, user: str) -> None:
+        self._opener, self._user = opener, user
+        self.lanes = Lanes(one_lane=True)
+        self._opened = trio.Event()
+        self._late: Pending | None = None
+        self.closed = trio.Event()
+        self.seconds = 4.0  # for one message
+        self.closing_seconds = 20.0  # to take what is left, and to close
+
+    async def run(self, on_failure: Callable[[], None]) -> None:
+        try:
+            async with self._opener() as app:
+                app.user(self._user)
+                config, rules = app.config, app.config.approvals
+                reviews = (rules.review_retries + 1) * rules.review_timeout_ms if rules.reviewer else 0
+                self.seconds = (2 * config.deadline_ms + reviews) / 1000
+                self.closing_seconds = 2 * config.control_deadline_ms / 1000
+                self._opened.set()
+                await self.lanes.serve(answers.answering(app), config.control_deadline_ms / 1000)
+        except Exception as error:
+            cause = error.message if isinstance(error, HabitusError) else type(error).__name__
+            _log.warning("habitus: only relaying: %s", cause)
+            on_failure()
+        self._opened.set()
+        self.closed.set()
+
+    def send(self, message: Message) -> Pending:
+        pending = Pending()
+        if not self.closed.is_set():
+            self.lanes.submit(message, pending.fill)
+        return pending
+
+    async def reply_to(self, pending: Pending) -> Reply:
+        """None if it failed or is late. Behind a late message, nobody waits at all."""
+        if self._late and not self._late.answered.is_set():
+            return pending.reply
+        with trio.move_on_after(_START_SECONDS):
+            await self._opened.wait()
+        if self._opened.is_set() and not self.closed.is_set():
+            with trio.move_on_after(self.seconds):
+                await pending.answered.wait()
+        if not pending.answered.is_set():
+            self._late = pending
+        return pending.reply
