@@ -1,0 +1,127 @@
+"""What `git diff` may print, and what `git add` may stage."""
+
+import hashlib
+import os
+import stat
+from collections.abc import Iterator
+
+from . import names
+from .files import MAX_WALKED, Files, Place, TooLargeError, relative, within
+from .git.index import SUBMODULE, Index, Tracked
+from .git.objects import UnreadableError
+from .git.repository import Repository
+from .project import Folder, Project
+from .secrets import MAX_SCANNED
+from .sharing import Sharing, of_file, scanner, worst
+
+
+def of_diff(place: Place, project: Project) -> Sharing:
+    """The worst of the files at or below a path that differ between the last commit, the index and the disk.
+
+    A diff prints the lines that were removed too, so a file's earlier content counts as its own.
+    """
+    repository = project.repository(place.path)
+    if repository is None:  # Outside a repository, git compares the files that it is given.
+        return of_file(place, project) if place.kind != "dir" else _of_folder_name(place, project)
+    project.files.leave_loop()
+    try:
+        return worst((_of_folder_name(place, project), worst(_printed(place.path, repository, project))))
+    except UnreadableError:
+        return "private"
+
+
+def of_add(place: Place, project: Project, *, tracked_only: bool) -> Sharing:
+    """The worst of the files that staging a path would add or update."""
+    if place.kind != "dir":
+        return of_file(place, project)
+    project.files.leave_loop()
+    try:
+        return worst(_staged(place, project, tracked_only))
+    except UnreadableError:
+        return "unseen"
+
+
+def _of_folder_name(place: Place, project: Project) -> Sharing:
+    if names.may_be_secret(place.path):
+        return "secret"
+    return "shared" if project.files.inside(place.path) else "private"
+
+
+def _printed(start: str, repository: Repository, project: Project) -> Iterator[Sharing]:
+    index, head = _index(repository), repository.head()
+    committed = repository.objects.files_of(head) if head else {}
+    for name in index.files.keys() | committed.keys():
+        path, staged = os.path.join(repository.top, name), index.files.get(name)
+        if not within(path, start):
+            continue
+        if staged and staged.mode == SUBMODULE:
+            continue  # git prints only the ids of its commits.
+        ids = {committed.get(name), staged.id if staged else None}
+        if len(ids) > 1 or (staged and _is_modified(path, staged, repository, project.files)):
+            yield _of_tracked(path, project)
+            if any(id and scanner(path)(repository.objects.content(id)) for id in ids):
+                yield "private"
+
+
+def _staged(place: Place, project: Project, tracked_only: bool) -> Iterator[Sharing]:
+    yield _of_folder_name(place, project)
+    files, repository = project.files, project.repository(place.path)
+    tracked = _index(repository).files if repository else {}
+    top = repository.top if repository else "/"
+
+    def enters(folder: Folder, entry: os.DirEntry[str]) -> bool:
+        return not folder.ignores(entry.path, is_folder=True) and not project.folder(entry.path).is_top
+
+    for folder, entry in project.walk(place.path, enters):
+        staged = tracked.get(relative(entry.path, top))
+        if repository and staged:
+            if staged.mode != SUBMODULE and _is_modified(entry.path, staged, repository, files):
+                yield _of_tracked(entry.path, project)
+        elif folder.is_in_doubt:
+            raise UnreadableError
+        elif not tracked_only and not folder.excludes(
+            entry.path, is_folder=entry.is_dir(follow_symlinks=False)
+        ):
+            yield _of_tracked(entry.path, project)
+            if not (names.is_code(entry.name) or names.is_document(entry.name)):
+                yield "private"
+
+
+def _index(repository: Repository) -> Index:
+    if repository.index is None:
+        raise UnreadableError
+    if len(repository.index.files) > MAX_WALKED:
+        raise TooLargeError
+    return repository.index
+
+
+def _of_tracked(path: str, project: Project) -> Sharing:
+    """git stores a link as its text, so what the link leads to plays no part."""
+    status = project.files.status(path, follow=False)
+    if status and stat.S_ISREG(status.st_mode):
+        return of_file(Place(path, path, "file"), project)
+    if status is None:
+        return of_file(Place(path, path, "missing"), project)
+    return _of_folder_name(Place(path, path, "other"), project)
+
+
+def _is_modified(path: str, staged: Tracked, repository: Repository, files: Files) -> bool:
+    """Whether the file may differ from what is staged. Like git, this trusts an unchanged stamp."""
+    status, index = files.status(path, follow=False), repository.index_written
+    if status is None:
+        return True
+    # A change in the tick in which the index was written leaves the stamp as it was.
+    if (
+        status.st_ctime_ns,
+        status.st_mtime_ns,
+        status.st_size,
+    ) == staged.stamp and status.st_ctime_ns < index:
+        return False
+    if (link := files.link(path)) is not None:
+        content: bytes | None = os.fsencode(link)
+    else:
+        is_comparable = status.st_size <= MAX_SCANNED and files.may_open(path, status)
+        content = files.piece(path, 0, status.st_size) if is_comparable else None
+    if content is None:
+        return True
+    return hashlib.new(repository.hash_name, b"blob %d\0%s" % (len(content), content)).digest() != staged.id

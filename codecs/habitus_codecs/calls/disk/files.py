@@ -1,0 +1,327 @@
+"""The file system as one call sees it. No other module makes a system call, and this one counts its work.
+
+There are three budgets. `MAX_LOOKS` is for the paths and globs that a call names, `MAX_WALKED` for the names
+below the folders that it searches or depends on, and `MAX_GLANCE` for all that is done on an event loop.
+"""
+
+import math
+import os
+import stat
+import time
+from collections.abc import Callable, Iterable
+from fnmatch import fnmatchcase
+from itertools import islice
+from typing import Any, Literal, TypeVar
+
+from msgspec import Struct
+
+from .globs import has_wildcard, widened
+from .names import belongs_to_machine, is_database
+
+MAX_LINKS = 40
+MAX_LOOKS = 20_000  # in directory entries
+MAX_MATCHES = 1000  # for one glob
+MAX_WALKED = 30_000  # in directory entries, for one walk
+MAX_GLANCE = 400  # in directory entries
+MAX_TEXT = 1 << 20  # the largest script, manifest or ignore file
+MAX_READ = 320 << 20  # the bytes read for one call
+MAX_REMEMBERED = 2 * MAX_WALKED  # the files whose parsed content is kept between calls
+STREAMS = frozenset({"/dev/null", "/dev/stdin", "/dev/stdout", "/dev/stderr"})
+
+Kind = Literal["missing", "file", "dir", "other"]
+T = TypeVar("T")
+
+# What each parser made of each file, with the file's stamp at that time. Threads share it without a lock,
+# since the worst that a race can do is to have a file parsed twice.
+_remembered: dict[tuple[str, object], tuple[tuple[int, ...], Any]] = {}
+
+
+class SlowError(Exception):
+    """A glance has met too much file work for the event loop. The call must be read again on a thread."""
+
+
+class TooLargeError(Exception):
+    """A walk has met more than may be looked at."""
+
+
+class Place(Struct, frozen=True):
+    """Where a path leads."""
+
+    path: str  # absolute, through every symlink
+    written: str  # absolute, by spelling alone
+    kind: Kind
+
+
+class Protected:
+    """Habitus's own files, and any that the host protects, as given and as resolved."""
+
+    def __init__(self, paths: Iterable[str]) -> None:
+        given = [os.path.abspath(os.path.expanduser(path)) for path in paths]
+        self.paths = tuple({*given, *map(os.path.realpath, given)})
+        self.prefixes = tuple(path.lower().rstrip("/") + "/" for path in self.paths)
+        # Each starts the names of a database's file, its journal and its lock.
+        self.databases = tuple(
+            path for path in self.paths if is_database(path) or f"{path}-wal" in self.paths
+        )
+
+
+def within(path: str, folder: str) -> bool:
+    return path == folder or path.startswith(folder.rstrip("/") + "/")
+
+
+def relative(path: str, folder: str) -> str:
+    """The rest of a path that is within the folder."""
+    return path[len(folder) :].lstrip("/")
+
+
+def upwards(folder: str, top: str = "/") -> list[str]:
+    """The folder and each one above it, as far as `top` or else the root."""
+    folders = [folder]
+    while folder != top and (above := os.path.dirname(folder)) != folder:
+        folders.append(folder := above)
+    return folders
+
+
+def stamp(status: os.stat_result) -> tuple[int, ...]:
+    """What changes whenever a file does. A program can set its mtime back, but not its ctime."""
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+class Files:
+    """Paths, folders and the content of files. Once `exhausted`, its answers are incomplete."""
+
+    def __init__(self, workspace: str, protected: Protected, *, glance: bool = False) -> None:
+        self._looks, self._bytes = MAX_LOOKS, MAX_READ
+        self._patience = MAX_GLANCE if glance else math.inf
+        self._protected = protected
+        self.root = self.find(workspace).path
+
+    @property
+    def exhausted(self) -> bool:
+        return self._looks < 0
+
+    @property
+    def is_project(self) -> bool:
+        """The root and the home are workspaces too, but "this project" would not say what they hold."""
+        return not within(os.path.expanduser("~"), self.root)
+
+    def inside(self, path: str) -> bool:
+        return not belongs_to_machine(path) if self.root == "/" else within(path, self.root)
+
+    def spend(self, looks: int) -> bool:
+        """Charge the call for work that is done elsewhere. Returns whether that work may go ahead."""
+        self._looks -= looks
+        return self._looks >= 0
+
+    def work(self, entries: int) -> None:
+        """Charge a glance for work that takes as long as listing so many directory entries."""
+        self._patience -= entries
+        if self._patience < 0:
+            raise SlowError
+
+    def leave_loop(self) -> None:
+        """End a glance before work whose size is not known in advance."""
+        self.work(MAX_GLANCE + 1)
+
+    def find(self, text: str, base: str = "/") -> Place:
+        """Resolve as the kernel does: `link/..` is the parent of the link's target. `base` is resolved."""
+        if text in STREAMS:
+            return Place(text, text, "other")
+        self._looks -= 4 + len(text) // 64
+        if text == "~" or text.startswith("~/"):
+            text = os.path.expanduser(text)
+        start = "" if text.startswith("/") else base.rstrip("/")
+        path, kind = self._resolve(start, text)
+        return Place(path or "/", os.path.normpath("/" + f"{start}/{text}".lstrip("/")), kind)
+
+    def _resolve(self, here: str, text: str) -> tuple[str, Kind]:
+        pending, links = _steps(text), 0
+        kind: Kind = "dir"
+        while pending:
+            step = pending.pop()
+            if step == "..":
+                here, kind = here.rpartition("/")[0], "dir"
+                continue
+            parent, here = here, f"{here}/{step}"
+            kind, target = self._look(here)
+            if target is not None and links < MAX_LINKS:
+                here, kind, links = "" if target.startswith("/") else parent, "dir", links + 1
+                pending += _steps(target)
+            elif kind == "other":
+                break
+            elif kind == "missing" and ".." not in pending:
+                return "/".join([here, *reversed(pending)]), kind
+        return here, kind
+
+    def _look(self, path: str) -> tuple[Kind, str | None]:
+        """What is at the path, and the target if that is a link."""
+        self.work(1)
+        # /proc/self would describe this process, not the one that runs the call.
+        if not self.spend(1) or path in ("/proc/self", "/proc/thread-self"):
+            return "other", None
+        try:
+            mode = os.lstat(path).st_mode
+            target = os.readlink(path) if stat.S_ISLNK(mode) else None
+        except (FileNotFoundError, NotADirectoryError):
+            return "missing", None
+        except (OSError, ValueError):
+            return "other", None
+        return "dir" if stat.S_ISDIR(mode) else "file" if stat.S_ISREG(mode) else "other", target
+
+    def status(self, path: str, *, follow: bool = True) -> os.stat_result | None:
+        """None if there is nothing at the path that this process can see."""
+        self.work(1)
+        try:
+            return os.stat(path, follow_symlinks=follow)
+        except (OSError, ValueError):
+            return None
+
+    def link(self, path: str) -> str | None:
+        """The text of a symbolic link."""
+        try:
+            return os.readlink(path)
+        except (OSError, ValueError):
+            return None
+
+    def can_enter(self, folder: str) -> bool:
+        return os.path.isdir(folder) and os.access(folder, os.X_OK)
+
+    def is_ours(self, place: Place) -> bool:
+        """Whether this is one of Habitus's own files, by any name."""
+        if self.is_protected(place.path) or self.is_protected(place.written):
+            return True
+        status = self.status(place.path) if place.kind == "file" else None
+        return status is not None and self._is_link_to_ours(status)
+
+    def is_protected(self, path: str) -> bool:
+        """The same by spelling alone."""
+        return f"{path}/".lower().startswith(self._protected.prefixes)
+
+    def is_our_database(self, path: str) -> bool:
+        return path.startswith(self._protected.databases)
+
+    def holds_ours(self, folder: str) -> bool:
+        below = folder.lower().rstrip("/") + "/"
+        return any(prefix.startswith(below) for prefix in self._protected.prefixes)
+
+    def _is_link_to_ours(self, status: os.stat_result) -> bool:
+        others = map(self.status, self._protected.paths) if status.st_nlink > 1 else ()
+        return any(other and os.path.samestat(status, other) for other in others)
+
+    def expand(self, glob: str, base: str) -> list[str]:
+        """At least every word that the glob gives, with any depth for `**`, any case, and dot files."""
+        if glob.startswith("~/"):
+            glob = os.path.expanduser(glob)
+        *folders, last = glob.split("/")
+        found = [""]
+        for part in folders:
+            found = self._expand_part(found, part, "/", base)
+        found = self._expand_part(found, last, "", base)
+        matches = sorted({path for path in found if self.status(os.path.join(base, path), follow=False)})
+        if len(matches) > MAX_MATCHES:
+            self._looks = -1
+        return matches[:MAX_MATCHES]
+
+    def _expand_part(self, starts: list[str], part: str, end: str, base: str) -> list[str]:
+        if not has_wildcard(part):
+            return [start + part + end for start in starts]
+        if part == "**":
+            starts = self._descend(starts, base)
+        pattern, takes_hidden = widened(part).lower(), not end or part[0] == "."
+        matches = [
+            start + entry.name + end
+            for start in starts
+            for entry in self.entries(os.path.join(base, start))
+            if (takes_hidden or entry.name[0] != ".") and fnmatchcase(entry.name.lower(), pattern)
+        ]
+        return starts + matches if part == "**" and end else matches
+
+    def _descend(self, folders: list[str], base: str) -> list[str]:
+        found = list(folders)
+        for folder in found:
+            entries = self.entries(os.path.join(base, folder))
+            found += [
+                f"{folder}{e.name}/" for e in entries if e.name[0] != "." and e.is_dir(follow_symlinks=False)
+            ]
+        return found
+
+    def entries(self, folder: str) -> list[os.DirEntry[str]]:
+        """What is in a folder that the call names."""
+        entries = self.listing(folder, self._looks + 1)
+        self._looks -= len(entries)
+        return entries
+
+    def listing(self, folder: str, limit: int) -> list[os.DirEntry[str]]:
+        """The first entries of a folder, for a walk that keeps its own count."""
+        try:
+            with os.scandir(folder) as listing:
+                entries = list(islice(listing, int(max(0, min(limit, self._patience + 1)))))
+        except (OSError, ValueError):
+            return []  # What cannot be listed cannot be read through the folder either.
+        self.work(2 + len(entries))
+        return entries
+
+    def may_open(self, path: str, status: os.stat_result) -> bool:
+        """Closing a database's file drops the locks that any part of this process holds on it."""
+        return stat.S_ISREG(status.st_mode) and not is_database(path) and not self._is_link_to_ours(status)
+
+    def piece(self, path: str, start: int, size: int) -> bytes | None:
+        """Up to so many bytes of a regular file, or None if they cannot be read."""
+        self.work(4 + (size >> 8))
+        self._bytes -= size
+        if self._bytes < 0 or self.is_our_database(path):
+            return None
+        try:
+            # If a pipe has just taken the file's place, opening it must not wait for a writer.
+            descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY)
+            try:
+                return os.pread(descriptor, size, start)
+            finally:
+                os.close(descriptor)
+        except (OSError, ValueError):
+            return None
+
+    def text(self, path: str) -> str | None:
+        """A file's text. A missing file is empty, and None is one that is unreadable or too large."""
+        status = self.status(path)
+        if status is None or stat.S_ISDIR(status.st_mode):
+            return ""
+        content = self._content(path, status, MAX_TEXT)
+        return None if content is None else os.fsdecode(content).removeprefix("\ufeff")
+
+    def _content(self, path: str, status: os.stat_result, limit: int) -> bytes | None:
+        if status.st_size > limit or not self.may_open(path, status):
+            return None
+        return self.piece(path, 0, status.st_size)
+
+    def parsed(
+        self, path: str, status: os.stat_result, parse: Callable[[bytes], T], limit: int = MAX_TEXT
+    ) -> T | None:
+        """What `parse` makes of a file, or None if the file is unreadable or too large.
+
+        The result is kept until the file changes, so it must be frozen, and `parse` must be pure.
+        """
+        known = _remembered.get((path, parse))
+        if known and known[0] == stamp(status):
+            result: T = known[1]
+            return result
+        is_settled = _is_settled(status)
+        if (content := self._content(path, status, limit)) is None:
+            return None
+        result = parse(content)
+        if is_settled:
+            if len(_remembered) >= MAX_REMEMBERED:
+                _remembered.clear()
+            _remembered[path, parse] = stamp(status), result
+        return result
+
+
+def _steps(path: str) -> list[str]:
+    """A path's parts, with the first one last."""
+    return [part for part in reversed(path.split("/")) if part not in ("", ".")]
+
+
+def _is_settled(status: os.stat_result) -> bool:
+    """Whether the file system's clock has ticked since the file changed, so that a new change would show."""
+    has_fine_clock = status.st_ctime_ns % 10**9 != 0
+    return time.time_ns() - status.st_ctime_ns > (50 * 10**6 if has_fine_clock else 2 * 10**9)

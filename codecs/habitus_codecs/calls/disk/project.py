@@ -1,0 +1,151 @@
+"""The project as git sees it: which checkout a folder is in, and which of its files are ignored."""
+
+import os
+from collections.abc import Callable, Iterator
+
+from msgspec import Struct
+
+from .files import MAX_WALKED, Files, TooLargeError, relative, upwards
+from .git.ignore import NO_RULES, Rules, parse
+from .git.index import EMPTY
+from .git.repository import Repository
+
+# Each ignore file that applies in a folder, nearest first, after the folder that its paths start from.
+Layers = tuple[tuple[str, Rules], ...]
+
+# An ignore file that cannot be read may name anything.
+_EVERYTHING = parse(b"*")
+
+
+def verdict(layers: Layers, path: str, is_folder: bool) -> bool | None:
+    """What the nearest file with a matching rule says: True for ignored, and False for excepted."""
+    for base, rules in layers:
+        if (found := rules.verdict(relative(path, base), is_folder)) is not None:
+            return found
+    return None
+
+
+class Folder(Struct, frozen=True):
+    """A folder, with all that decides whether git ignores something in it."""
+
+    path: str
+    repository: Repository | None = None
+    layers: Layers = ()
+    is_excluded: bool = False  # A rule names it or a folder above it, and no exception can undo that.
+    is_foreign: bool = False  # It is in another repository, which the project ignores.
+
+    def excludes(self, path: str, *, is_folder: bool = False) -> bool:
+        """Whether the rules name this entry of the folder, tracked or not."""
+        return self.is_excluded or bool(verdict(self.layers, path, is_folder))
+
+    def tracks(self, path: str) -> bool:
+        """Whether git tracks this entry, or anything below it."""
+        if self.repository is None:
+            return False
+        index, name = self.repository.index or EMPTY, relative(path, self.repository.top)
+        return name in index.files or name in index.folders
+
+    def ignores(self, path: str, *, is_folder: bool = False) -> bool:
+        """Whether git neither tracks nor would add this entry, or anything below it."""
+        return self.is_foreign or (self.excludes(path, is_folder=is_folder) and not self.tracks(path))
+
+    @property
+    def is_top(self) -> bool:
+        return self.repository is not None and self.repository.top == self.path
+
+    @property
+    def is_in_doubt(self) -> bool:
+        """Whether an ignore file or the index could not be read, so that too much seems to be ignored."""
+        if self.repository is None:
+            return False
+        return self.repository.index is None or any(rules is _EVERYTHING for _, rules in self.layers)
+
+
+class Project:
+    """The folders that one call has looked at."""
+
+    def __init__(self, files: Files) -> None:
+        self.files = files
+        self._folders: dict[str, Folder] = {}
+        self._repositories: dict[str, Repository | None] = {}
+
+    def repository(self, folder: str) -> Repository | None:
+        """The checkout that a resolved folder is in."""
+        return next(filter(None, map(self._repository_at, upwards(folder))), None)
+
+    def top(self, folder: str) -> str:
+        """The top of the folder's checkout. Outside one, that is the workspace, or else the folder itself."""
+        if repository := self.repository(folder):
+            return repository.top
+        return self.files.root if self.files.inside(folder) else folder
+
+    def folder(self, path: str) -> Folder:
+        """A resolved folder, which need not exist."""
+        unknown = []
+        for each in upwards(path):
+            if each in self._folders:
+                break
+            unknown.append(each)
+            if not self._is_below_root(each) and self._repository_at(each):
+                break
+        for each in reversed(unknown):
+            above = self._folders.get(os.path.dirname(each)) or Folder("/")
+            self._folders[each] = self._enter(above, each)
+        return self._folders[path]
+
+    def ignores(self, path: str) -> bool:
+        """Whether git neither tracks nor would add the file at a resolved path."""
+        return self.folder(os.path.dirname(path)).ignores(path)
+
+    def walk(
+        self, start: str, enters: Callable[[Folder, os.DirEntry[str]], bool]
+    ) -> Iterator[tuple[Folder, os.DirEntry[str]]]:
+        """Each entry below a folder that is not entered in turn, with the folder that holds it.
+
+        It follows no link, and leaves out `.git`. It raises `TooLargeError` past `MAX_WALKED` names.
+        """
+        self.files.leave_loop()
+        pending, allowance = [start], MAX_WALKED
+        while pending:
+            folder = self.folder(pending.pop())
+            entries = self.files.listing(folder.path, allowance + 1)
+            if (allowance := allowance - len(entries)) < 0:
+                raise TooLargeError
+            for entry in entries:
+                if entry.name == ".git":
+                    continue
+                if entry.is_dir(follow_symlinks=False) and enters(folder, entry):
+                    pending.append(entry.path)
+                else:
+                    yield folder, entry
+
+    def _is_below_root(self, path: str) -> bool:
+        return path != self.files.root and self.files.inside(path)
+
+    def _repository_at(self, folder: str) -> Repository | None:
+        if folder not in self._repositories:
+            self._repositories[folder] = Repository.at(folder, self.files)
+        return self._repositories[folder]
+
+    def _enter(self, above: Folder, path: str) -> Folder:
+        if repository := self._repository_at(path):
+            layers: Layers = ()
+            for file in repository.exclude_files:
+                layers = _with(layers, path, repository.rules_in(file, follow=True))
+            is_excluded, is_foreign = False, self._is_foreign(above, repository)
+        else:
+            repository, layers = above.repository, above.layers
+            is_excluded, is_foreign = above.excludes(path, is_folder=True), above.is_foreign
+        if repository and not is_excluded:
+            layers = _with(layers, path, repository.rules_in(f"{path}/.gitignore"))
+        return Folder(path, repository, layers, is_excluded, is_foreign)
+
+    def _is_foreign(self, above: Folder, inner: Repository) -> bool:
+        """A clone in an ignored folder is private. A worktree there is another copy of the project."""
+        if not (above.repository and self._is_below_root(inner.top)):
+            return False
+        return above.ignores(inner.top, is_folder=True) and inner.main_checkout != above.repository.top
+
+
+def _with(layers: Layers, base: str, rules: Rules | None) -> Layers:
+    return layers if rules is NO_RULES else ((base, rules or _EVERYTHING), *layers)

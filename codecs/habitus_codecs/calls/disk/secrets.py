@@ -1,0 +1,105 @@
+"""Whether a file's content holds a recognisable secret.
+
+This is a second guard, for secrets that someone forgot to have git ignore. A miss leaves the file to be
+judged as any tracked file is, and a false alarm only pins the call.
+"""
+
+import re
+
+MAX_SCANNED = 4 << 20
+
+# Each pattern starts with plain text, which the regular expression engine finds quickly.
+_TOKENS = tuple(
+    re.compile(pattern)
+    for pattern in (
+        rb"PRIVATE KEY(?: BLOCK)?-----(?:\s|\\[rn]){1,16}+[A-Za-z0-9+/]",
+        rb"PuTTY-User-Key-File-\d",
+        rb"AGE-SECRET-KEY-1[A-Z0-9]{20}",
+        rb"AKIA(?![A-Z0-9]{9}EXAMPLE)[A-Z0-9]{16}\b",
+        rb"AIza[\w-]{35}",
+        rb"gh[opsur]_[A-Za-z0-9]{30}",
+        rb"github_pat_\w{30}",
+        rb"glpat-[\w-]{20}",
+        rb"npm_[A-Za-z0-9]{36}",
+        rb"pypi-AgE[\w-]{30}",
+        rb"hf_[A-Za-z]{34}\b",
+        rb"xox[abprs]-\d[\w-]{10}",
+        rb"hooks\.slack\.com/services/T\w{6,16}/B\w{6,16}/\w{12}",
+        rb"k_live_[A-Za-z0-9]{10}",
+        rb"whsec_[A-Za-z0-9]{20}",
+        rb"sk-(?<![\w-]sk-)(?=[\w-]{0,32}[A-Z0-9])[\w-]{32}",
+        rb"SG\.[\w-]{20,24}\.[\w-]{30}",
+        rb"eyJ[\w-]{10,256}+\.eyJ[\w-]{10,4096}+\.[\w-]{20}",
+    )
+)
+_LOGIN = re.compile(rb"""://[^\s/:@"'<>]{0,128}+:([^\s/@"']{1,256}+)@""")
+_VALUE = rb"""["']?\]?[ \t]{0,32}+(?:=>|:=|[:=>]|"[ ]value=|:[ ]?str(?:ing)?[ ]=)[ \t]{0,32}+"""
+_VALUE += rb"""(?P<quote>["']?)(?P<value>[^\s"'<,;]{1,256}+)(?P=quote)(?![ \t]{1,8}\w)"""
+_PASSWORDS = tuple(re.compile(name + _VALUE) for name in (rb"pass(?:word|wd|phrase)", rb"_p(?:ass|wd)"))
+_KEYS = tuple(
+    re.compile(name + _VALUE)
+    for name in (
+        rb"secret",
+        rb"token",
+        rb"key(?:_base|-data)?",
+        rb"auth",
+    )
+)
+# Most things called a key are no secret.
+_SECRET_KEY = re.compile(
+    rb"(?:api|secret|private|access|account|signing|encryption|master|client|app)[_.-]?$"
+)
+_REFERENCE = re.compile(rb"^[$%{<\[(*&!#/^~@`|>]|^\.{1,2}/|\$[{(]|\{\{|://|\($|^(?:process\.)?env\b")
+_PLACEHOLDER = re.compile(
+    rb"""example|sample|placeholder|change.?(?:me|this|it)|your|xxx|\.\.\.|dummy|redacted|replace|todo
+      | ^(?:my|test|dev|the)?[_-]?(?:pass(?:word|wd)?|pwd?|secret|token|key|test(?:ing)?)[_-]?\d{0,4}$
+      | ^(?:postgres|mysql|root|admin|user|guest|true|false|null|none|nil|yes|no|string|required)$""",
+    re.VERBOSE,
+)
+_WORDS = re.compile(rb"(?:[a-z]+[._:/ -]?){0,12}+\d{0,4}|[\d.]+")
+
+
+def in_code(content: bytes) -> bool:
+    """In code and documents, a named value counts only if it is quoted and looks random."""
+    return _holds_secret(content, is_settings=False)
+
+
+def in_settings(content: bytes) -> bool:
+    """In a settings file, any password counts that is not a placeholder or a reference."""
+    return _holds_secret(content, is_settings=True)
+
+
+def _holds_secret(content: bytes, *, is_settings: bool) -> bool:
+    if content[:2] in (b"\xff\xfe", b"\xfe\xff"):
+        content = content.replace(b"\0", b"")  # It is UTF-16.
+    if any(pattern.search(content) for pattern in _TOKENS):
+        return True
+    text = content.lower()
+    if any(_is_real(password) for password in _LOGIN.findall(text)):
+        return True
+    if is_settings and any(
+        _is_password(found, content) for each in _PASSWORDS for found in each.finditer(text)
+    ):
+        return True
+    named = (found for pattern in (*_PASSWORDS, *_KEYS) for found in pattern.finditer(text))
+    return any((is_settings or found["quote"]) and _is_random(found) for found in named)
+
+
+def _is_real(value: bytes) -> bool:
+    return not (_REFERENCE.search(value) or _PLACEHOLDER.search(value))
+
+
+def _is_password(found: re.Match[bytes], content: bytes) -> bool:
+    """A translation also gives `password` a value, but that is a capitalised word or is not ASCII."""
+    value = content[found.start("value") : found.end("value")]
+    is_label = not value.isascii() or (value.istitle() and value.rstrip(b":?").isalpha())
+    is_expression = not found["quote"] and (b"(" in value or b"[" in value)
+    return _is_real(found["value"]) and not is_label and not is_expression
+
+
+def _is_random(found: re.Match[bytes]) -> bool:
+    before, value = found.string[max(0, found.start() - 12) : found.start()], found["value"]
+    if found[0].startswith(b"key") and not _SECRET_KEY.search(before):
+        return False
+    has_digit = re.search(rb"\d", value) is not None
+    return len(value) >= 8 and has_digit and not _WORDS.fullmatch(value) and _is_real(value)

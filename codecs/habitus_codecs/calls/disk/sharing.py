@@ -1,0 +1,119 @@
+"""Whether the project shares a file, or all that a search opens below a folder.
+
+A file is shared if git tracks it or would add it, and it holds no recognisable secret. Ignored files are
+private, because that is where people keep local settings, dumps and notes. Installed packages and compiled
+caches are ignored too, but they hold nothing of the owner's. Outside a repository, names and content decide.
+"""
+
+import os
+import re
+from collections.abc import Callable, Iterable
+from typing import Literal, get_args
+
+from . import names, secrets
+from .files import Files, Place, TooLargeError, relative
+from .project import Project
+from .search import Reach, Search
+
+# From best to worst. "private" must be pinned, "unseen" is more than may be looked at, and "secret" has the
+# name of a credential, or is one of Habitus's own files.
+Sharing = Literal["shared", "private", "unseen", "secret"]
+
+_ORDER = get_args(Sharing)
+_GIT_REF = re.compile(r"(?:^|/)\.git/(?:HEAD|refs/.+)$")
+_GIT_LOGIN = re.compile(r"https?://[^/\s@]+@|extraheader|password", re.IGNORECASE)
+_SUBMODULE_CONFIGS = ("modules/*/config", "modules/*/*/config", "modules/*/modules/*/config")
+_BYTECODE = re.compile(r"(?:__pycache__/)?([^/.]+)(?:\.[^/]+)?\.py[co]$")
+# These are long, and hold only names, versions and checksums.
+_LOCK_FILES = frozenset({"package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml"})
+
+
+def worst(verdicts: Iterable[Sharing]) -> Sharing:
+    found: Sharing = "shared"
+    try:
+        for verdict in verdicts:
+            if verdict == "secret":
+                return verdict
+            if verdict != "shared":
+                found = max(found, verdict, key=_ORDER.index)
+    except TooLargeError:
+        return "unseen"
+    return found
+
+
+def of_file(place: Place, project: Project) -> Sharing:
+    """A file that a call names. One that does not exist is judged by its name and the ignore rules."""
+    files = project.files
+    if names.may_be_secret(place.path) or names.may_be_secret(place.written) or files.is_ours(place):
+        return "secret"
+    if place.kind == "other" or not _is_shared_path(place.path, project):
+        return "private"
+    status = files.status(place.path)
+    if status is None:
+        return "shared"
+    # The file's other name may be a private one. Only package managers make hard links as a rule.
+    has_other_name = status.st_nlink > 1 and not names.in_dependencies(relative(place.path, files.root))
+    return "private" if has_other_name or _holds_secret(place.path, status, files) else "shared"
+
+
+def of_folder(folder: str, reach: Reach, project: Project) -> Sharing:
+    """The worst of all that a search opens. Content is looked at only in settings files."""
+    files = project.files
+    if files.holds_ours(folder) or files.is_protected(folder) or names.may_be_secret(folder):
+        return "secret"
+    found = worst(_of_found(path, project) for path in Search(reach, project).opened(folder))
+    is_own = files.inside(folder) and ".git" not in relative(folder, files.root).lower().split("/")
+    return worst((found, "shared" if is_own else "private"))
+
+
+def scanner(path: str) -> Callable[[bytes], bool]:
+    """The test for a secret that suits a file of this name."""
+    return secrets.in_settings if names.is_settings(os.path.basename(path)) else secrets.in_code
+
+
+def _of_found(path: str, project: Project) -> Sharing:
+    files, name = project.files, os.path.basename(path)
+    if name == ".git":
+        return "secret" if _holds_git_login(path, files) else "shared"
+    # Every Python environment has the public list of certificate authorities.
+    if names.may_be_secret(path) and not path.endswith("/certifi/cacert.pem"):
+        return "secret"
+    if not _is_shared_path(path, project):
+        return "private"
+    if not names.is_settings(name) or name in _LOCK_FILES:
+        return "shared"
+    is_published = name != "activate" and _is_generated(relative(path, files.root)) and project.ignores(path)
+    status = None if is_published else files.status(path, follow=False)
+    is_file = status is not None and files.may_open(path, status)
+    return "private" if status and is_file and _holds_secret(path, status, files) else "shared"
+
+
+def _is_shared_path(path: str, project: Project) -> bool:
+    files = project.files
+    if not files.inside(path):
+        return False
+    name = relative(path, files.root)
+    if ".git/" in name.lower() and ".git" in name.lower().split("/"):
+        return _GIT_REF.search(name) is not None
+    if not project.ignores(path):
+        return names.in_cache(name) or not names.is_obscure(name)
+    if name.endswith((".pyc", ".pyo")) and not names.in_dependencies(name):
+        # Bytecode holds every string of its source, which may be ignored settings.
+        return not project.ignores(_BYTECODE.sub(r"\1.py", path))
+    return _is_generated(name)
+
+
+def _is_generated(name: str) -> bool:
+    return names.in_dependencies(name) or names.in_cache(name) or names.is_compiled(name)
+
+
+def _holds_secret(path: str, status: os.stat_result, files: Files) -> bool:
+    """A file that is too large to look through, or cannot be opened, may hold one."""
+    return files.parsed(path, status, scanner(path), secrets.MAX_SCANNED) is not False
+
+
+def _holds_git_login(store: str, files: Files) -> bool:
+    """A search passes over git's own files, which are compressed or harmless, unless a remote has a login."""
+    configs = ["config", *(name for glob in _SUBMODULE_CONFIGS for name in files.expand(glob, store))]
+    texts = (files.text(f"{store}/{name}") for name in configs)
+    return any(text is None or _GIT_LOGIN.search(text) for text in texts)

@@ -1,0 +1,167 @@
+"""Digests of the project, which stand in for following what a task imports or includes.
+
+They are digests of content, so undoing an edit restores them, and staging or committing changes nothing.
+"""
+
+import hashlib
+import os
+import re
+import stat
+from collections.abc import Iterable, Iterator
+from itertools import chain
+
+from msgspec import Struct
+
+from . import names
+from .files import MAX_WALKED, Files, TooLargeError, relative, stamp, within
+from .project import Folder, Project
+
+MAX_HASHED_FILE = 1 << 20  # A larger file is known by its size and times.
+MAX_HASHED = 256 << 20
+MAX_SETTINGS_FOLDER = 200  # An ignored folder with more entries than this holds data, not settings.
+SETTINGS_DEPTH = 2
+
+TOO_LARGE = (
+    f"runs in a project of more than {MAX_WALKED:,} files or {MAX_HASHED >> 20} MB, too large to check"
+)
+_UNREADABLE = "runs in a project whose git files could not be read"
+
+# Ignored folders that builds, tests, editors and agents write to. A task would never find them unchanged.
+_OUTPUT = re.compile(
+    r"""dist | build | out | target | obj | coverage | htmlcov | logs? | te?mp | .*cache | .*-(?:results|report)
+      | \.(?:next|nuxt|svelte-kit|turbo|gradle|idea|vscode|claude|codex|cursor|gemini|nyc_output|te?mp)""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_COMPILED = (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
+_REPORT = re.compile(r"(?:coverage|junit|report|results?)\b.*\.(?:xml|json|html)", re.IGNORECASE)
+
+
+class Digest(Struct, frozen=True):
+    """A digest that is not yet keyed. If there is none, `why` completes "never learned: ..."."""
+
+    value: str
+    why: str = ""
+
+
+class _UnreadableError(Exception):
+    """git's files do not say what belongs to the project."""
+
+
+def of_state(folder: str, also: Iterable[str], project: Project) -> Digest:
+    """The branch, the files that git tracks or would add, ignored settings, and the files in `also`."""
+    project.files.leave_loop()
+    tops = sorted({project.top(project.files.root), project.top(folder)})
+    branches = [repository.branch if (repository := project.repository(top)) else "" for top in tops]
+    if None in branches:
+        return Digest("", "runs on a branch that could not be told")
+    members = (path for top in tops for path in _members(top, project, with_settings=True))
+    named = (path for path in also if not _is_compiled_program(path, project.files))
+    return _digest(chain(members, named), project.top(project.files.root), project.files, repr(branches))
+
+
+def of_sources(folder: str, project: Project) -> Digest:
+    """The files that git tracks or would add, and nothing else."""
+    top = project.top(folder)
+    members = _members(top, project, with_settings=False)
+    return _digest((path for path in members if not names.in_cache(relative(path, top))), top, project.files)
+
+
+def of_files(paths: Iterable[str], project: Project) -> Digest:
+    return _digest(paths, project.top(project.files.root), project.files)
+
+
+def _is_compiled_program(path: str, files: Files) -> bool:
+    """Such a file changes with each build, and its source is in the state already."""
+    status = files.status(path) if files.inside(path) else None
+    return status is not None and files.may_open(path, status) and files.piece(path, 0, 4) in _COMPILED
+
+
+def _digest(paths: Iterable[str], top: str, files: Files, context: str = "") -> Digest:
+    """Paths are taken from the top, so two worktrees with the same content have the same digest."""
+    try:
+        # Habitus's own database changes with every check.
+        others = (path for path in paths if not files.is_our_database(path))
+        found = {path: status for path in others if (status := files.status(path, follow=False))}
+    except TooLargeError:
+        return Digest("", TOO_LARGE)
+    except _UnreadableError:
+        return Digest("", _UNREADABLE)
+    if sum(each.st_size for each in found.values() if each.st_size <= MAX_HASHED_FILE) > MAX_HASHED:
+        return Digest("", TOO_LARGE)
+    digest = hashlib.sha256(os.fsencode(context))
+    for path in sorted(found):
+        name = relative(path, top) if within(path, top) else path
+        digest.update(b"\0%s\0%s" % (os.fsencode(name), _fingerprint(path, found[path], files)))
+    return Digest(digest.hexdigest())
+
+
+def _fingerprint(path: str, status: os.stat_result, files: Files) -> bytes:
+    if stat.S_ISLNK(status.st_mode):
+        # What the link leads to may be ignored, or outside the project, as a shared `.env` often is.
+        target = files.find(path)
+        behind = files.status(target.path) if target.kind == "file" else None
+        text = os.fsencode(files.link(path) or "")
+        return b"link %s %s" % (_hash(text), _fingerprint(target.path, behind, files) if behind else b"")
+    if not stat.S_ISREG(status.st_mode):
+        return b"other"
+    content = files.parsed(path, status, _hash, MAX_HASHED_FILE) or repr(stamp(status)).encode()
+    return b"program " + content if status.st_mode & stat.S_IXUSR else content
+
+
+def _hash(content: bytes) -> bytes:
+    return hashlib.sha256(content).digest()
+
+
+def _members(top: str, project: Project, *, with_settings: bool) -> Iterator[str]:
+    files = project.files
+    if top == "/":
+        raise TooLargeError
+
+    def enters(folder: Folder, entry: os.DirEntry[str]) -> bool:
+        if within(files.root, entry.path):
+            return True
+        if _is_left_out(folder, entry, files):
+            return False
+        inner = project.folder(entry.path)
+        return not (inner.is_top and inner.repository and inner.repository.main_checkout == top)
+
+    checked = None
+    for folder, entry in project.walk(top, enters):
+        if folder is not checked and (checked := folder).is_in_doubt:
+            raise _UnreadableError
+        if entry.is_dir(follow_symlinks=False):
+            if with_settings:
+                yield from _settings_in(entry, SETTINGS_DEPTH, files)
+        elif not folder.ignores(entry.path) or (with_settings and _may_steer_task(entry.name)):
+            yield entry.path
+
+
+def _is_left_out(folder: Folder, entry: os.DirEntry[str], files: Files) -> bool:
+    """Whether a folder is no part of the project. A run fills caches, whether or not they are ignored."""
+    name = f"{entry.name}/"
+    if names.in_cache(name) or (folder.repository is None and names.in_dependencies(name)):
+        return not folder.tracks(entry.path)
+    return folder.ignores(entry.path, is_folder=True)
+
+
+def _settings_in(folder: os.DirEntry[str], depth: int, files: Files) -> Iterator[str]:
+    """The settings and scripts near the top of an ignored folder, such as `config/local/` or `.vercel/`."""
+    name = f"{folder.name}/"
+    if depth == 0 or _OUTPUT.fullmatch(folder.name) or names.in_cache(name) or names.in_dependencies(name):
+        return
+    entries = files.listing(folder.path, MAX_SETTINGS_FOLDER + 1)
+    if len(entries) > MAX_SETTINGS_FOLDER or any(entry.name == ".git" for entry in entries):
+        return
+    for entry in entries:
+        if entry.is_dir(follow_symlinks=False):
+            yield from _settings_in(entry, depth - 1, files)
+        elif _may_steer_task(entry.name):
+            yield entry.path
+
+
+def _may_steer_task(name: str) -> bool:
+    """Whether an ignored file of this name may be something that a task reads its settings from, or runs."""
+    if _REPORT.fullmatch(name):
+        return False
+    is_make = name.lower().endswith((".mk", ".local", "file"))
+    return is_make or names.is_settings(name) or names.is_code(name) or names.may_be_secret(f"/{name}")
