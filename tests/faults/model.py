@@ -41,7 +41,7 @@ class Scope:
             return False
         before = self.active(now).get(LANGUAGE)
         barred = said.position < self.floors.get((said.key, said.value), 0)
-        if said.key == LANGUAGE or (said.key and not barred and now < said.at + LIFETIME):
+        if said.key == LANGUAGE or (said.key and not barred and not self.lapsed(now, said.key, said.at)):
             self.counted.append(said)
         if said.key == LANGUAGE:
             newest_first = reversed(self._standing(now, LANGUAGE))
@@ -62,7 +62,9 @@ class Scope:
                 standing = [said for said in standing if said.value == self.language]
             for last in standing[-1:]:
                 supported = max(said.at for said in standing if said.value == last.value)
-                if now < supported + LIFETIME and last.position > self.floors.get((key, last.value), 0):
+                if not self.lapsed(now, key, supported) and last.position > self.floors.get(
+                    (key, last.value), 0
+                ):
                     found[key] = last.value
         return found
 
@@ -70,7 +72,12 @@ class Scope:
         return {} if self.paused else self.active(now)
 
     def _standing(self, now, key):
-        return sorted(said for said in self.counted if said.key == key and now < said.at + WINDOW)
+        return sorted(
+            said for said in self.counted if said.key == key and not self.lapsed(now, key, said.at, WINDOW)
+        )
+
+    def lapsed(self, now, key, at, lifetime=LIFETIME):
+        return now >= at + lifetime
 
     def pause(self, now):
         self.paused, self.cutoff = True, next(admissions)
@@ -95,27 +102,19 @@ class Scope:
 
 @dataclass
 class Lasting(Scope):
-    """A scope whose choices each completed turn renews."""
+    """A scope whose choices never expire."""
 
-    def complete(self, now, said):
-        counted = super().complete(now, said)
-        if said.position > self.forgotten:
-            self.renew(now, said.at)
-        return counted
+    offered: int | None = None  # in the scope for everywhere: when the user last got an offer
 
-    def choices(self, now):
-        return {key: value for key, value in self.active(now).items() if key != LANGUAGE}
-
-    def latest(self, now):
-        return [self._standing(now, key)[-1] for key in self.choices(now)]
-
-    def renew(self, now, at):
-        for said in self.latest(now):
-            said.at = max(said.at, at)
+    def lapsed(self, now, key, at, lifetime=LIFETIME):
+        return key == LANGUAGE and now >= at + lifetime
 
     def choose(self, now, key, value):
-        """Outside a turn, so it renews nothing."""
         return Scope.complete(self, now, self.begin(now, key, value))
+
+    def forget(self, now):
+        super().forget(now)
+        self.offered = None
 
     def withdraw(self, now, key, value):
         if self.active(now).get(key) == value:
@@ -130,6 +129,7 @@ class Asked:
     at: int
     position: int
     shared: str | None
+    urgent: bool
 
 
 @dataclass
@@ -158,9 +158,6 @@ class Workspace(Lasting):
             and max(self._about(said.key)) == said.position
         ):
             self.hints = [hint for hint in self.hints if hint[1][0] != said.key]
-        theirs = self.everywhere.latest(now) if self.everywhere.lineage == self.lineage else []
-        if theirs and said.position > self.forgotten and said.at - min(s.at for s in theirs) >= HOUR:
-            self.everywhere.renew(now, said.at)
         return counted
 
     def _about(self, key):
@@ -195,15 +192,21 @@ class Workspace(Lasting):
             self.hints = [hint for hint in self.hints if hint[1] != wish]
             self.ignored[wish] = self.ignored.get(wish, 0) + 1
             self.quiet[wish] = now + (7 if self.ignored[wish] == 1 else 90) * DAY
-        self.asked = [replace(asked, at=now) for asked in due]
+        self.asked, self.everywhere.offered = [replace(asked, at=now) for asked in due], now
         return self.offer(now)
+
+    def _may_ask(self, now, due):
+        offered = self.everywhere.offered
+        return any(asked.urgent for asked in due) or offered is None or now >= offered + DAY
 
     def release(self, now):
         """After the owner's message has counted: the queued offer, if it is made now."""
         if self.open(now):
             return None
-        queued, self.queued = self.queued, []
-        due = [a for a in queued if self._stands(now, a, 7) and self.quiet.get(a.wish, 0) <= now]
+        due = [a for a in self.queued if self._stands(now, a, 7) and self.quiet.get(a.wish, 0) <= now]
+        if due and not self._may_ask(now, due):
+            return None
+        self.queued = []
         return self._ask(now, due) if due else None
 
     def hint(self, now, wish, lasting):
@@ -226,8 +229,8 @@ class Workspace(Lasting):
         due = in_force if against else not in_force and (lasting or len(alike) >= 3)
         if not due or now < self.quiet.get(wish, 0):
             return None
-        asked = Asked(wish, now, next(admissions), self.shared(now).get(key))
-        if key in (self.offer(now) or [key]):
+        asked = Asked(wish, now, next(admissions), self.shared(now).get(key), lasting or against)
+        if key in (self.offer(now) or [key]) and self._may_ask(now, [asked]):
             return self._ask(now, [asked])
         others = [a for a in self.queued if a.wish[0] != key and self._stands(now, a, 7)]
         self.queued = [replace(a, at=now, position=asked.position) for a in (*others, asked)]

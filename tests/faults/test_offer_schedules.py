@@ -1,4 +1,4 @@
-"""Seeded interleavings of offers, renewal and choices for everywhere, against forget, pause and erase."""
+"""Seeded interleavings of offers and choices for everywhere, against forget, pause and erase."""
 
 import itertools
 
@@ -68,7 +68,7 @@ class Races(schedules.Run):
                 await self.verify(a, b)
 
     async def verify(self, a, b):
-        self.clock.advance(days=20)  # German is still there only if a turn renewed it
+        self.clock.advance(days=20)
         yes, no = (self.turns["ed", f"/learning {word}"] for word in ("yes", "no"))
         assert ["No offer is open" in turn.reply for turn in (yes, no)] == [not yes.counted, yes.counted]
         assert (await a["ed"].overlay()).active == (CONCISE if yes.counted else {})

@@ -158,13 +158,13 @@ async def test_a_confirmation_needs_a_committed_record(app, ada, memory, submitt
 
 
 @pytest.mark.parametrize("outcome", ["rejected", "expired", "conflicted", "stale-owner"])
-async def test_only_a_rejection_keeps_the_owner_from_being_asked_again(app, ada, memory, submitted, outcome):
+async def test_however_it_ended_the_owners_new_choice_proposes_it_again(app, ada, memory, submitted, outcome):
     memory.end(outcome)
     await app.maintain()
     assert await standing(ada) == ("rejected" if outcome == "rejected" else "proposed", outcome)
     await say(ada, LONG_TERM)
     await app.maintain()
-    assert len(memory.proposals) == (1 if outcome == "rejected" else 2)
+    assert len(memory.proposals) == 2
 
 
 async def test_a_confirmation_outlasts_more_support_and_time(app, ada, memory, submitted, clock):
@@ -411,3 +411,59 @@ async def test_with_no_memory_an_erase_leaves_nothing_to_deliver(opened):
         await say(ada_of(app), LONG_TERM)
         await ada_of(app).erase()
         assert (await app.health()).outbox == 0
+
+
+async def approved(app):
+    ada = ada_of(app)
+    await qualify(ada)
+    await app.maintain()
+    [record] = await ada.memories.list()
+    await ada.memories.approve(record.proposal.id)
+    return ada
+
+
+@pytest.mark.parametrize("forgets", [False, True])
+async def test_session_only_ends_the_approval_of_that_workspace(opened, clock, forgets):
+    async with opened() as app:
+        ada = await approved(app)
+        if forgets:
+            await ada.forget()
+        clock.advance(seconds=1)
+        await app.user("ada", workspace="/other").choose(RETENTION, "session-only")
+        await observe(ada, RETENTION, "session-only")
+        assert len(await ada.memories.list()) == 1
+        await ada.choose(RETENTION, "session-only")
+        await app.maintain()
+        assert await ada.memories.list() == []
+        assert "confirmed" not in [p.claim for p in await ada.explain()]
+
+
+@pytest.mark.parametrize("can_delete", [False, True])
+async def test_session_only_ends_an_approval_in_a_hosts_memory_that_can_delete(opened, can_delete):
+    memory, deleted = HostMemory(), []
+
+    async def owner_deleted(id):
+        deleted.append(id)
+
+    if can_delete:
+        memory.owner_deleted = owner_deleted
+    async with opened(memory=memory) as app:
+        await qualify(ada := ada_of(app))
+        await app.maintain()
+        memory.end("confirmed", "record-1")
+        await app.maintain()
+        await ada.choose(RETENTION, "session-only")
+        await app.maintain()
+        assert deleted == (list(memory.proposals) if can_delete else [])
+        assert ((await find(ada, "long-term")).claim == "confirmed") != can_delete
+
+
+async def test_a_choice_after_a_forget_finds_the_approval_that_outlived_it(opened):
+    async with opened() as app:
+        ada = await approved(app)
+        await ada.forget()
+        await ada.choose(RETENTION, "long-term")
+        assert await standing(ada) == ("confirmed", "confirmed")
+        [record] = await ada.memories.list()
+        await ada.memories.delete(record.proposal.id)
+        assert await standing(ada) == ("expired", "cancelled")

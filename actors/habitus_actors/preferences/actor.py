@@ -82,3 +82,9 @@ class ScopeActor:
 
     def signals(self, after: int, through: int | None, limit: int | None) -> NoReturn:
         raise _Miss
+
+    def consent(self, generation: int) -> NoReturn:
+        raise _Miss
+
+    def can_remove(self) -> NoReturn:
+        raise _Miss

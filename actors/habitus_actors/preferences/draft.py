@@ -27,6 +27,12 @@ class Rows(Protocol):
     def signals(self, after: int, through: int | None, limit: int | None) -> Sequence[Evidence]:
         """Oldest first."""
 
+    def consent(self, generation: int) -> str | None:
+        """The id of the record that this owner of the scope has approved in the built-in memory."""
+
+    def can_remove(self) -> bool:
+        """Whether the host's own memory can be told to delete a record."""
+
     def everywhere(self) -> "Stored | None":
         """The user's scope for everywhere. None if its row is damaged."""
 
@@ -56,6 +62,7 @@ class Commit(Struct):
     history: list[tuple[int, Transition]] = []
     jobs: list[Job] = []
     finished: str | None = None  # the job to drop
+    withdrawn: str | None = None  # the approved memory to delete
     everywhere: "Commit | None" = None  # for the user's scope for everywhere; both apply, or neither
 
 

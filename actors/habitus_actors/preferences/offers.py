@@ -104,7 +104,7 @@ def _make(d: Draft, offer: OpenOffer) -> None:
         _put(d, change, Wish((), ignored, d.now + (WAIT if ignored < MAX_IGNORED else SILENCE)))
     d.update(offer=replace(offer, changes=asked))
     if d.everywhere is not None:
-        d.across().update(offered_at=d.now)
+        d.across().update(offered_at=d.now, used=True)
     d.emit("offer", asked[0].key, None if asked[0].rollback else asked[0].value, None, current(d))
 
 

@@ -3,6 +3,7 @@
 1. A scope has at most one open proposal, whose state changes only by `TABLE`.
 2. A proposal or its cancellation enters the outbox in the commit that decides it.
 3. A late result never revives what was forgotten or superseded.
+4. The owner's latest choice stands: `session-only` ends an approval, and `long-term` may follow a rejection.
 """
 
 from bisect import bisect_left
@@ -20,7 +21,7 @@ from habitus_codecs.signals import Signal, Source, explicit
 from .activation import controlling, expires_at
 from .draft import Draft
 from .scoring import Score, score, weight
-from .state import Hypothesis, Job, Promotion, Tally
+from .state import Hypothesis, Job, Promotion, Tally, Topic
 from .transitions import can, move
 
 KEY, VALUE = PROMOTABLE
@@ -52,20 +53,29 @@ def weigh(d: Draft, names: Scope, signal: Signal) -> None:
     """After the owner's signal on a T2 key: propose, or withdraw the proposal that it speaks against."""
     if signal.key != KEY:
         return
+    topic = d.state.topics[KEY]
+    _, latest = controlling(d, topic) or ("", "")
     if signal.value != VALUE:
         cancel(d, "superseded")
+        if latest == signal.value:
+            _end_consent(d)
         return
-    topic = d.state.topics[KEY]
     h = topic.hypotheses[VALUE]
+    if h.phase != "proposed" or latest != VALUE or (d.state.promotion and d.state.promotion.state in OPEN):
+        return
+    if approved := d.rows.consent(d.state.fence.generation):
+        # The approval has outlived a forget, so there is nothing to ask.
+        d.update(promotion=Promotion(approved, "confirmed", d.now))
+        move(d, KEY, h, "confirmed")
+    else:
+        _propose(d, names, topic, h)
+
+
+def _propose(d: Draft, names: Scope, topic: Topic, h: Hypothesis) -> None:
+    """Put it to the memory, if the evidence is enough."""
     scored = score(topic, VALUE, h.support, d.now, d.config)
     channels = sum(at > d.window for at in h.channels.values())
-    if (
-        h.phase != "proposed"
-        or (d.state.promotion and d.state.promotion.state in OPEN)
-        or (controlling(d, topic) or ("", ""))[1] != VALUE
-        or channels < MIN_CHANNELS
-        or not _convinces(scored)
-    ):
+    if channels < MIN_CHANNELS or not _convinces(scored):
         return
     proposal = Proposal(
         id=f"{d.commit.scope.hex()}-{d.serial()}",
@@ -88,6 +98,19 @@ def weigh(d: Draft, names: Scope, signal: Signal) -> None:
     d.commit.jobs.append(Job(proposal.id, proposal))
 
 
+def _end_consent(d: Draft) -> None:
+    """Delete the record that the owner had approved. A host's memory that cannot delete one keeps it."""
+    promotion, record = d.state.promotion, d.rows.consent(d.state.fence.generation)
+    committed = promotion is not None and promotion.state in ("confirmed", "already-confirmed")
+    if record is None and promotion and committed and d.rows.can_remove():
+        record = promotion.id
+    if record is None:
+        return
+    d.commit.withdrawn = record
+    if promotion and promotion.id == record:
+        _deleted(d, promotion)
+
+
 def _convinces(scored: Score) -> bool:
     return (
         scored.supporting >= MIN_SIGNALS
@@ -98,7 +121,7 @@ def _convinces(scored: Score) -> bool:
 
 def needs(d: Draft, h: Hypothesis) -> dict[str, int]:
     """The fewest further signals that would propose it now, by the channel that they must come through."""
-    if h.phase not in ("proposed", "expired") or (d.state.promotion and d.state.promotion.state in OPEN):
+    if h.phase == "confirmed" or (d.state.promotion and d.state.promotion.state in OPEN):
         return {}
     each, has = weight(explicit(KEY, VALUE)), h.support
 

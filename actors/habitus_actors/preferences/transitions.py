@@ -31,6 +31,7 @@ TABLE: dict[tuple[str, Phase | None, Reason], Phase] = {
     ("T2", "proposed", "confirmed"): "confirmed",
     ("T2", "proposed", "owner-rejected"): "rejected",
     ("T2", "expired", "evidence-updated"): "proposed",
+    ("T2", "rejected", "evidence-updated"): "proposed",
     ("T2", "expired", "confirmed"): "confirmed",
     ("T2", "confirmed", "owner-rejected"): "expired",  # they deleted the memory, and may ask for it again
 }

@@ -15,6 +15,7 @@ from ..preferences import lifetime
 from ..preferences.decide import Ruling, decide
 from ..preferences.draft import Commit, Draft, Rulebook, Stored
 from ..preferences.precedence import in_force, kept_on_calls
+from ..preferences.promotion import scope_of
 from ..preferences.state import Evidence, Fence, Job, Receipt, ScopeState, everywhere_of
 from . import clock, jobs, memories, receipts, revisions, states, vaults
 from .states import Conflict, Loaded
@@ -109,6 +110,14 @@ class _Rows:
     def confirmed(self, now: int) -> int:
         return clock.confirmed(self._tx, now)
 
+    def consent(self, generation: int) -> str | None:
+        approved = memories.confirmed(self._tx, vaults.of(self._tx, self._scope[:USER_BYTES]))
+        ours = (p.id for p in approved if (scope_of(p.id), p.owner_generation) == (self._scope, generation))
+        return next(ours, None)
+
+    def can_remove(self) -> bool:
+        return jobs.is_heard(self._tx, jobs.Removal(""))
+
     def everywhere(self) -> Stored | None:
         """None if its row is damaged."""
         loaded = self._everywhere
@@ -153,6 +162,8 @@ def write(tx: Tx, commits: Sequence[Commit]) -> None:
     for c in commits:
         if c.wipe or c.swept or c.finished:
             held[c.scope] = _delete(tx, c, held[c.scope])
+        if c.withdrawn:
+            memories.Deleting(c.scope[:USER_BYTES], c.withdrawn).run(tx)
         if c.scope == everywhere_of(c.scope):  # every cache of this user's scopes holds a copy of it
             states.outdate(tx, c.scope)
     receipts.write(tx, commits, held)
