@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+from habitus_codecs.overlay import TAG
 from tests.agents import terminal
 from tests.agents.editor import editing
 from tests.agents.machine import MODEL
@@ -177,7 +178,7 @@ async def test_an_offer_is_accepted_and_the_overlay_reaches_the_model(machine, k
         await editor.say("/learning yes")
         assert len(machine.model.requests) == asked
         await editor.say("Why is the build failing?")
-        assert "concise" in machine.model.requests[-1].partition("<tentative_preference_overlay")[2]
+        assert "concise" in machine.model.requests[-1].partition(f"<{TAG}")[2]
         assert {"learning", "feedback"} <= set(editor.commands)
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from acp import schema
 
+from habitus_codecs.overlay import TAG
 from tests.agents.editor import editing, text_block
 from tests.agents.machine import PATIENT
 
@@ -15,7 +16,7 @@ pytestmark = pytest.mark.anyio
 
 YES, ALWAYS, NO = "allow_once", "allow_always", "reject_once"
 CONCISE = "From now on, be concise."
-OVERLAY = "</tentative_preference_overlay>"
+OVERLAY = f"</{TAG}>"
 
 
 @pytest.fixture

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from habitus_codecs.overlay import TAG
 from tests.agents import terminal
 from tests.agents.machine import until
 from tests.agents.model import FILLS
@@ -31,7 +32,7 @@ def start(machine):
 
 def overlays(machine):
     """How many the model's latest request held."""
-    return machine.model.requests[-1].count("</tentative_preference_overlay>")
+    return machine.model.requests[-1].count(f"</{TAG}>")
 
 
 def test_the_fourth_call_runs_unasked_and_a_denial_resets(machine, start):
@@ -139,7 +140,7 @@ def test_the_overlay_reaches_the_model_when_it_changes_and_after_a_compaction(ma
     claude.say(CONCISE)
     claude.say("Why is the build failing?")
     assert overlays(machine) == 1
-    assert "concise" in machine.model.requests[-1].partition("<tentative_preference_overlay")[2]
+    assert "concise" in machine.model.requests[-1].partition(f"<{TAG}")[2]
     claude.say("And the tests?")
     assert overlays(machine) == 1
 

@@ -7,6 +7,8 @@ import sys
 
 import pytest
 
+from habitus_codecs.overlay import TAG
+
 CONCISE = {"response.verbosity": "concise"}
 APPROVALS = '[approvals]\nenabled = true\nthreshold = 2\nreview = "none"\n'
 MARKER = "my-private-remark"
@@ -60,7 +62,7 @@ def test_every_message_type_answers_as_a_coprocess(command):
             "offer": None,
         }
         assert send(line("begin", id="m2", text="Always answer in detail."))["active"] == CONCISE
-        assert "<tentative_preference_overlay>" in send(line("overlay", id="m2"))["text"]
+        assert f"<{TAG}>" in send(line("overlay", id="m2"))["text"]
         assert send(line("complete", id="m2", reply_id="r2"))["active"] == {"response.verbosity": "detailed"}
         choice = {"key": "response.verbosity", "value": "concise"}
         assert send(line("observe", id="o1", **choice))["ok"]
