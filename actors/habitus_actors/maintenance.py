@@ -32,22 +32,32 @@ class Maintenance(Periodic):
         scopes: Actors[bytes, Message],
     ) -> None:
         self._config, self._clock, self._writer, self._scopes = config, clock, writer, scopes
+        self._last_due: list[bytes] = []
         super().__init__("maintenance", supervisor, self._tidy)
 
     async def _tidy(self) -> float:
         config, budget = self._config, self._config.maintenance_batch_size
         more = await self._writer.ask(Prune(self._clock(), config.signal_ttl_ms, budget))
-        for scope in await self._writer.ask(Due(self._clock(), budget)):
-            try:
-                # A sweep also expires, and activates whatever was committed but left inactive.
-                budget -= max(1, (await self._scopes.ask(scope, Sweep(self._clock(), budget))).result)
-            except (Damaged, Crashed) as error:  # the supervisor has heard of a crash from the scope's actor
-                log.warning("maintenance left a scope for its next round: %r", error)
-                await self._writer.ask(Postpone(scope, self._clock() + config.maintenance_interval_ms))
-                budget -= 1
+        due, deleted = await self._writer.ask(Due(self._clock(), budget)), 0
+        for scope in due:
+            deleted += (count := await self._sweep(scope, budget))
+            budget -= max(1, count)
             if budget <= 0:
                 break
-        return _BACKLOG_PAUSE if more or budget <= 0 else config.maintenance_interval_ms / 1000
+        # While the clock is in doubt the same scopes stay due, and another round would do nothing.
+        is_moving, self._last_due = deleted or due != self._last_due, due
+        has_backlog = more or (budget <= 0 and is_moving)
+        return _BACKLOG_PAUSE if has_backlog else config.maintenance_interval_ms / 1000
+
+    async def _sweep(self, scope: bytes, limit: int) -> int:
+        """A sweep deletes old signals, expires, and activates whatever was committed but left inactive."""
+        try:
+            deleted: int = (await self._scopes.ask(scope, Sweep(self._clock(), limit))).result
+        except (Damaged, Crashed) as error:  # the supervisor has heard of a crash from the scope's actor
+            log.warning("maintenance left a scope for its next round: %r", error)
+            await self._writer.ask(Postpone(scope, self._clock() + self._config.maintenance_interval_ms))
+            return 0
+        return deleted
 
 
 class Purger(Periodic):

@@ -18,7 +18,7 @@ from habitus_runtime import Actors, Periodic, Supervisor
 from .preferences.promotion import scope_of
 from .preferences.state import Job
 from .storage import memories
-from .storage.jobs import Claim, NextDue, Release, Removal
+from .storage.jobs import Claim, GiveBack, NextDue, Release, Removal
 from .storage.store import Damaged
 from .storage.upkeep import Confirmed
 from .storage.writer import Writer
@@ -91,6 +91,13 @@ class Outbox(Periodic):
 
     async def _deliver_next(self) -> bool:
         lease, now = secrets.token_bytes(8), self._clock()
+        try:
+            return await self._deliver_under(lease, now)
+        except anyio.get_cancelled_exc_class():  # We are closing, and the writer closes after us.
+            self._writer.tell(GiveBack(lease, now))
+            raise
+
+    async def _deliver_under(self, lease: bytes, now: int) -> bool:
         claimed = await self._writer.ask(Claim(now, now + 3 * self._deadline_ms, lease))
         if claimed is None:
             return False

@@ -19,6 +19,7 @@ from habitus.testing import Clock
 
 from . import model
 from .model import DAY, LANGUAGE
+from .model_ledger import Ledger
 
 VERBOSITY, STRUCTURE = "response.verbosity", "response.structure"
 REQUESTS = {
@@ -70,7 +71,7 @@ class Histories(RuleBasedStateMachine):
             clock=self.clock,
         )
         self.apps = [self.start(), self.start()]
-        self.scopes, self.ledgers = defaultdict(model.Scope), defaultdict(model.Ledger)
+        self.scopes, self.ledgers = defaultdict(model.Scope), defaultdict(Ledger)
         self.session = next(self.ids)
         self.open_turns, self.asks, self.sent = [], [], []
         self.denied, self.erased = (

@@ -159,3 +159,23 @@ async def test_the_loop_makes_room_for_a_slow_batch(opened, path, monkeypatch):
             monkeypatch.setattr(writer, "time", pausing)
             assert (await app.user("ada").record_turn(ENGLISH, id="second")).counted
             monkeypatch.undo()
+
+
+@pytest.mark.stores
+async def test_a_host_that_closes_during_a_delivery_leaves_no_lease(opened):
+    reached = anyio.Event()
+
+    class Hanging:
+        async def propose(self, proposal):
+            reached.set()
+            await anyio.sleep_forever()
+
+        async def results(self, limit):
+            return []
+
+    async with opened(memory=Hanging(), control_deadline_ms=60_000) as app:
+        await promote(app.user("ada"))
+        await reached.wait()
+    async with opened() as app:
+        await app.maintain()
+        assert [record.state for record in await app.user("ada").memories.list()] == ["pending"]

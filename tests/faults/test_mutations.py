@@ -120,19 +120,16 @@ MUTATIONS = {
 }
 
 
+@pytest.mark.skipif(not SOAK, reason="it runs in `make soak`")
 @pytest.mark.parametrize("name", MUTATIONS)
 def test_the_suite_catches(name, tmp_path):
-    """The quick run checks only that the mutation still applies."""
     file, sound, broken, tests = MUTATIONS[name]
     source = (ROOT / file).read_text()
-    assert source.count(sound) == 1
-    if SOAK:
-        copy = shutil.copytree(ROOT, tmp_path / "copy", ignore=shutil.ignore_patterns(".*", "__pycache__"))
-        (copy / file).write_text(source.replace(sound, broken))
-        environment = {name: value for name, value in os.environ.items() if name != "HABITUS_SOAK"}
-        environment["PYTHONPATH"] = ":".join(
-            str(copy / part) for part in (".", "runtime", "codecs", "actors")
-        )
-        command = [sys.executable, "-m", "pytest", "-x", "-k", "not postgres", tests]
-        done = subprocess.run(command, cwd=copy, env=environment, capture_output=True, text=True)
-        assert done.returncode == pytest.ExitCode.TESTS_FAILED, done.stdout
+    assert source.count(sound) == 1, "the source has changed, so bring this mutation in step with it"
+    copy = shutil.copytree(ROOT, tmp_path / "copy", ignore=shutil.ignore_patterns(".*"))
+    (copy / file).write_text(source.replace(sound, broken))
+    environment = {name: value for name, value in os.environ.items() if name != "HABITUS_SOAK"}
+    environment["PYTHONPATH"] = ":".join(str(copy / part) for part in (".", "runtime", "codecs", "actors"))
+    command = [sys.executable, "-m", "pytest", "-x", "-k", "not postgres", tests]
+    done = subprocess.run(command, cwd=copy, env=environment, capture_output=True, text=True)
+    assert done.returncode == pytest.ExitCode.TESTS_FAILED, done.stdout

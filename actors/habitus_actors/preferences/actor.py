@@ -80,6 +80,9 @@ class ScopeActor:
     def everywhere(self) -> Stored | None:
         return self._everywhere
 
+    def confirmed(self, now: int) -> NoReturn:
+        raise _Miss
+
     def signals(self, after: int, through: int | None, limit: int | None) -> NoReturn:
         raise _Miss
 

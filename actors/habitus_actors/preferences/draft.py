@@ -33,6 +33,9 @@ class Rows(Protocol):
     def can_remove(self) -> bool:
         """Whether the host's own memory can be told to delete a record."""
 
+    def confirmed(self, now: int) -> int:
+        """The time by which something may be ended for good. It lags while the clock is in doubt."""
+
     def everywhere(self) -> "Stored | None":
         """The user's scope for everywhere. None if its row is damaged."""
 

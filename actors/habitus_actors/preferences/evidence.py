@@ -179,7 +179,8 @@ def sweep(d: Draft, limit: int) -> int:
     if d.state.first_at is None or d.state.first_at > d.window:
         return 0
     oldest = d.rows.signals(-1, None, limit + 1)
-    gone = sum(row.at <= d.window for row in oldest[:limit])
+    through = d.rows.confirmed(d.now) - d.config.signal_ttl_ms
+    gone = sum(row.at <= through for row in oldest[:limit])
     if gone:
         d.commit.swept = oldest[gone - 1]
     d.update(signals=d.state.signals - gone, first_at=oldest[gone].at if oldest[gone:] else None)

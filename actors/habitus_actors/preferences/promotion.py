@@ -145,11 +145,20 @@ def cancel(d: Draft, reason: CancelReason) -> None:
         d.commit.jobs.append(Job(promotion.id, cancel=reason))
 
 
-def lapse(d: Draft) -> None:
+def _overdue_since(d: Draft) -> int | None:
+    """When the open promotion ran out of time, if it has."""
     promotion = d.state.promotion
-    if promotion and (
-        promotion.deadline <= d.now or d.state.topics[KEY].hypotheses[VALUE].phase == "expired"
-    ):
+    if promotion is None or promotion.state not in OPEN:
+        return None
+    h, end = d.state.topics[KEY].hypotheses[VALUE], promotion.deadline
+    if h.phase == "expired":
+        end = min(end, h.supported_at + d.config.hypothesis_ttl_ms)
+    return end if end <= d.now else None
+
+
+def lapse(d: Draft) -> None:
+    """A cancellation cannot be undone, so it waits until the time is confirmed."""
+    if (end := _overdue_since(d)) is not None and end <= d.rows.confirmed(d.now):
         cancel(d, "expired")
 
 

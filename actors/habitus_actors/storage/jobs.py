@@ -11,6 +11,7 @@ from habitus_codecs.identity import USER_BYTES
 from ..preferences.promotion import scope_of
 from ..preferences.state import Job
 from . import vaults
+from .clock import PLAUSIBLE_STEP
 from .store import Op, Read, Tx, decoded
 from .vaults import Vault
 
@@ -136,6 +137,29 @@ class Release(Op[None], frozen=True):
             tx.run(f"DELETE FROM outbox {held}", *row)
         else:
             tx.run(f"UPDATE outbox SET due = ?, lease = NULL {held}", self.retry_at, *row)
+
+
+class GiveBack(Op[None], frozen=True):
+    """Make a job due again, since its holder is closing. That attempt does not count."""
+
+    lease: bytes
+    now: int
+
+    def run(self, tx: Tx) -> None:
+        tx.run(
+            f"UPDATE outbox SET due = ?, lease = NULL, attempts = attempts - 1 WHERE {tx.row_address} IN"
+            f" (SELECT {tx.row_address} FROM outbox WHERE lease = ? {tx.skip_locked})",
+            *(self.now, self.lease),
+        )
+
+
+def bring_back(tx: Tx, now: int) -> None:
+    """A job that was queued or put off while the clock was far ahead would wait for that day."""
+    tx.run(
+        f"UPDATE outbox SET due = ? WHERE {tx.row_address} IN"
+        f" (SELECT {tx.row_address} FROM outbox WHERE due > ? {tx.skip_locked})",
+        *(now, now + PLAUSIBLE_STEP),
+    )
 
 
 class NextDue(Read[int | None], frozen=True):

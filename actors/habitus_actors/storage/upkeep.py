@@ -6,7 +6,7 @@ from habitus_codecs.config import DAY, Config
 from habitus_codecs.identity import USER_BYTES
 
 from ..approvals.entries import ENTRY_TTL
-from . import clock, vaults
+from . import clock, jobs, vaults
 from .store import Op, Read, Tx, insert
 
 CALL_RETENTION = 90 * DAY
@@ -114,6 +114,7 @@ class Prune(Op[bool], frozen=True):
 
     def run(self, tx: Tx) -> bool:
         clock.note(tx, self.now)
+        jobs.bring_back(tx, self.now)
         now = clock.confirmed(tx, self.now)
         kept = {
             "receipts": (tx.row_address, self.window),

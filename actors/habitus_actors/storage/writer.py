@@ -53,6 +53,10 @@ class Writer:
         self._mailbox.post(letter)
         return letter.reply(self._deadlines, timeout)
 
+    def tell(self, op: Op[Any]) -> None:
+        """For a sender that cannot wait, as when it is being cancelled."""
+        self._mailbox.post(Letter(op, urgent=True))
+
     async def serve(self, op: Op[T], *, timeout: float | None = None, urgent: bool = False) -> T:
         """`ask`, for a caller that no supervisor watches."""
         try:
