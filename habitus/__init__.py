@@ -27,7 +27,7 @@ from habitus_codecs.approvals import (
     PartCheck,
     Resolution,
 )
-from habitus_codecs.call import Assessment, Risk
+from habitus_codecs.call import Assessment, Coverage, Effect, Risk
 from habitus_codecs.config import (
     ApprovalConfig,
     Category,
@@ -74,12 +74,14 @@ __all__ = [
     "Check",
     "Code",
     "Config",
+    "Coverage",
     "Cursor",
     "DayCount",
     "Decision",
     "Delivered",
     "DeliveryReceipt",
     "Diagnosis",
+    "Effect",
     "Event",
     "Grant",
     "HabitusError",

@@ -16,6 +16,7 @@ from habitus_actors.engine import MemoryChoice, running
 from habitus_actors.publishing import publish
 from habitus_actors.storage.address import server_url
 from habitus_actors.storage.jobs import REMOVAL_METHODS
+from habitus_actors.storage.pending import Pending, folder_for
 from habitus_actors.storage.sqlite import SqliteStore
 from habitus_actors.storage.store import Op, Progress, Store
 from habitus_actors.storage.upkeep import Meta, Publish
@@ -93,7 +94,8 @@ async def _run(
     try:
         meta = await _once(store, Meta())
         config = _stored(meta.get("config", b"{}")) if config is None else config
-        async with running(store, config, clock) as engine:
+        pending = Pending(folder_for(store.files, meta["secret"]))
+        async with running(store, pending, config, clock) as engine:
             if not attached:
                 removals = (
                     None if memory is None else [name for name in REMOVAL_METHODS if hasattr(memory, name)]
@@ -104,7 +106,8 @@ async def _run(
                 engine.start_background(memory)
             link = Link(engine, meta["secret"], policy or Policy())
             reviews = meta.get("reviewer") == b"true" if attached else reviewer is not None
-            yield App(link, Desk(config.approvals, meta["secret"], store.files, reviewer, assessor, reviews))
+            files = (*store.files, str(pending.folder))
+            yield App(link, Desk(config.approvals, meta["secret"], files, reviewer, assessor, reviews))
     finally:
         await store.close()
 

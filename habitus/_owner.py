@@ -173,9 +173,9 @@ class Owner:
     async def erase(self) -> Report:
         """Delete and purge all of this user, in every workspace: approvals and built-in memories too."""
         await self._seat.allow("manage", "user:erase")
-        await self._link.call(self._link.engine.flush)  # or a write whose caller has left could follow it
+        await self._link.call(self._link.engine.flush, self._seat.user)
         report = await self._link.store(
-            Erasing(self._link.engine.rules, self._seat.user, self._link.now(), secrets.token_bytes(12))
+            Erasing(self._link.rules, self._seat.user, self._link.now(), secrets.token_bytes(12))
         )
         return await purged(self._link, report)
 

@@ -32,6 +32,13 @@ def pytest_collection_modifyitems(items):
     items[:] = [item for item in items if not is_spared(item)]
 
 
+@pytest.fixture(autouse=True)
+def _own_state_folder(tmp_path_factory, monkeypatch, request):
+    """With PostgreSQL, notes that wait for the database are kept in the system user's folder for state."""
+    if {"postgres", "new_cluster", "store_kind"}.intersection(request.fixturenames):
+        monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
+
+
 @pytest.fixture(params=["trio", "asyncio"])
 def anyio_backend(request):
     return request.param

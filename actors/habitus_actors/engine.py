@@ -25,6 +25,7 @@ from .outbox import BuiltinMemory, Outbox
 from .preferences.actor import ScopeActor
 from .preferences.decide import Ruling
 from .preferences.draft import Rulebook
+from .storage.pending import Pending
 from .storage.store import Store
 from .storage.upkeep import Probe, Waiting
 from .storage.writer import Writer
@@ -35,8 +36,10 @@ MemoryChoice = Memory | Literal["builtin"] | None
 
 
 class Engine:
-    def __init__(self, tasks: TaskGroup, store: Store, config: Config, clock: Callable[[], int]) -> None:
-        self.config, self.clock = config, clock
+    def __init__(
+        self, tasks: TaskGroup, store: Store, pending: Pending, config: Config, clock: Callable[[], int]
+    ) -> None:
+        self.config, self.clock, self.pending = config, clock, pending
         self.scrubs = store.scrubs
         self.rules = Rulebook(config.preferences, Catalog(config.preferences.keys))
         self.events, self.telemetry = EventHub(), telemetry()
@@ -55,14 +58,18 @@ class Engine:
             lambda scope: ScopeActor(scope, self.rules, self.writer, self._committed),
             refusals=(HabitusError,),
         )
-        self.ledger = Ledger(supervisor, config.approvals, self.writer, self.events.emit)
-        self.backlog = Backlog(supervisor, self.ledger, config.control_deadline_ms / 1000)
+        self.ledger = Ledger(supervisor, self.writer, self.events.emit)
+        patience = config.control_deadline_ms / 1000
+        self.backlog = Backlog(
+            supervisor, config.approvals, self.rules, pending, self.ledger, self.scopes, patience
+        )
         self.purger = Purger(supervisor, self.writer)
         self._background: list[Periodic] = []
         self._outbox: Outbox | None = None
 
     def start_background(self, memory: MemoryChoice) -> None:
         """Only a host does this: the command line and the settings page leave it to the host."""
+        self.backlog.adopt()
         shared = self.clock, self.writer, self.scopes
         self._background.append(Maintenance(self.supervisor, self.config.preferences, *shared))
         if memory is not None:
@@ -94,7 +101,9 @@ class Engine:
             self.report_degraded(failure)
         self._reviewer_failure = failure
 
-    async def flush(self) -> None:
+    async def flush(self, user: bytes) -> None:
+        """Wait for all that has been sent so far, so that none of it lands after an erase."""
+        await self.backlog.settle(user, timeout=self.config.control_deadline_ms / 1000, urgent=True)
         for actors in self.scopes, self.ledger.actors:
             await actors.flush(self.config.control_deadline_ms / 1000)
 
@@ -160,11 +169,13 @@ class Engine:
 
 
 @asynccontextmanager
-async def running(store: Store, config: Config, clock: Callable[[], int]) -> AsyncIterator[Engine]:
+async def running(
+    store: Store, pending: Pending, config: Config, clock: Callable[[], int]
+) -> AsyncIterator[Engine]:
     """The body's own exception comes out as it is, not in a task group's wrapping."""
     raised: BaseException | None = None
     async with anyio.create_task_group() as tasks:
-        engine = Engine(tasks, store, config, clock)
+        engine = Engine(tasks, store, pending, config, clock)
         try:
             with engine.telemetry.watching(engine.queues):
                 yield engine

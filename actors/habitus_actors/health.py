@@ -13,8 +13,8 @@ class Health(Struct, frozen=True):
     Attributes:
         ok: Nothing is degraded.
         degraded: What is failing: `store` (see `store_failure`), `reviewer` (see `reviewer_failure`),
-            `outbox` (see `stuck_outbox`), `backlog` (held asks or denials cannot be stored, or are past their
-            bound), or an actor, named as in `restarts`, that crashed more than five times in the last minute.
+            `outbox` (see `stuck_outbox`), `backlog` (held asks or denials cannot be stored),
+            or an actor, named as in `restarts`, that crashed more than five times in the last minute.
         restarts: Crashes since opening, by actor: `scopes`, `ledger`, `backlog`, `writer`, `maintenance`,
             `outbox` or `purger`.
         queues: Messages that wait for the scope actors, the entry actors and the writer.
@@ -23,8 +23,8 @@ class Health(Struct, frozen=True):
         pending_purges: Forgets whose bytes are still in the files. None if the database did not answer.
         outbox: Proposals and cancellations that the memory has not taken. None likewise.
         stuck_outbox: Those of them that have failed five times or more. None likewise.
-        held_asks: Asks that only this process knows of so far.
-        held_denials: Denials likewise.
+        held_asks: Asks that wait for the store.
+        held_denials: Denials, revokes and pauses that wait for the store. They are already in force.
         store_failure: Why the database cannot be read or written, such as a full disk.
         reviewer_failure: Why the latest review gave no answer.
     """

@@ -7,21 +7,11 @@ from typing import Literal, cast
 
 from msgspec import Struct
 
-from .catalog import COMMENTS, EMOJI, FEEDBACK, LANGUAGE, TONE, VERBOSITY, Catalog
+from .approvals import Change
+from .catalog import ALIASES, FEEDBACK, LANGUAGE, VERBOSITY, Catalog
 from .messages import Action
 from .signals import Signal, explicit, typed
 
-ALIASES = {
-    "verbosity": VERBOSITY,
-    "structure": "response.structure",
-    "language": "response.language",
-    "explanation": "response.explanation_depth",
-    "suggestions": "suggestion.frequency",
-    "ranking": "recommendation.ranking",
-    "tone": TONE,
-    "emoji": EMOJI,
-    "comments": COMMENTS,
-}
 _IMPLIED = {"too-long": "concise", "too-short": "detailed"}
 _TASK_OUTCOMES = ("achieved", "partial", "not-achieved")
 _CHINESE = {
@@ -33,6 +23,7 @@ _CHINESE = {
     "hk": "zh-TW",
     "mo": "zh-TW",
 }
+_NAMING: dict[str, Change] = {"revoke": "learning-revoked", "ask": "always-ask"}
 _SLASH = re.compile(r"[\s\ufeff]*+[/／]")
 _MAX_CHARS = 400
 
@@ -40,15 +31,22 @@ _MAX_CHARS = 400
 Usage = Literal["learning", "feedback", "values", "forbidden", "confirm-forget", "confirm-rollback"]
 
 
+class ApprovalCommand(Struct, frozen=True):
+    """With no name it is about the last call."""
+
+    change: Change
+    named: str = ""  # as typed, so it stays in the caller's task
+
+
 class Command(Struct, frozen=True):
-    """An `action` to run, an offer to `accept` or not, an approval to `revoke`, `signals`, or a `usage`."""
+    """An `action` to run, an offer to `accept` or not, a change of `approvals`, `signals`, or a `usage`."""
 
     action: Action | None = None
     key: str | None = None
     signals: tuple[Signal, ...] = ()
     usage: Usage | None = None
     accept: bool | None = None
-    revoke: str | None = None  # as typed, so it stays in the caller's task
+    approvals: ApprovalCommand | None = None
     everywhere: bool = False
 
 
@@ -61,16 +59,16 @@ def parse(text: str, catalog: Catalog) -> Command | None:
     name, *words = unicodedata.normalize("NFKC", "/" + rest[:_MAX_CHARS]).lower().split()
     if len(rest.rstrip()) > _MAX_CHARS:
         words = []  # what was cut off could have changed the meaning
-    if name == "/learning" and words[:1] == ["revoke"]:
-        return Command(revoke="".join(rest.split(None, 2)[2:]).strip())
+    if name == "/learning" and words[1:] and words[0] in _NAMING:
+        return Command(approvals=ApprovalCommand(_NAMING[words[0]], "".join(rest.split(None, 2)[2:]).strip()))
     if name == "/learning":
         return _learning(words, catalog)
     return _feedback(words, catalog) if name == "/feedback" else None
 
 
 def _learning(words: list[str], catalog: Catalog) -> Command:
-    if (bare := [word.rstrip(".!。") for word in words])[:1] in (["yes"], ["no"]):
-        words = bare  # copied from the offer, whose sentence ends so
+    if (bare := [word.rstrip(".!。") for word in words])[:1] in (["yes"], ["no"], ["always"], ["ask"]):
+        words = bare  # copied from an offer or a prompt, whose sentence ends so
     everywhere = "everywhere" in words
     match [word for word in words if word != "everywhere"]:
         case ["status" | "explain" | "export" | "pause" | "resume" as action]:
@@ -79,6 +77,10 @@ def _learning(words: list[str], catalog: Catalog) -> Command:
             return Command(accept=True, everywhere=everywhere)
         case ["no"] if not everywhere:
             return Command(accept=False)
+        case ["always"] if not everywhere:
+            return Command(approvals=ApprovalCommand("always-allow"))
+        case ["revoke" | "ask" as word]:
+            return Command(approvals=ApprovalCommand(_NAMING[word]))
         case ["forget", "confirm"]:
             return Command("forget", everywhere=everywhere)
         case ["forget"]:

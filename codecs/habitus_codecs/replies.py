@@ -7,15 +7,11 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 
-from .approvals import ApprovalSettings, LearnedEntry
 from .catalog import Catalog
 from .commands import Command
 from .messages import Admitted
 from .reports import Preference, Report, Status
 from .wording import say
-
-MAX_APPROVALS = 20  # lines in one reply
-SHORT_KEY = 8
 
 
 def plain(name: str, language: str, /, **fields: object) -> str:
@@ -86,8 +82,8 @@ def answer(command: Command, report: Report, language: str) -> str:
     return done + _unused(report.answered, active, report.status.dropped, language)
 
 
-def control(command: Command, report: Report, language: str, lasting: bool, approvals: Sequence[str]) -> str:
-    """`approvals` are the lines that `approved` gave."""
+def control(command: Command, report: Report, language: str, approvals: Sequence[str]) -> str:
+    """`approvals` are the lines on the entries of its workspace."""
     status = report.status
     if status is None:
         return plain("stale", language)
@@ -163,28 +159,6 @@ def _explained(p: Preference, status: Status, language: str) -> str:
     day = datetime.fromtimestamp(p.expires_at / 1000, UTC).date()
     line = plain("line", language, p=p, why=p.why(language), percent=round(p.confidence_bps / 100))
     return line + plain("until", language, day=day) if p.claim == "tentative" else line
-
-
-def approved(
-    entries: Sequence[LearnedEntry], workspace: str, settings: ApprovalSettings, language: str
-) -> list[str]:
-    """This workspace's approvals, the learned first. Those of other workspaces are only counted."""
-    threshold, entries = settings.threshold, [e for e in entries if e.count]
-    here = sorted((e for e in entries if e.workspace == workspace), key=lambda e: e.count < threshold)
-    learned = sum(e.count >= threshold for e in here)
-    lines = [plain("approvals", language, learned=learned, counting=len(here) - learned)] if here else []
-    for e in here[:MAX_APPROVALS]:
-        name = "approval-learned" if e.count >= threshold else "approval-counting"
-        lines.append(
-            plain(name, language, name=e.skeleton, count=e.count, threshold=threshold, key=e.key[:SHORT_KEY])
-        )
-    if len(here) > MAX_APPROVALS:
-        lines.append(plain("more", language, count=len(here) - MAX_APPROVALS))
-    if len(entries) > len(here):
-        lines.append(plain("approvals-elsewhere", language, count=len(entries) - len(here)))
-    if lines and not settings.enabled:
-        lines.append(plain("approvals-off", language))
-    return lines
 
 
 def export(preferences: Iterable[Preference]) -> str:

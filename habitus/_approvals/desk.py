@@ -1,5 +1,6 @@
 """What all users' approvals are read and reviewed with. The call reader loads on first use, on a thread."""
 
+import hashlib
 import os
 import secrets
 from collections.abc import Sequence
@@ -11,7 +12,7 @@ import anyio
 import msgspec
 from anyio.lowlevel import RunVar
 
-from habitus_codecs.call import Call
+from habitus_codecs.call import Call, Effect
 from habitus_codecs.config import ApprovalConfig
 
 from .review import Assessor, Reviewer
@@ -40,6 +41,12 @@ class Desk:
         protected = [os.path.abspath(os.path.expanduser(path)) for path in config.protected]
         self._given = config, secret, (*files, *protected)
         self._reader: CallReader | None = None
+        keyed_by = config.signatures, config.shell, config.editing, config.shell_tools, config.tools
+        self._settings = hashlib.blake2b(_canonical(keyed_by), key=secret, digest_size=4).hexdigest()
+
+    def reader(self, effect: Effect | None = None) -> str:
+        """A name for all that a call's keys depend on, besides the call."""
+        return f"{self._settings} {effect}" if effect else self._settings
 
     async def read(self, tool: str, args: object, **where: Any) -> Call:
         """On a thread, if it needs more file work than the host's loop should wait for."""

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Awaitable, Callable
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import anyio
 from msgspec import Struct
@@ -45,7 +45,24 @@ class Decision(Struct, frozen=True):
     degraded: str | None = None
 
 
-Human = Callable[[Prompt], Awaitable[bool]]
+# "always" allows and says "always allow". "never" denies and says "always ask".
+Answer = bool | Literal["always", "never"]
+Human = Callable[[Prompt], Awaitable[Answer]]
+
+
+class Ending(NamedTuple):
+    allowed: bool
+    by: By
+    always: bool = False
+
+
+def ending_of(answer: object) -> Ending:
+    """Anything but one of the four answers is a fault of the host's, and rejects."""
+    if isinstance(answer, bool):
+        return Ending(answer, "human")
+    if isinstance(answer, str) and answer in ("always", "never"):
+        return Ending(answer == "always", "human", always=True)
+    return Ending(False, "policy")
 
 
 async def race(
@@ -55,9 +72,9 @@ async def race(
     *,
     may_allow: bool,
     may_deny: bool,
-) -> tuple[bool, By]:
+) -> Ending:
     """The first to answer wins."""
-    answers: list[tuple[bool, By]] = []
+    answers: list[Ending] = []
 
     async def advise() -> None:
         try:
@@ -65,20 +82,20 @@ async def race(
         finally:  # the host may await the advice in a task that outlives the race
             prompt._advised.set()
         if advice and (may_deny if advice.decision == "DENY" else may_allow and is_clean(advice)):
-            answers.append((is_clean(advice), "model"))
+            answers.append(Ending(is_clean(advice), "model"))
             tasks.cancel_scope.cancel()
 
     async with anyio.create_task_group() as tasks:
         tasks.start_soon(advise)
         with anyio.move_on_after(prompt.countdown or PATIENCE) as timer:
             try:
-                answer = await human(prompt)
-                if answer is False:  # a human's no stands even if it comes late, as it only ever refuses
-                    answers.insert(0, (False, "human"))
+                ending = ending_of(await human(prompt))
+                if ending.by == "human" and not ending.allowed:  # a No stands even if it comes late
+                    answers.insert(0, ending)
                 elif anyio.current_time() < timer.deadline:
-                    answers.append((True, "human") if answer is True else (False, "policy"))
+                    answers.append(ending)
             except Exception as error:
                 log.warning("the human prompt failed (%s), so the call is rejected", type(error).__name__)
-                answers.append((False, "policy"))
+                answers.append(Ending(False, "policy"))
         tasks.cancel_scope.cancel()
-    return answers[0] if answers else (False, "timeout")
+    return answers[0] if answers else Ending(False, "timeout")

@@ -178,7 +178,9 @@ def is_a_no(message: Message) -> bool:
     if isinstance(message, Resolve):
         return message.by == "human" and not message.allowed
     if command := _command(message):
-        return command.action == "pause" or bool(command.revoke)
+        return command.action == "pause" or bool(
+            command.approvals and command.approvals.change != "always-allow"
+        )
     return isinstance(message, Refuse | Revoke)
 
 

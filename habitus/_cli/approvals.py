@@ -2,13 +2,18 @@
 
 import json
 import re
+import secrets
 import shlex
+import sys
 from collections.abc import Sequence
 
 import click
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
-from .. import Check, HabitusError, LearnedEntry
+from habitus_codecs import descriptions
+from habitus_codecs.catalog import LANGUAGE
+
+from .. import Check, HabitusError, LearnedEntry, Owner
 from .options import Visit, confirm, folder_option, for_user, yes_option
 from .output import counted, dump, moment, say, table
 
@@ -29,13 +34,18 @@ def _typed(words: Sequence[str]) -> str:
     return words[0] if len(words) == 1 else shlex.join(words)
 
 
+def _json_object(typed: str) -> dict[str, object] | None:
+    try:
+        given = json.loads(typed)
+    except (ValueError, RecursionError):
+        return None
+    return given if isinstance(given, dict) else None
+
+
 def _arguments(visit: Visit, tool: str, typed: str) -> object:
     shells = {"bash", "pwsh", *(name.lower() for name in visit.app.config.approvals.shell_tools)}
-    try:
-        if isinstance(given := json.loads(typed), dict):
-            return given
-    except (ValueError, RecursionError):
-        pass
+    if (given := _json_object(typed)) is not None:
+        return given
     if tool.lower() in shells:
         return {"command": typed}
     raise click.UsageError("""Give this tool's arguments as a JSON object, such as '{"path": "a.py"}'.""")
@@ -53,9 +63,44 @@ def _within(entries: Sequence[LearnedEntry], workspace: str | None) -> list[Lear
     return [entry for entry in entries if workspace in (None, entry.workspace)]
 
 
+async def _place(visit: Visit, workspace: str | None, cwd: str | None) -> tuple[Owner, str | None]:
+    """The handle and the working directory for a call that was typed."""
+    owner = visit.app.user(visit.user, workspace=workspace or await visit.workspace())
+    return owner, cwd or (None if workspace else visit.here)
+
+
+async def _language(visit: Visit, workspace: str | None) -> str:
+    """Entries are described in the language that the owner is answered in."""
+    overlay = await visit.app.user(visit.user, workspace=workspace or "/").overlay()
+    return overlay.active.get(LANGUAGE, "en")
+
+
+async def _found(
+    visit: Visit, typed: str, tool: str, workspace: str | None, cwd: str | None
+) -> list[LearnedEntry]:
+    """Every entry that a key, a name or a command could mean."""
+    entries = _within(await visit.owner.approvals.entries(), workspace)
+    if keyed := _keyed(entries, typed):
+        return keyed
+    args = _json_object(typed) or typed
+    keys: set[str] = set()
+    for name in {workspace} if workspace else {entry.workspace for entry in entries if entry.workspace}:
+        found = await visit.app.user(visit.user, workspace=name).approvals.find(args, tool=tool, cwd=cwd)
+        keys.update(entry.key for entry in found)
+    return [entry for entry in await visit.owner.approvals.entries() if entry.key in keys]
+
+
+def _keyed(entries: Sequence[LearnedEntry], typed: str) -> list[LearnedEntry]:
+    prefix = _KEY_PREFIX.fullmatch(typed.strip().lower())
+    found = [entry for entry in entries if prefix and entry.key.startswith(prefix[1])]
+    if len(found) > 1:
+        raise HabitusError("conflict", f"{len(found)} keys start like that; give more characters")
+    return found
+
+
 @click.group()
 def approvals() -> None:
-    """List, revoke and audit learned approvals, and turn learning on or off."""
+    """List, allow, revoke and audit approvals, and turn learning on or off."""
 
 
 @approvals.command("list")
@@ -67,11 +112,17 @@ async def list_(visit: Visit, workspace: str | None) -> None:
     if visit.as_json:
         return dump(entries)
     own = await visit.owner.approvals.settings()
+    language = await _language(visit, workspace or visit.here)
     rows = [
-        (e.key[:8], f"{e.count} of {own.threshold}", moment(e.last_at), e.workspace, e.skeleton)
+        (
+            e.key[: descriptions.SHORT_KEY],
+            descriptions.describe(e, language),
+            f"{descriptions.standing(e, own.threshold, language)}, {descriptions.ends(e, language)}",
+            e.workspace,
+        )
         for e in entries
     ]
-    table(("Key", "Confirmed", "Last", "Workspace", "Skeleton"), rows, f"{visit.user} has no entries.")
+    table(("Key", "Covers", "Stands", "Workspace"), rows, f"{visit.user} has no entries.")
     if not own.enabled:
         say("Approval learning is off, so nothing is counted or released.")
     return None
@@ -87,30 +138,83 @@ async def list_(visit: Visit, workspace: str | None) -> None:
 async def revoke(
     visit: Visit, words: Sequence[str], workspace: str | None, cwd: str | None, tool: str, yes: bool
 ) -> None:
-    """Delete an entry, so that its calls are asked about again.
+    """Delete entries, so that their calls are asked about again. It also ends an "always ask".
 
-    Name it by 4 or more characters from the start of its key, or type the command in quotes.
+    Name one by 4 or more characters from the start of its key. A name, or a command in quotes, ends every
+    entry that it could mean.
     """
-    typed, entries = _typed(words), _within(await visit.owner.approvals.entries(), workspace)
-    prefix = _KEY_PREFIX.fullmatch(typed.strip().lower())
-    found = [e for e in entries if prefix and e.key.startswith(prefix[1])]
-    if len(found) > 1:
-        raise HabitusError("conflict", f"{len(found)} keys start like that; give more characters")
-    if not found:
-        args = _arguments(visit, tool, typed)
-        checks = [
-            await visit.app.user(visit.user, workspace=name).approvals.why(tool, args, cwd=cwd)
-            for name in {e.workspace for e in entries}
-        ]
-        keys = {part.key for check in checks for part in check.parts}
-        found = [e for e in entries if e.key in keys or e.skeleton == typed]
+    found = await _found(visit, _typed(words), tool, workspace, cwd)
     if not found:
         raise HabitusError("not-found", "no entry has that key or command; see `habitus approvals list`")
-    named = ", ".join(f"`{e.skeleton}` in {e.workspace}" for e in found)
+    named = ", ".join(f"{descriptions.name(e, 'en')} in {e.workspace}" for e in found)
     confirm(yes, f"Revoke {named}?")
-    for entry in found:
-        await visit.owner.approvals.revoke(entry.key)
-    visit.report(found, f"Revoked {named}.")
+    await visit.owner.approvals.revoke(*[entry.key for entry in found])
+    visit.report(found, f"Revoked {counted(len(found), 'approval')}: {named}.")
+
+
+@approvals.command()
+@click.argument("words", metavar="KEY_OR_COMMAND", nargs=-1, required=True)
+@for_user
+@folder_option("--workspace", "Needed if the user has several.")
+@_cwd_option
+@_tool_option
+async def allow(
+    visit: Visit, words: Sequence[str], workspace: str | None, cwd: str | None, tool: str
+) -> None:
+    """Always allow a call, or an entry. It asks first, and needs a person at a terminal.
+
+    That ends on a denial, a revoke, or 90 days without use. What is never learned cannot be allowed.
+    """
+    if not (sys.stdin.isatty() and sys.stdout.isatty()):
+        raise click.UsageError("Only a person at a terminal can allow a call.")
+    typed = _typed(words)
+    if keyed := _keyed(_within(await visit.owner.approvals.entries(), workspace), typed):
+        _confirm_always(
+            descriptions.describe(replace(keyed[0], standing="always-allow"), "en"), keyed[0].workspace
+        )
+        await visit.owner.approvals.always_allow(keyed[0].key)
+    else:
+        owner, cwd = await _place(visit, workspace, cwd)
+        id = secrets.token_hex(16)
+        check = await owner.approvals.check(
+            tool, _arguments(visit, tool, typed), id=id, session=id, cwd=cwd, direct=True
+        )
+        if not check.counts:
+            raise HabitusError("conflict", f"that cannot be always allowed: {check.reason}")
+        covered = [
+            descriptions.covers(p.coverage, "en", always=True) if p.coverage else p.skeleton
+            for p in check.parts
+        ]
+        _confirm_always("; and ".join(covered), owner.scope.workspace)
+        if not (await owner.approvals.resolve(id, session=id, allowed=True, by="human", always=True)).always:
+            raise HabitusError("conflict", "the host has locked the approval settings, or the store failed")
+    visit.report({"always": "allow"}, "Always allowed, until a denial, a revoke, or 90 days without use.")
+
+
+def _confirm_always(covered: str, workspace: str) -> None:
+    confirm(False, f"In {workspace}, always allow {covered}?")
+
+
+@approvals.command()
+@click.argument("words", metavar="KEY_OR_COMMAND", nargs=-1, required=True)
+@for_user
+@folder_option("--workspace", "Needed if the user has several.")
+@_cwd_option
+@_tool_option
+async def ask(visit: Visit, words: Sequence[str], workspace: str | None, cwd: str | None, tool: str) -> None:
+    """Always ask about a call, or an entry, even where the agent would not ask. A revoke ends that."""
+    typed = _typed(words)
+    if keyed := _keyed(_within(await visit.owner.approvals.entries(), workspace), typed):
+        await visit.owner.approvals.always_ask(keyed[0].key)
+    else:
+        owner, cwd = await _place(visit, workspace, cwd)
+        id, args = secrets.token_hex(16), _arguments(visit, tool, typed)
+        marked = await owner.approvals.refuse(tool, args, id=id, session=id, cwd=cwd, always=True)
+        if marked.degraded:
+            raise HabitusError("unavailable", "it is in force, but the database has not taken it yet")
+        if not marked.always:
+            raise HabitusError("conflict", "that call has no name to mark; write an ask rule for it")
+    visit.report({"always": "ask"}, "Always asked about, until `habitus approvals revoke` ends that.")
 
 
 @approvals.command()
@@ -156,8 +260,8 @@ async def why(visit: Visit, words: Sequence[str], workspace: str | None, cwd: st
     Put COMMAND in quotes. It is not run, and nothing is counted. The answer is that of a new session.
     """
     args = _arguments(visit, tool, _typed(words))
-    owner = visit.app.user(visit.user, workspace=workspace or await visit.workspace())
-    check = await owner.approvals.why(tool, args, cwd=cwd or (None if workspace else visit.here))
+    owner, cwd = await _place(visit, workspace, cwd)
+    check = await owner.approvals.why(tool, args, cwd=cwd)
     if visit.as_json:
         return dump({"workspace": owner.scope.workspace, **asdict(check)})
     rows = [

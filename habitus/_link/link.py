@@ -4,15 +4,19 @@ import os
 import threading
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import anyio
 import trio
 
+from habitus_actors.approvals.backlog import Held
+from habitus_actors.approvals.judge import Judgment
 from habitus_actors.engine import Engine
 from habitus_actors.preferences.decide import Outcome
+from habitus_actors.storage.pending import Note
 from habitus_actors.storage.store import Op
 from habitus_codecs import identity
+from habitus_codecs.approvals import Amend, Check, Judge, Resolve
 from habitus_codecs.errors import Code, HabitusError
 from habitus_codecs.identity import Digests, Scope
 from habitus_codecs.messages import Question
@@ -41,7 +45,7 @@ os.register_at_fork(after_in_child=lambda: _forks.append(None))
 class Link:
     def __init__(self, engine: Engine, secret: bytes, policy: Policy) -> None:
         self.engine, self.policy = engine, policy
-        self.config, self.catalog = engine.config, engine.rules.catalog
+        self.config, self.rules, self.catalog = engine.config, engine.rules, engine.rules.catalog
         self.digests, self.telemetry = Digests(secret), engine.telemetry
         self.epoch = self.digests.of(b"", "inbox").hex()
         self.portal: BlockingPortal | None = None  # set when the runtime has a thread of its own
@@ -102,10 +106,34 @@ class Link:
         finally:
             self._in_flight -= 1
 
-    def ledger(
-        self, ask: Callable[..., Awaitable[T]], message: object, *, control: bool = False
-    ) -> Awaitable[T]:
-        return self._admit(ask, control, message)
+    def judge(self, message: Judge) -> Awaitable[Judgment]:
+        return self._admit(self.engine.backlog.judge, False, message)
+
+    def screen(self, message: Judge) -> Awaitable[Check | None]:
+        return self._admit(self.engine.backlog.screen, False, message)
+
+    def allow(self, message: Resolve | Amend) -> Awaitable[Any]:
+        """Send an answer or a word that is not a No."""
+        return self._admit(self.engine.backlog.allow, isinstance(message, Amend), message)
+
+    def hand_over(self, note: Note) -> Held:
+        """Put a note in force at once. Nothing can cancel that, and `outcome` waits for the store."""
+        held = Held(note)
+        self.tell(self.engine.backlog.hold, held)
+        return held
+
+    def hand_over_ask(self, message: Judge) -> None:
+        self.tell(self.engine.backlog.hold_ask, message)
+
+    def outcome(self, held: Held) -> Awaitable[Any]:
+        return self._admit(self.engine.backlog.outcome, True, held)
+
+    def settle(self, user: bytes, *, control: bool) -> Awaitable[None]:
+        """Wait until the notes that any process has left for this user are stored."""
+        return self._admit(self.engine.backlog.settle, control, user)
+
+    def report_review(self, failure: str | None) -> None:
+        self.tell(self.engine.report_review, failure)
 
     def scope(self, scope: bytes, message: Question[T], control: bool) -> Awaitable[Outcome[T]]:
         return self._admit(self.engine.scopes.ask, control, scope, message)
@@ -126,9 +154,11 @@ class Link:
 
     def tell(self, notify: Callable[[T], None], news: T) -> None:
         """Run `notify` on the runtime's loop, before any later call. Nothing can cancel it."""
+        if self.forked:
+            return
         if self.at_home:
             notify(news)
-        elif self._trio and not self.forked:
+        elif self._trio:
             with suppress(trio.RunFinishedError):
                 self._trio.run_sync_soon(notify, news)
 
@@ -148,6 +178,16 @@ class Seat:
 
     def allow(self, action: str, resource: str) -> Awaitable[None]:
         return authorize(self.link.policy, self.subject, action, resource, self.names, self.link.deadline)
+
+    async def hand_over(self, action: str, resource: str, no: Note) -> Held:
+        """Put a No in force unless the policy refuses. One that fails or is cancelled does not lose it."""
+        try:
+            await self.allow(action, resource)
+        except BaseException as error:
+            if not (isinstance(error, HabitusError) and error.code == "policy-denied"):
+                self.link.hand_over(no)
+            raise
+        return self.link.hand_over(no)
 
     def allow_signal(self, key: str) -> Awaitable[None]:
         return self.allow("signal", f"preference:{self.names.preset}/{key}")

@@ -7,14 +7,13 @@ from msgspec.structs import replace
 
 from habitus_actors.preferences.decide import Outcome
 from habitus_codecs import replies
-from habitus_codecs.approvals import LearnedEntry
-from habitus_codecs.commands import Command
-from habitus_codecs.errors import HabitusError
+from habitus_codecs.commands import ApprovalCommand, Command
 from habitus_codecs.messages import Action, Control, Look, Record, Respond, Utterance
 from habitus_codecs.reports import Offer, Report
 
 from .._approvals.handle import Approvals
 from .._link.link import Seat
+from . import approval_commands
 from .controls import control, respond
 from .everywhere import seat_everywhere
 
@@ -34,8 +33,8 @@ async def obey(seat: Seat, approvals: Approvals, command: Command, said: Utteran
         return Obeyed(replies.usage(command, seat.link.catalog, seen.language), seen.active)
     if command.accept is not None:
         return await _answer(seat, command, said)
-    if command.revoke is not None:
-        return await _revoke(seat, approvals, command.revoke, said)
+    if command.approvals:
+        return await _change_approvals(seat, approvals, command.approvals, said)
     if command.action is None:
         return await _feedback(seat, command, said)
     if command.everywhere:
@@ -44,9 +43,8 @@ async def obey(seat: Seat, approvals: Approvals, command: Command, said: Utteran
         seat, Control(seat.link.now(), said.id, command.action, command.key, said.stamp, True)
     )
     shows = done.result.applied and command.action in ("status", "explain")
-    lines = await _approved(seat, approvals, done.language) if shows else []
-    lasting = seat.link.config.preferences.lasting_choices
-    return _obeyed(replies.control(command, done.result, done.language, lasting, lines), done)
+    lines = await approval_commands.listing(approvals, done.language) if shows else []
+    return _obeyed(replies.control(command, done.result, done.language, lines), done)
 
 
 def _obeyed(reply: str, done: Outcome[Report]) -> Obeyed:
@@ -99,51 +97,27 @@ async def _control_everywhere(seat: Seat, command: Command, action: Action, said
     done = await control(there, replace(message, principal=here.principal))
     if not done.result.applied:
         return replace(_obeyed(replies.plain("not-theirs", here.language), done), active=here.active)
-    lasting = seat.link.config.preferences.lasting_choices
-    reply = replies.control(command, done.result, here.language, lasting, ())
+    reply = replies.control(command, done.result, here.language, ())
     return replace(_obeyed(reply, done), active=(await _look(seat, said)).active)
 
 
-async def _approved(seat: Seat, approvals: Approvals, language: str) -> list[str]:
-    try:
-        entries = await approvals.entries()
-        settings = await approvals.settings() if entries else None
-    except HabitusError as error:
-        if error.code != "policy-denied":
-            raise
-        return []
-    return replies.approved(entries, seat.names.workspace, settings, language) if settings else []
-
-
-async def _revoke(seat: Seat, approvals: Approvals, named: str, said: Utterance) -> Obeyed:
+async def _change_approvals(
+    seat: Seat, approvals: Approvals, command: ApprovalCommand, said: Utterance
+) -> Obeyed:
     """A second receipt says that it is done, since the first may be all that an earlier try got to."""
-    here, done = await _admit(seat, said), replace(said, id=seat.key("revoked", said.id.hex()))
+    done = replace(said, id=seat.key("revoked", said.id.hex()))
+    here = await _look(seat, said, done.id)
+    was_done = here.result.replayed
+    # The owner's own No does not wait for a write, which a locked database would hold up.
+    if was_done or said.stamp or command.change == "always-allow":
+        here = await _admit(seat, said)
     if not here.result.applied:
         return _obeyed(replies.plain("stale", here.language), here)
-    if here.result.replayed and (await _look(seat, said, done.id)).result.replayed:
+    if was_done:
         return _obeyed(replies.plain("replayed", here.language), here)
-    found = await _matching(seat, approvals, named) if named else []
-    if len(found) == 1:
-        await approvals.revoke(found[0].key)
-        lines = [replies.plain("revoked", here.language, name=found[0].skeleton)]
-    else:
-        why = "several-approvals" if found else "no-approval" if named else "revoke"
-        lines = [replies.plain(why, here.language), *await _approved(seat, approvals, here.language)]
-    await _admit(seat, done)
-    return _obeyed("\n".join(lines), here)
-
-
-async def _matching(seat: Seat, approvals: Approvals, named: str) -> list[LearnedEntry]:
-    """By the start of a key, by a name in this workspace, or by a command that the entry would release."""
-    entries = await approvals.entries()
-    name = " ".join(named.strip("`").casefold().split())
-    found = [
-        e
-        for e in entries
-        if (len(name) >= replies.SHORT_KEY and e.key.startswith(name))
-        or (e.workspace == seat.names.workspace and e.skeleton.casefold() == name)
-    ]
-    if found or not entries:
-        return found
-    key = (await approvals.why("bash", {"command": named.strip("`")})).key
-    return [e for e in entries if e.key == key]
+    reply = await approval_commands.carry_out(
+        approvals, command, (said.id + said.fingerprint).hex(), here.language
+    )
+    for receipt in said, done:
+        await _admit(seat, receipt)
+    return _obeyed(reply, here)

@@ -1,8 +1,11 @@
 """Sends a control, whether it came from a method, a command or the Host."""
 
+from typing import cast
+
 from msgspec.structs import replace
 
 from habitus_actors.preferences.decide import Outcome
+from habitus_actors.storage.pending import Pause
 from habitus_codecs.messages import Control, Look, Respond
 from habitus_codecs.reports import Report
 
@@ -11,7 +14,12 @@ from .everywhere import seat_everywhere
 
 
 async def control(seat: Seat, message: Control) -> Outcome[Report]:
+    if message.action == "pause":  # it stops releases too, so it must hold even if the store is locked
+        held = await seat.hand_over("control", "learning:pause", Pause(seat.id, message))
+        return cast(Outcome[Report], await seat.link.outcome(held))
     await seat.allow("control", f"learning:{message.action}")
+    if message.action == "resume":  # or a pause that still waits would undo it
+        await seat.link.settle(seat.user, control=True)
     outcome = await seat.ask(replace(message, now=seat.link.now()), control=True)  # the policy may be slow
     if message.action == "forget" and outcome.result.applied:
         return replace(outcome, result=await purged(seat.link, outcome.result))

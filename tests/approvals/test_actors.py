@@ -8,10 +8,15 @@ import pytest
 
 from habitus import HabitusError
 from habitus_actors.approvals import ledger
-from habitus_actors.storage import ledger as rows
+from habitus_actors.storage import ledger_rows
 from tests.approvals.agent import Agent
 
 pytestmark = pytest.mark.anyio
+
+
+async def stored(agent):
+    """The counts in the database, without waiting for a No that is on its way."""
+    return {entry.skeleton: entry.count for entry in await agent.approvals._entries()}
 
 
 @pytest.fixture
@@ -55,7 +60,7 @@ async def test_an_entry_takes_its_changes_in_order_and_holds_up_no_other(agent, 
             else:
                 await send(agent.resolve, str(id), allowed=change == "confirm")
         await bob.confirm()
-        assert await agent.counts() == {"make docs": 1}
+        assert await stored(agent) == {"make docs": 1}
     assert (await agent.counts()).get("make docs") == count
 
 
@@ -68,7 +73,7 @@ async def test_an_answer_from_another_process_finds_the_entrys_actor(using, stal
             await send(agent.resolve, "call", allowed=allowed)
             for _ in range(3):  # commits enough for the answer to have landed by any other way
                 await Agent(agent.app, "bob").confirm(times=1)
-            assert await agent.counts() == {"make docs": 1}
+            assert await stored(agent) == {"make docs": 1}
         assert await agent.counts() == {"make docs": 2 if allowed else 0}
 
 
@@ -80,7 +85,7 @@ async def test_a_denial_under_a_reused_id_waits_for_the_actor_of_each_entry(agen
     async with stalled(max(keys)) as send:
         await send(agent.resolve, "reused", allowed=False)
         await Agent(agent.app, "bob").confirm()
-        assert sum((await agent.counts()).values()) == 2
+        assert sum((await stored(agent)).values()) == 2
     assert sum((await agent.counts()).values()) == 0
 
 
@@ -103,10 +108,11 @@ async def test_a_cancelled_check_still_tells_of_its_allow(using, stalled):
 async def test_a_bug_in_a_rule_is_a_crash_that_health_reports(agent, monkeypatch):
     await agent.confirm()
     key = (await agent.check()).key
-    monkeypatch.setattr(rows, "_drop", lambda *_: 1 / 0)
-    for _ in range(6):
-        with pytest.raises(HabitusError, match="crashed") as raised:
-            await agent.approvals.revoke(key)
+    monkeypatch.setattr(ledger_rows, "drop", lambda *_: 1 / 0)
+    with pytest.raises(HabitusError, match="crashed") as raised:
+        await agent.approvals.revoke(key)
+    for _ in range(5):
+        assert await agent.verdict() == "ask"
     health = await agent.app.health()
-    assert (health.ok, health.degraded, health.restarts) == (False, ("ledger",), {"ledger": 6})
+    assert (health.ok, health.degraded, health.held_denials) == (False, ("ledger", "backlog"), 1)
     assert "doctor" not in str(raised.value)

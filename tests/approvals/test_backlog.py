@@ -1,7 +1,9 @@
 """What the store has not taken: no denial is lost, no ask becomes an allow, and nothing erased returns."""
 
+import errno
 import sqlite3
 from contextlib import closing, contextmanager
+from pathlib import Path
 
 import anyio
 import pytest
@@ -10,6 +12,7 @@ import trio.testing
 
 import habitus
 from habitus_actors.approvals import backlog
+from habitus_actors.storage.pending import Pending
 from habitus_actors.storage.sqlite import SqliteStore
 from tests.approvals.agent import Agent
 from tests.storage.test_replaced import restore
@@ -41,12 +44,6 @@ async def caught_up(agent):
     assert (await agent.app.health()).ok
 
 
-def stall(patch):
-    """The backlog stores only what somebody waits for."""
-    for name in ("_ROUND", "_FEW"):
-        patch.setattr(backlog, name, 0)
-
-
 async def deny(agent, call="make docs"):
     assert (await agent.check(call)).degraded
     assert (await agent.approvals.resolve(agent.id, session="chat", allowed=False, by="human")).degraded
@@ -59,7 +56,7 @@ async def test_a_held_denial_shows_in_health_and_reaches_other_hosts_by_itself(u
             await deny(agent)
             await Agent(agent.app, "bob").check()
             health = await agent.app.health()
-            assert (health.degraded, health.held_asks, health.held_denials) == (("store", "backlog"), 1, 1)
+            assert (health.degraded, health.held_asks, health.held_denials) == (("store", "backlog"), 2, 1)
         await caught_up(agent)
         assert (await other.check()).reason == "0 of 3 confirmations"
 
@@ -144,43 +141,34 @@ async def test_no_ask_that_was_shed_becomes_an_allow(using, monkeypatch):
         assert await agent.verdict() == "allow"
 
 
-async def test_past_its_bound_it_releases_nothing_and_still_loses_no_denial(using, monkeypatch):
+async def test_past_its_bound_no_ask_becomes_an_allow_and_no_denial_is_lost(using, monkeypatch):
     monkeypatch.setattr(backlog, "MAX_HELD", 3)
     async with using() as agent:
         bob = Agent(agent.app, "bob")
         await agent.confirm()
         await bob.confirm()
-        with monkeypatch.context() as slow:
-            stall(slow)
-            with cut_off(agent):
-                for id in "012345":
-                    await agent.check(id=id)
-            assert "still being stored" in (await bob.check()).reason
-            health = await agent.app.health()
-            assert (health.degraded, health.held_asks) == (("backlog",), 3)
+        with cut_off(agent):
+            for id in "012345":
+                await agent.check(id=id)
+            assert (await agent.app.health()).held_asks == 3
         await caught_up(agent)
-        assert [await bob.verdict(), await agent.verdict(id="4"), await agent.verdict()] == [
-            "allow",
-            "ask",
-            "allow",
-        ]
+        verdicts = [await bob.verdict(), await agent.verdict(id="4"), await agent.verdict()]
+        assert verdicts == ["allow", "ask", "allow"]
+        agent.app._link.engine.backlog._recent.clear()  # as after thousands of other calls
         await agent.resolve("5", allowed=False)
         assert [await agent.verdict(), await bob.verdict()] == ["ask", "allow"]
 
 
-@pytest.mark.parametrize("eraser", ["this process", "another"])
-@pytest.mark.parametrize("erased_before", [False, True])
-async def test_what_was_held_from_before_an_erase_does_not_return(using, monkeypatch, eraser, erased_before):
+@pytest.mark.parametrize("has_file", [True, False])
+async def test_what_was_held_from_before_an_erase_does_not_return(using, monkeypatch, has_file):
+    if not has_file:  # as for a process on another machine
+        monkeypatch.setattr(backlog, "MAX_FILED", 0)
     async with using() as other:
-        if erased_before:
-            await other.owner.erase()
         async with using() as agent:
             await agent.confirm()
-            with monkeypatch.context() as slow:
-                stall(slow)
-                with cut_off(agent):
-                    await agent.check(id="held")
-                await (other if eraser == "another" else agent).owner.erase()
+            with cut_off(agent):
+                await agent.check(id="held")
+                await other.owner.erase()
         assert not await other.resolve("held")
         assert (await other.counts(), await other.audited()) == ({}, [])
         await other.confirm()
@@ -236,11 +224,91 @@ def test_no_call_waits_for_a_held_denial_past_its_own_deadline(opened, monkeypat
     trio.run(main, clock=clock)
 
 
-async def test_closing_in_an_outage_says_what_it_could_not_store(opened, path, caplog):
-    async with opened(approvals={}, control_deadline_ms=1000) as app:
-        with closing(sqlite3.connect(path, isolation_level=None)) as outsider:
-            outsider.execute(
-                "CREATE TRIGGER outage BEFORE INSERT ON pins BEGIN SELECT RAISE(ABORT, 'x'); END"
-            )
-        await deny(Agent(app))
-    assert "closed with 0 asks and 1 denials" in caplog.text
+async def say_no(agent, how):
+    if how == "denial":
+        return await deny(agent)
+    with pytest.raises(habitus.HabitusError, match="database failed"):
+        await (agent.owner.pause() if how == "pause" else agent.approvals.revoke(agent.key))
+    return None
+
+
+@pytest.mark.stores
+@pytest.mark.parametrize("how", ["denial", "revoke", "pause"])
+async def test_a_no_that_its_process_cannot_store_binds_the_others_at_once(using, how):
+    async with using() as agent, using() as other:
+        await agent.confirm()
+        agent.key = (await other.check()).key
+        with cut_off(agent):
+            await say_no(agent, how)
+            assert await other.verdict() == "ask"
+            assert not other.app._link.engine.pending.folder.exists()
+
+
+@pytest.mark.parametrize("how", ["denial", "revoke", "pause"])
+async def test_a_no_outlives_a_process_that_closes_in_an_outage(using, path, how):
+    async with using() as agent:
+        await agent.confirm()
+        agent.key = (await agent.check()).key
+        outage = cut_off(agent)
+        outage.__enter__()
+        await say_no(agent, how)
+    notes = list(path.with_name("habitus.db.pending").iterdir())
+    assert {note.stat().st_mode & 0o777 for note in notes} == {0o600}
+    assert not any(word in note.read_bytes() for note in notes for word in (b"make", b"ada", b"/ws"))
+    async with using() as agent:
+        assert await agent.verdict() == "ask"
+
+
+async def test_a_denial_finds_an_ask_that_only_a_closed_process_knew_of(using):
+    async with using() as agent:
+        await agent.confirm()
+        outage = cut_off(agent)
+        outage.__enter__()
+        await agent.check(id="call")
+    async with using() as agent:
+        await agent.resolve("call", allowed=False)
+        assert await agent.verdict() == "ask"
+
+
+async def test_on_a_full_disk_an_empty_note_denies_everything(using, monkeypatch):
+    def full(path, data):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    async with using() as agent, using() as other:
+        await agent.confirm()
+        await agent.check(id="call")
+        monkeypatch.setattr(Path, "write_bytes", full)
+        with cut_off(agent):
+            await agent.resolve("call", allowed=False)
+            assert await other.verdict() == "ask"
+
+
+async def test_with_no_room_for_a_file_the_process_itself_still_keeps_the_no(using, path):
+    async with using() as agent:
+        await agent.confirm()
+        path.with_name("habitus.db.pending").touch()
+        with cut_off(agent):
+            await deny(agent)
+        assert await agent.verdict() == "ask"
+
+
+async def test_a_note_that_is_stored_twice_has_one_effect(using, monkeypatch):
+    async with using() as agent:
+        await agent.confirm()
+        key = (await agent.check()).key
+        with monkeypatch.context() as crash:  # between the commit and the removal of its file
+            crash.setattr(Pending, "remove", lambda self, name: None)
+            await agent.approvals.revoke(key)
+        await agent.confirm()
+        assert (await agent.audited()).count("learning-revoked") == 1
+        assert await agent.verdict() == "allow"
+
+
+async def test_a_resume_is_not_undone_by_a_pause_that_was_still_waiting(using):
+    async with using() as agent, using() as other:
+        await agent.confirm()
+        with cut_off(agent):
+            await say_no(agent, "pause")
+            await other.owner.resume()
+        await caught_up(agent)
+        assert await other.verdict() == "allow"

@@ -17,7 +17,7 @@ def test_list_is_newest_first_and_only_the_users(host, cli):
         ("make docs", 3),
     ]
     [_, row] = cli("approvals", "list", "--workspace", "/other").stdout.splitlines()
-    assert "1 of 3" in row and row.endswith("npm run dev")
+    assert "1 of 3" in row and row.endswith("/other")
 
 
 @pytest.mark.stores

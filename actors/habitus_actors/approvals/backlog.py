@@ -1,182 +1,293 @@
-"""The actor that owns every denial until it is committed, and each ask that the store did not take.
+"""The actor that owns every No until it is stored, and each ask that the store did not take.
 
-1. A denial is never dropped. It is tried again until it is stored, before any other ask, and on closing.
-2. While a user's denial is held, none of their calls is decided. Nor is an id whose ask is held.
+Each of those is a note. A note is written to a file at once (see `storage/pending.py`), and removed after
+its commit.
+
+1. While a user has a note, no process decides or counts a call of theirs. It stores the note first.
+2. A No is never dropped. It is tried again until it is stored, by this process or by the next.
 3. Nobody waits here past their own deadline.
-4. Past `MAX_HELD` messages an ask leaves only a mark, and nothing is released until all is stored. A marked
-   id is always asked about, and its denial resets all of its user's entries, since its own are unknown.
+4. In a flood, asks are held only in memory, and past `MAX_HELD` an ask leaves only a mark. A marked id is
+   always asked about, and its denial resets all of its user's entries, since its own are unknown.
 """
 
 import logging
 import math
-from collections import OrderedDict, deque
+import time
+from collections import OrderedDict
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
 from itertools import islice
-from typing import TypeVar
+from typing import Any, cast
 
 import anyio
 from msgspec.structs import replace
 
-from habitus_codecs.approvals import Judge, Resolution, Resolve
+from habitus_codecs.approvals import Amend, Check, Judge, Resolution, Resolve, ShellMoved, UnstoredAsk
+from habitus_codecs.config import ApprovalConfig
 from habitus_codecs.errors import HabitusError
-from habitus_runtime import AskError, Periodic, Supervisor, TimedOut
+from habitus_codecs.messages import Message
+from habitus_runtime import Actors, AskError, Periodic, Supervisor, TimedOut
 
+from ..preferences.draft import Rulebook
+from ..storage import ledger as ops
+from ..storage.pending import Note, Pause, Pending
 from .judge import Judgment
+from .kin import deniable, kin_of_call
 from .ledger import Ledger
+from .state import Behind
 
-T = TypeVar("T")
 log = logging.getLogger("habitus.approvals")
 
 MAX_HELD = 32_768
-_MARK_BYTES = 3  # of an id's digest: at most 16 MB of marks, and two ids that share one only cost an ask
-_ROUND = 512  # asks that nobody waits for
-_FEW = 8  # of those, while somebody waits or the store is failing
-_RETRY = 0.25  # seconds
+MAX_FILED = 256  # while this many notes are held, only a No gets a file, since every check lists the files
+RETRY = 0.25  # seconds
+_ROUND = 512  # the asks that are sent together
+_RECENT_CALLS = 4096
+_MARK_BYTES = 3  # of a digest: at most 16 MB of marks, and two ids that share one only cost an ask
 _UNSTORED = "the store did not take this call when it was asked about"
-_BEHIND = "earlier asks and denials are still being stored"
 
 
-class _Held:
-    """One call id's messages, oldest first, and how the latest attempt ended."""
+class Held:
+    """A note on its way to the store."""
 
-    __slots__ = ("messages", "outcome", "user")
+    __slots__ = ("failure", "file", "is_done", "note", "outcome")
 
-    def __init__(self, user: bytes) -> None:
-        self.user = user
-        self.messages: deque[Judge | Resolve] = deque()
-        self.outcome: Resolution | Exception = TimedOut()
+    def __init__(self, note: Note, file: str | None = None) -> None:
+        self.note, self.file = note, file
+        self.is_done = False
+        self.outcome: Any = None  # the store's answer, or its refusal
+        self.failure: Exception | None = None  # of the latest attempt
+
+    @property
+    def is_no(self) -> bool:
+        return not isinstance(self.note, UnstoredAsk | ShellMoved)
 
 
 class Backlog(Periodic):
-    def __init__(self, supervisor: Supervisor, ledger: Ledger, patience: float) -> None:
-        self._ledger, self._patience = ledger, patience
-        self._calls: OrderedDict[bytes, _Held] = OrderedDict()  # by call id
-        self._blocking: dict[bytes, set[bytes]] = {}  # by user: the ids that their other calls must follow
-        self._wanted: set[bytes] = set()
+    def __init__(
+        self,
+        supervisor: Supervisor,
+        config: ApprovalConfig,
+        rules: Rulebook,
+        pending: Pending,
+        ledger: Ledger,
+        scopes: Actors[bytes, Message],
+        patience: float,
+    ) -> None:
+        self._config, self._pending, self._patience = config, pending, patience
+        self._rules, self._ledger, self._scopes = rules, ledger, scopes
+        self._held: dict[bytes, dict[Held, None]] = {}  # by user, oldest first
+        self._size = self._noes = 0  # the notes held, and the Noes ever taken
+        self._wanted: set[bytes] = set()  # the users whom somebody waits for
+        self._recent: OrderedDict[bytes, Judge] = OrderedDict()  # by call id
         self._marks = bytearray()
-        self._size = self._denials = 0  # the messages held, and the denials ever taken
-        self._closing = False
-        self._behind = self._failed = False
-        ledger.held = self._calls.keys()
-        super().__init__("backlog", supervisor, self._deliver, drain=self._drain, stopped=self._give_up)
-
-    @property
-    def is_stuck(self) -> bool:
-        return self._behind or self._failed
+        self._closing = self.is_stuck = False
+        super().__init__("backlog", supervisor, self._round, drain=self._drain, stopped=self._give_up)
 
     def held(self) -> tuple[int, int]:
-        """How many asks, and how many denials."""
-        denials = sum(
-            any(isinstance(m, Resolve) for m in self._calls[id].messages)
-            for ids in self._blocking.values()
-            for id in ids
-        )
-        return len(self._calls) - denials, denials
+        """How many asks, and how many Noes."""
+        noes = sum(held.is_no for notes in self._held.values() for held in notes)
+        return self._size - noes, noes
 
-    def hold(self, m: Judge | Resolve) -> None:
-        """Take a denial, or an ask whose caller was answered without the store."""
-        if isinstance(m, Resolve):
-            m = replace(m, checked=self._ledger.checked(m.id), blind=self._is_marked(m.id))
-        elif self._size < MAX_HELD:
-            m = replace(m, doubt=_UNSTORED, late=True)
-        else:
-            self._marks, self._behind = self._marks or bytearray(256**_MARK_BYTES), True
-            for id in (m.id, m.session) if m.moves_shell else (m.id,):
-                self._marks[int.from_bytes(id[-_MARK_BYTES:])] = 1
+    def hold(self, held: Held) -> None:
+        """Take a note. Once this returns, every process on this machine is bound by it."""
+        note = held.note
+        if isinstance(note, UnstoredAsk | ShellMoved) and self._size >= MAX_HELD:
+            self._mark(note.id if isinstance(note, UnstoredAsk) else note.session)
             return
-        held = self._calls.setdefault(m.id, _Held(m.user))
-        if not held.messages or replace(held.messages[-1], now=m.now) != m:  # a retry adds nothing
-            held.messages.append(m)
-            self._size += 1
-            self._denials += isinstance(m, Resolve)
-        if isinstance(m, Resolve) or m.moves_shell:
-            self._blocking.setdefault(m.user, set()).add(m.id)
-        if len(self._calls) == 1 or isinstance(m, Resolve):  # otherwise a round is due anyway
+        if isinstance(note, Resolve):
+            held.note = self._with_what_it_denies(note)
+        if held.is_no or self._size < MAX_FILED:
+            held.file = self._pending.add(held.note)
+        self._keep(held)
+        self.wake()
+
+    def hold_ask(self, m: Judge) -> None:
+        """Its caller was told to ask, without the store."""
+        self.hold(Held(UnstoredAsk(m.now, m.user, m.session, m.id, deniable(m.call), kin_of_call(m))))
+        if m.moves_shell:
+            self.hold(Held(ShellMoved(m.now, m.user, m.session, m.shell_at or b"")))
+
+    def adopt(self) -> None:
+        """Take over the notes that other processes have left."""
+        known = {held.file for notes in self._held.values() for held in notes}
+        for file, note in self._pending.read(unless=known):
+            self._keep(Held(note, file))
             self.wake()
 
-    def judge(self, m: Judge, *, timeout: float, urgent: bool) -> Awaitable[Judgment]:
-        self._ledger.expect(m)
-        if self._behind or self._is_marked(m.id) or (m.cwd_assumed and self._is_marked(m.session)):
-            m = replace(m, doubt=_BEHIND if self._behind else _UNSTORED)
-        return self._in_turn(m, timeout, partial(self._ledger.judge, m, timeout))
-
-    async def resolve(self, m: Resolve, *, timeout: float, urgent: bool) -> Resolution:
-        denials = self._denials
-
-        def send() -> Awaitable[Resolution]:
-            # If a later denial has gone ahead while it waited, an allow must not count after that.
-            return self._ledger.resolve(m if self._denials == denials else replace(m, edited=True), timeout)
-
-        if not m.denies:
-            return await self._in_turn(m, timeout, send)
-        self.hold(m)
-        held = self._calls[m.id]
-
-        async def outcome() -> Resolution:
-            assert isinstance(held.outcome, Resolution)
-            return held.outcome
-
-        return await self._in_turn(m, timeout, outcome)
-
-    def _is_marked(self, id: bytes) -> bool:
-        return bool(self._marks and self._marks[int.from_bytes(id[-_MARK_BYTES:])])
-
-    async def _in_turn(self, m: Judge | Resolve, timeout: float, send: Callable[[], Awaitable[T]]) -> T:
-        """Send after all that is held and must come first, under one deadline."""
-        if m.id not in self._calls and m.user not in self._blocking:
-            return await send()
+    async def outcome(self, held: Held, *, timeout: float, urgent: bool) -> Any:
+        """What the store says to a note. If that is a failure, the note is still tried again."""
         with anyio.move_on_after(timeout):
-            first = [self._calls[id] for id in (m.id, *self._blocking.get(m.user, ())) if id in self._calls]
-            self._wanted.add(m.id)
-            await self.round()
-            if any(held.messages for held in first):
-                raise HabitusError(
-                    "unavailable", "an earlier ask or denial is not stored yet, and is tried again"
-                )
-            return await send()
+            while not (held.is_done or held.failure):
+                self._wanted.add(held.note.user)
+                await self.round()
+            if isinstance(outcome := held.outcome if held.is_done else held.failure, Exception):
+                raise outcome
+            return outcome
         raise TimedOut
 
-    async def _deliver(self) -> float | None:
-        wanted, self._wanted = self._wanted, set()
-        wanted.update(*self._blocking.values())
-        ids = [id for id in wanted if id in self._calls]
-        others = _FEW if ids or self._failed else _ROUND
-        ids += [id for id in islice(self._calls, others) if id not in wanted]
-        async with anyio.create_task_group() as tasks:
-            for id in ids:
-                tasks.start_soon(self._store, id)
-        stored = any(id not in self._calls for id in ids)
-        self._behind &= bool(self._calls)
-        self._failed = any(id in self._calls for id in ids)
-        if self._closing and not self._blocking and not (stored and self._calls):
-            return None  # asks alone are not worth waiting out an outage for
-        return math.inf if not self._calls else 0 if stored else _RETRY
+    async def settle(self, user: bytes, *, timeout: float, urgent: bool) -> None:
+        """Wait until all that any process has noted for this user so far is stored."""
+        if self._pending.has(user):
+            self.adopt()
+        if user in self._held:
+            with anyio.move_on_after(timeout):
+                return await self._stored(user)
+            raise TimedOut
+        return None
 
-    async def _store(self, id: bytes) -> None:
-        held = self._calls[id]
-        self._calls.move_to_end(id)  # so that one that keeps failing lets the others pass
-        with suppress(HabitusError, AskError):
-            while held.messages:
-                if isinstance(m := held.messages[0], Judge):
-                    await self._ledger.judge(m, self._patience)
-                else:
-                    held.outcome = await self._ledger.resolve(m, self._patience)
-                    if not held.outcome.known:
-                        log.warning("a denial reset nothing: no call with its id is on record in its session")
-                held.messages.popleft()
-                self._size -= 1
-            del self._calls[id]
-            if ids := self._blocking.get(held.user):
-                ids.discard(id)
-                if not ids:
-                    del self._blocking[held.user]
+    async def judge(self, m: Judge, *, timeout: float, urgent: bool) -> Judgment:
+        self._recent[m.id] = m
+        if len(self._recent) > _RECENT_CALLS:
+            self._recent.popitem(last=False)
+        if self._is_marked(m.id) or (m.shell_at is not None and self._is_marked(m.session)):
+            m = replace(m, doubt=_UNSTORED)
+        op = ops.Judging(self._config, self._rules, m, self._pending, time.monotonic() + timeout)
+        return cast(
+            Judgment, await self._in_turn(m.user, partial(self._ledger.send, op, _keys(m), timeout), timeout)
+        )
+
+    async def allow(self, m: Resolve | Amend, *, timeout: float, urgent: bool) -> Any:
+        """An answer or a word that is not a No. It follows earlier Noes, and never undoes a later one."""
+        if self._pending.has(m.user):
+            self.adopt()
+        noes = self._noes
+
+        async def send() -> Any:
+            if self._noes == noes:
+                return await self._send(m, timeout)
+            if isinstance(m, Amend):
+                raise HabitusError("conflict", "a later denial or revoke has overtaken this; nothing changed")
+            return await self._send(replace(m, edited=True), timeout)
+
+        return await self._in_turn(m.user, send, timeout)
+
+    async def screen(self, m: Judge, *, timeout: float, urgent: bool) -> Check | None:
+        """It is a read, unless a habit has something to remember."""
+        serve = self._ledger.writer.serve
+        with suppress(HabitusError):  # what is stored so far still holds
+            await self.settle(m.user, timeout=timeout, urgent=urgent)
+        check, changes_session = await serve(ops.Screening(self._rules, m), timeout=timeout)
+        return await serve(ops.Remembering(self._rules, m), timeout=timeout) if changes_session else check
+
+    async def _in_turn(self, user: bytes, send: Callable[[], Awaitable[object]], timeout: float) -> object:
+        """Send after all of the user's notes, under one deadline."""
+        deadline = anyio.current_time() + timeout
+        answer = Behind() if user in self._held else await send()
+        if not isinstance(answer, Behind):
+            return answer
+        with anyio.CancelScope(deadline=deadline):
+            while isinstance(answer, Behind):
+                self.adopt()
+                await self._stored(user)
+                answer = await send()
+            return answer
+        raise TimedOut
+
+    async def _stored(self, user: bytes) -> None:
+        waiting = list(self._held.get(user, ()))
+        while waiting := [held for held in waiting if not held.is_done]:
+            self._wanted.add(user)
+            await self.round()
+            if any(held.failure and not held.is_done for held in waiting):
+                raise HabitusError(
+                    "unavailable", "an earlier ask or No is not stored yet, and is tried again"
+                )
+
+    def _with_what_it_denies(self, m: Resolve) -> Resolve:
+        """Its check may never reach the store, as when its caller was cancelled during an outage."""
+        if m.keys or m.kin.names:
+            return m
+        if call := self._recent.get(m.id):
+            return replace(m, keys=deniable(call.call), kin=kin_of_call(call))
+        return replace(m, blind=self._is_marked(m.id))
+
+    def _mark(self, digest: bytes) -> None:
+        self._marks = self._marks or bytearray(256**_MARK_BYTES)
+        self._marks[int.from_bytes(digest[-_MARK_BYTES:])] = 1
+
+    def _is_marked(self, digest: bytes) -> bool:
+        return bool(self._marks and self._marks[int.from_bytes(digest[-_MARK_BYTES:])])
+
+    def _keep(self, held: Held) -> None:
+        self._held.setdefault(held.note.user, {})[held] = None
+        self._size += 1
+        self._noes += held.is_no
+
+    async def _round(self) -> float | None:
+        """Each user's Noes go in order. Asks need no order, so a good many share one commit."""
+        users, self._wanted = dict.fromkeys([*self._wanted, *self._held]), set()
+        notes = [list(self._held.get(user, ())) for user in users]
+        noes = [[held for held in own if held.is_no] for own in notes]
+        asks = list(islice((held for own in notes for held in own if not held.is_no), _ROUND))
+        batches = [*filter(None, noes), *([ask] for ask in asks)]
+        async with anyio.create_task_group() as tasks:
+            for batch in batches:
+                tasks.start_soon(self._store, batch)
+        failed = [held for batch in batches for held in batch if not held.is_done]
+        self.is_stuck = bool(failed)
+        if files := [held.file for held in failed if held.is_no and held.file]:
+            await self._pending.make_durable(files)
+        # What has a file is safe with the next process, so closing does not wait out an outage for it.
+        if self._closing and not any(held.is_no and not held.file for held in failed):
+            return 0 if self._held and not failed else None
+        return RETRY if failed else 0 if self._held else math.inf
+
+    async def _store(self, notes: list[Held]) -> None:
+        failure: Exception | None = None
+        for held in notes:
+            failure = held.failure = failure or await self._attempt(held)
+            if failure is None:
+                self._forget(held)
+
+    async def _attempt(self, held: Held) -> Exception | None:
+        """The failure, if it is worth another try."""
+        try:
+            held.outcome = await self._send(held.note, self._patience)
+        except AskError as error:
+            return error
+        except HabitusError as error:
+            if error.code == "unavailable":
+                return error
+            held.outcome = error
+        if isinstance(held.outcome, Resolution) and not held.outcome.known:
+            log.warning("a denial reset nothing: no call with its id is on record in its session")
+        return None
+
+    def _send(self, note: Note, timeout: float) -> Awaitable[Any]:
+        match note:
+            case Pause():
+                return self._scopes.ask(note.scope, note.control, timeout=timeout, urgent=True)
+            case Resolve():
+                keys = _keys(call) if (call := self._recent.get(note.id)) else note.keys
+                return self._ledger.send(ops.Resolving(self._config, note), keys, timeout)
+            case Amend():
+                return self._ledger.send(ops.Amending(self._config, note), note.keys, timeout)
+            case UnstoredAsk():
+                return self._ledger.send(ops.StoringAsk(note, self._size > MAX_FILED), (), timeout)
+            case ShellMoved():
+                return self._ledger.writer.serve(ops.Moving(note), timeout=timeout)
+
+    def _forget(self, held: Held) -> None:
+        held.is_done, user = True, held.note.user
+        if held.file:
+            self._pending.remove(held.file)
+        del self._held[user][held]
+        self._size -= 1
+        if not self._held[user]:
+            del self._held[user]
 
     def _drain(self) -> None:
         self._closing = True
         self.wake()
 
     def _give_up(self) -> None:
-        if self._calls:
-            log.error("closed with %d asks and %d denials that the store never took", *self.held())
+        lost = [held for notes in self._held.values() for held in notes if not held.file]
+        if lost:
+            noes = sum(held.is_no for held in lost)
+            log.error("closed with %d asks and %d denials that were never stored", len(lost) - noes, noes)
+
+
+def _keys(m: Judge) -> list[str]:
+    return [part.key for part in m.call.parts if part.key]

@@ -1,12 +1,12 @@
 """The verdict on a call.
 
 1. Learning only ever removes a question. A deny stands, and a forced ask is neither released nor counted.
-2. A call is released only if every one of its parts has a standing entry at the threshold, its review is
-   passed or waived, and its session is under the cap. It spends one allow, and extends no entry's life.
+2. A call is released only if every one of its parts is learned, its review is passed or waived, and its
+   session is under the cap. It spends one allow.
 3. An id that was asked about never becomes an allow, nor does one that returns with other arguments.
 4. An allow replays for a minute without spending the cap, and only while 2 still holds of its entries.
 5. No verdict raises a count. Only `answers.py` does.
-6. An ask from before an erase leaves nothing but its id, and keys that are stored anyway.
+6. While learning is off or paused, a verdict leaves only digests, by which a denial finds its entries.
 """
 
 from typing import Literal
@@ -14,33 +14,28 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from habitus_codecs.approvals import ApprovalSettings, AuditRecord, Check, Judge, LearnedEntry, PartCheck
-from habitus_codecs.call import Call, Part
-from habitus_codecs.config import MINUTE, ApprovalConfig
+from habitus_codecs.approvals import ApprovalSettings, AuditRecord, Check, Judge, Kin, PartCheck
+from habitus_codecs.call import Part
+from habitus_codecs.config import DAY, MINUTE, ApprovalConfig
+from habitus_codecs.descriptions import covers, reason
 
-from .entries import SESSION_CAP, is_expired, is_sound, settings, standing
-from .state import Facts, Pin, Session, Writes
+from . import entries
+from .answers import reset_writes, widened
+from .entries import SESSION_CAP
+from .kin import answerable, deniable, kin_of_call
+from .objections import Objection, objection
+from .state import Entry, Facts, Pin, Session, Writes
 
 REPLAY_WINDOW = MINUTE
-_MAX_OTHERS = 64
-
-_UNREVIEWED = {
-    "missing": 'no reviewer is configured; set one, or review = "none"',
-    "refused": "it got no clean ALLOW",
-    "stale": "the call or its paths changed during the review",
-    "due": "it would be released if the reviewer allows it",
-}
-_CAP = f"this session has reached its cap of {SESSION_CAP} learned allows"
-_CAPPED = {"final": _CAP, "check-in": f"{_CAP}; allow this call to start another {SESSION_CAP}"}
-_TRIPPED = "the reviewer has denied too many calls in this session"
-_ADRIFT = "this session's shell may have changed its directory, and the host gave no cwd"
-
 
 Ground = Literal[
     "rule",
+    "habit",
+    "always-ask",
     "breaker",
     "adrift",
     "off",
+    "paused",
     "never-learned",
     "doubt",
     "unconfirmed",
@@ -59,77 +54,71 @@ class Judgment(Struct, frozen=True):
     writes: Writes | None
 
 
+class _Case(Struct, frozen=True):
+    """One call, with all that its verdict depends on."""
+
+    config: ApprovalConfig
+    own: ApprovalSettings
+    facts: Facts
+    m: Judge
+
+    @property
+    def collects(self) -> bool:
+        return self.own.enabled and not self.facts.paused
+
+    def say(self, name: str, **fields: object) -> str:
+        return reason(name, self.facts.language, **fields)
+
+
 def judge(config: ApprovalConfig, facts: Facts, m: Judge) -> Judgment:
-    own = settings(config, facts.choice)
-    ground, check = _assess(config, own, facts, m)
-    pin, is_hit = _pin(own, m), ground == "learned"
-    if m.late and m.erasure != facts.choice.erasure:
-        judgment = Judgment(ground, check, _erased(facts, pin))
-    elif facts.pin and check.verdict != "deny" and not _was_allowed(facts.pin, m):
-        judgment = _repeat(check, is_hit, facts.pin, pin, m)
-    elif not is_hit:
-        judgment = Judgment(ground, check, _record(own, facts, check, pin, m))
-    elif _replays(facts.pin, pin, m):
-        judgment = Judgment(ground, _released(check), Writes())
-    elif facts.session.allows >= SESSION_CAP:
-        check = replace(check, reason=_CAPPED[config.session_cap])
-        judgment = Judgment("cap", check, _record(own, facts, check, pin, m))
-    elif m.review in _UNREVIEWED:
-        check = replace(check, reason=f"confirmed {check.count} times, but {_UNREVIEWED[m.review]}")
-        judgment = Judgment(
-            "review", check, None if m.review == "due" else _record(own, facts, check, pin, m)
-        )
-    else:
-        judgment = Judgment(ground, _released(check), _redeem(facts.session, pin, m))
-    return _follow_shell(judgment, facts.session, m)
+    objected, session = objection(facts, m)
+    case = _Case(config, entries.settings(config, facts.choice), replace(facts, session=session), m)
+    judgment = _decide(case, *_assess(case, objected))
+    if judgment.writes is None:
+        return judgment
+    session = judgment.writes.session or session
+    if m.moves_shell and judgment.check.verdict != "deny":
+        session = replace(session, adrift=True, left=m.shell_at or b"")
+    writes = replace(judgment.writes, session=None if session == facts.session else session)
+    return replace(judgment, writes=writes)
 
 
-def _assess(config: ApprovalConfig, own: ApprovalSettings, facts: Facts, m: Judge) -> tuple[Ground, Check]:
+def _assess(case: _Case, objected: Objection | None) -> tuple[Ground, Check]:
     """What the call earns by itself, whatever its id has met."""
-    call = m.call
-    parts = tuple([_progress(config, own, facts, part, m) for part in call.parts])
+    call, doubt = case.m.call, case.m.doubt
+    parts = tuple([_progress(case, part) for part in call.parts])
     count = min([part.count for part in parts], default=0)
     check = Check(
-        "ask", "", call.risk, call.category, call.skeleton, call.key, count, own.threshold, parts=parts
+        "ask", "", call.risk, call.category, call.skeleton, call.key, count, case.own.threshold, parts=parts
     )
-    is_adrift = m.cwd_assumed and facts.session.adrift
-    if call.verdict and not (call.verdict == "allow" and (m.doubt or is_adrift)):
-        return "rule", replace(check, verdict=call.verdict, reason=call.reason, forced=call.verdict == "ask")
-    if _is_tripped(config, facts.session):
-        return "breaker", replace(check, reason=_TRIPPED, forced=True)
-    if is_adrift:
-        return "adrift", replace(check, reason=_ADRIFT, forced=True)
-    if not own.enabled:
-        return "off", replace(check, reason="approval learning is off")
+    if overruled := _overruled(case, objected, check):
+        return overruled
+    if not case.collects:
+        ground: Ground = "paused" if case.own.enabled else "off"
+        return ground, replace(check, reason=case.say(ground))
     if call.never or not (parts and all(part.key and not part.never for part in call.parts)):
-        return "never-learned", replace(check, reason=_joined(f"never learned: {call.never}", call.advice))
+        return "never-learned", replace(check, reason=_joined(case.say("never", why=call.never), call.advice))
     missing = [part for part in parts if not part.learned]
     progress = [f"`{p.skeleton}`: {p.reason}" if len(parts) > 1 else p.reason for p in missing or parts]
-    check = replace(check, reason=_joined(m.doubt, *progress, call.advice), counts=True)
-    return "doubt" if m.doubt else "unconfirmed" if missing else "learned", check
+    check = replace(check, reason=_joined(doubt, *progress, call.advice), counts=True)
+    return "doubt" if doubt else "unconfirmed" if missing else "learned", check
 
 
-def _progress(config: ApprovalConfig, own: ApprovalSettings, facts: Facts, part: Part, m: Judge) -> PartCheck:
-    if part.key is None:
-        return PartCheck(part.skeleton, None, 0, False, f"never learned: {part.never}")
-    stored = facts.entries.get(part.key)
-    entry = standing(stored, _blank(part, part.key, m), m.now)
-    count = entry.count if entry else 0
-    reason = f"{count} of {own.threshold} confirmations"
-    if part.never:
-        reason = f"never learned: {part.never}"
-    elif part.key in facts.entries and not (stored and is_sound(stored, m.now)):
-        reason = "its entry is damaged, so counting starts again"
-    elif stored and stored.count and stored.runs != part.runs:
-        reason = f"the file that says what it runs has changed, so {reason}"
-    elif count + 1 == own.threshold and part.covers:
-        unasked = "unasked" if config.review == "none" else "on the reviewer's word"
-        reason += f". Allow it, and from then on this is released {unasked}: {part.covers}"
-    return PartCheck(part.skeleton, part.key, count, count >= own.threshold and not part.never, reason)
-
-
-def _joined(*clauses: str) -> str:
-    return "; ".join(filter(None, clauses))
+def _overruled(case: _Case, objected: Objection | None, check: Check) -> tuple[Ground, Check] | None:
+    """The verdict of whatever comes before learning."""
+    m, session = case.m, case.facts.session
+    if objected:
+        return objected.ground, objected.applied_to(check)
+    # A host that gives the same directory after a line that moves is not following its shell.
+    is_adrift = session.adrift and m.shell_at in (b"", session.left)
+    verdict = m.call.verdict
+    if verdict and not (verdict == "allow" and (m.doubt or is_adrift)):
+        return "rule", replace(check, verdict=verdict, reason=m.call.reason, forced=verdict == "ask")
+    if _is_tripped(case.config, session):
+        return "breaker", replace(check, reason=case.say("breaker"), forced=True)
+    if is_adrift:
+        return "adrift", replace(check, reason=case.say("adrift"), forced=True)
+    return None
 
 
 def _is_tripped(config: ApprovalConfig, session: Session) -> bool:
@@ -139,111 +128,195 @@ def _is_tripped(config: ApprovalConfig, session: Session) -> bool:
     )
 
 
-def _blank(part: Part, key: str, m: Judge) -> LearnedEntry:
-    return LearnedEntry(key, m.workspace, part.kind, part.skeleton, 0, 0, 0, part.runs)
+def _progress(case: _Case, part: Part) -> PartCheck:
+    if part.key is None:
+        return PartCheck(part.skeleton, None, 0, False, case.say("never", why=part.never))
+    threshold, blank = case.own.threshold, _blank(part, part.key, case.m)
+    entry = entries.standing(case.facts.entries.get(part.key), blank, case.m.now)
+    is_learned = entries.has_enough(entry, threshold) and not entries.project_has_changed(entry, blank)
+    why = case.say("never", why=part.never) if part.never else _explained(case, entry, blank)
+    count = entries.shown_count(entry, threshold)
+    return PartCheck(part.skeleton, part.key, count, is_learned and not part.never, why, part.coverage)
 
 
-def _answerable(call: Call) -> dict[str, Part]:
-    """The parts that an answer goes to, by key. Denying `cat .env` does not deny `cat a.py`."""
-    return {
-        part.key: part
-        for part in call.parts
-        if part.key and not (call.category == "protected" and part.never)
-    }
+def _explained(case: _Case, entry: Entry, blank: Entry) -> str:
+    """Where a part that can be learned stands, in words for its prompt."""
+    threshold, now, stored = case.own.threshold, case.m.now, case.facts.entries.get(blank.key)
+    count = entries.shown_count(entry, threshold)
+    counted = case.say("count", count=count, threshold=threshold)
+    if blank.key in case.facts.entries and not (stored and entries.is_sound(stored, now)):
+        return case.say("damaged")
+    if entries.has_enough(entry, threshold):
+        if entries.project_has_changed(entry, blank):
+            return case.say("project-changed", count=count)
+        return case.say("always-allow") if entry.always_allow else counted
+    if entry.needs_yes and entry.count >= threshold and now > entries.ends_at(entry):
+        return case.say("renew")
+    if count == 0 and stored and stored.count and stored.runs != blank.runs:
+        return case.say("definition-changed", counted=counted)
+    if count + 1 == threshold and blank.coverage:
+        last = "last-unreviewed" if case.config.review == "none" else "last-reviewed"
+        return case.say(last, counted=counted, covers=covers(blank.coverage, case.facts.language))
+    return counted
 
 
-def deniable(call: Call) -> list[str]:
-    """The keys that a denial resets. Denying `ls && make deploy` does not deny reading."""
-    return [key for key, part in _answerable(call).items() if part.kind != "reading" or len(call.parts) == 1]
+def _joined(*clauses: str) -> str:
+    return "; ".join(filter(None, clauses))
 
 
-def _pin(own: ApprovalSettings, m: Judge) -> Pin:
+def _blank(part: Part, key: str, m: Judge) -> Entry:
+    """An entry with no count yet, which says where an answer would go."""
+    return Entry(
+        *(key, m.workspace, part.kind, part.skeleton, 0, 0, 0, part.runs),
+        states=(part.state,) if part.state else (),
+        coverage=part.coverage,
+        reader=m.reader,
+    )
+
+
+def _decide(case: _Case, ground: Ground, check: Check) -> Judgment:
+    """The verdict, given what the call's id and its session have met."""
+    m, known, pin = case.m, case.facts.pin, _pin(case)
+    was_allowed = known is not None and known.verdict == "allow" and known.fingerprint == m.fingerprint
+    if known and check.verdict != "deny" and not was_allowed:
+        return _repeat(case, ground, check, known, pin)
+    if ground != "learned":
+        return _record(case, ground, check, pin)
+    if known and known.blanks == pin.blanks and 0 <= m.now - known.at <= REPLAY_WINDOW:
+        return Judgment(ground, _released(case, check), Writes())
+    if case.facts.session.allows >= SESSION_CAP:
+        capped = case.say(f"cap-{case.config.session_cap}", cap=SESSION_CAP)
+        return _record(case, "cap", replace(check, reason=capped), pin)
+    if m.review not in ("waived", "passed"):
+        check = replace(check, reason=case.say(f"review-{m.review}", count=check.count))
+        return Judgment("review", check, None) if m.review == "due" else _record(case, "review", check, pin)
+    return Judgment(ground, _released(case, check), _redeem(case, pin))
+
+
+def _pin(case: _Case) -> Pin:
     """Where an answer would go. A forced ask never counts, but its denial resets."""
-    blanks = [_blank(part, key, m) for key, part in _answerable(m.call).items() if own.enabled]
-    spared = {blank.key for blank in blanks}.difference(deniable(m.call))
-    entry = blanks[0] if blanks else None
-    return Pin("ask", m.fingerprint, m.now, entry, more=tuple(blanks[1:]), spared="".join(spared))
+    m, call = case.m, case.m.call
+    denied = deniable(call)
+    pin = Pin("ask", m.fingerprint, m.now, kin=kin_of_call(m), runs_check=call.work.runs_check)
+    if not case.collects:
+        return replace(pin, others=denied)
+    blanks = [_blank(part, key, m) for key, part in answerable(call).items()]
+    spared = next((blank.key for blank in blanks if blank.key not in denied), "")
+    first = blanks[0] if blanks else None
+    return replace(pin, entry=first, more=tuple(blanks[1:]), spared=spared, about=_about(m))
 
 
-def _was_allowed(known: Pin, m: Judge) -> bool:
-    return known.verdict == "allow" and known.fingerprint == m.fingerprint
+def _about(m: Judge) -> AuditRecord:
+    call = m.call
+    name = call.skeleton or "; ".join(call.names) or None
+    coverage = call.parts[0].coverage if len(call.parts) == 1 else None
+    return AuditRecord(0, "", call.key, name, m.workspace, category=call.category, coverage=coverage)
 
 
-def _replays(known: Pin | None, pin: Pin, m: Judge) -> bool:
-    return known is not None and known.blanks == pin.blanks and 0 <= m.now - known.at <= REPLAY_WINDOW
+def _audit(kind: str, m: Judge) -> AuditRecord:
+    return replace(_about(m), at=m.now, kind=kind, call=m.id.hex())
 
 
-def _released(check: Check) -> Check:
-    reason = f"learned from {check.count} confirmations"
-    return replace(check, verdict="allow", reason=reason, counts=False, learned=True)
+def _released(case: _Case, check: Check) -> Check:
+    always = case.say("always-allow")
+    is_always = all(part.reason == always for part in check.parts)
+    why = always if is_always else case.say("learned", count=check.count)
+    return replace(check, verdict="allow", reason=why, counts=False, learned=True)
 
 
-def _redeem(session: Session, pin: Pin, m: Judge) -> Writes:
-    audit = [
-        AuditRecord(m.now, "learned-allow", m.call.key, m.call.skeleton, m.workspace, m.review == "passed")
-    ]
+def _redeem(case: _Case, pin: Pin) -> Writes:
+    m, session = case.m, case.facts.session
+    audit = [replace(_audit("learned-allow", m), reviewed=m.review == "passed")]
     if session.allows + 1 == SESSION_CAP:
         audit.append(AuditRecord(m.now, "learning-cap-reached", workspace=m.workspace))
     return Writes(
-        replace(pin, verdict="allow"), replace(session, allows=session.allows + 1), audit=tuple(audit)
+        replace(pin, verdict="allow", released=True),
+        replace(session, allows=session.allows + 1),
+        tuple([entry for blank in pin.blanks if (entry := _used(case, blank))]),
+        audit=tuple(audit),
     )
 
 
-def _record(own: ApprovalSettings, facts: Facts, check: Check, pin: Pin, m: Judge) -> Writes:
+def _used(case: _Case, blank: Entry) -> Entry | None:
+    """The entry with its use noted, if that is news. Once a day spares most releases a write."""
+    now = case.m.now
+    before = entries.standing(case.facts.entries[blank.key], blank, now)
+    entry = entries.described(before, blank)
+    if (entry.always_allow or case.config.signatures == "wide") and now - entry.used_at >= DAY:
+        entry = replace(entry, used_at=now)
+    return None if entry == before else entry
+
+
+def _record(case: _Case, ground: Ground, check: Check, pin: Pin) -> Judgment:
     """Pin any verdict but a learned allow."""
+    m, known, session = case.m, case.facts.pin, case.facts.session
     audit: tuple[AuditRecord, ...] = ()
-    if own.enabled and check.verdict != "ask" and not (facts.pin and facts.pin.verdict == check.verdict):
-        audit = (AuditRecord(m.now, f"static-{check.verdict}", m.call.key, m.call.skeleton, m.workspace),)
+    if case.collects and check.verdict != "ask" and not (known and known.verdict == check.verdict):
+        audit = (_audit(f"{'habit' if ground == 'habit' else 'static'}-{check.verdict}", m),)
     pin = replace(
         pin,
         verdict=check.verdict,
-        # While learning is off an ask leaves only its id's digest, so that it cannot become an allow later.
-        fingerprint=m.fingerprint if own.enabled or check.verdict == "allow" else b"",
+        fingerprint=m.fingerprint if case.collects or check.verdict == "allow" else b"",
         counts=check.counts,
-        check_in=check.verdict == "ask" and facts.session.allows >= SESSION_CAP,
+        check_in=check.verdict == "ask" and session.allows >= SESSION_CAP,
         static=check.verdict == "allow",
     )
-    if facts.pin:  # an earlier call under this id may still be denied
-        pin = _widen(pin, facts.pin.deniable, False)[0]
-    expired = tuple([key for key, entry in facts.entries.items() if entry and is_expired(entry, m.now)])
-    return Writes(pin, drop=expired, audit=audit)
+    if known:  # an earlier call under this id may still be denied
+        pin = widened(pin, known.deniable, known.kin)
+    if ground == "unconfirmed" and _offers_always(case):
+        check = replace(check, reason=case.say("always-hint", reason=check.reason))
+        session = replace(session, hinted=True)
+    return Judgment(ground, check, Writes(pin, session, _named(case), audit=audit))
 
 
-def _repeat(check: Check, is_hit: bool, known: Pin, pin: Pin, m: Judge) -> Judgment:
+def _offers_always(case: _Case) -> bool:
+    return case.config.signatures == "wide" and not (case.own.locked or case.facts.session.hinted)
+
+
+def _named(case: _Case) -> tuple[Entry, ...]:
+    """An "always ask" that was said while no names were collected gets its name from the next such call."""
+    named = []
+    for key, part in answerable(case.m.call).items():
+        if (entry := case.facts.entries.get(key)) and entry.always_ask and not entry.workspace:
+            blank = _blank(part, key, case.m)
+            named.append(replace(entries.described(entry, blank), workspace=blank.workspace, kind=blank.kind))
+    return tuple(named)
+
+
+def _repeat(case: _Case, ground: Ground, check: Check, known: Pin, pin: Pin) -> Judgment:
     """An id that was not allowed before, or comes back with other arguments, is asked about."""
+    m = case.m
     asked = replace(check, verdict="ask", counts=False, repeated=True)
-    widened, drop = _widen(known, pin.deniable, m.late)
+    wider = widened(known, pin.deniable, pin.kin)
+    if known.denied and not known.at:
+        return Judgment("repeated", asked, _after_its_denial(case, known, pin))
+    writes = Writes(None if wider == known else wider)
     if known.fingerprint and known.fingerprint != m.fingerprint:
         # We cannot know which arguments the human will see, so their allow counts for neither.
-        spoiled = replace(widened, verdict="ask", counts=False, denied=False)
-        reason = "this call id was used before with other arguments"
-        return Judgment("repeated", replace(asked, reason=reason), Writes(spoiled, drop=drop))
-    if is_hit or check.verdict == "allow":
-        asked = replace(asked, reason="this call was asked about before, and an ask never becomes an allow")
+        spoiled = replace(wider, verdict="ask", counts=False, denied=False, released=False, reused=True)
+        return Judgment("repeated", replace(asked, reason=case.say("reused-id")), Writes(spoiled))
+    if ground == "learned" or check.verdict == "allow":
+        asked = replace(asked, reason=case.say("asked-before"))
     counts = known.counts and known.counted is None and check.counts
-    return Judgment(
-        "repeated", replace(asked, counts=counts), Writes(None if widened == known else widened, drop=drop)
+    return Judgment("repeated", replace(asked, counts=counts), writes)
+
+
+def _after_its_denial(case: _Case, known: Pin, pin: Pin) -> Writes:
+    """The denial overtook this check, so it could not be audited, and may not have known what to reset."""
+    m = case.m
+    missed = [key for key in pin.deniable if key not in known.deniable]
+    writes = reset_writes(case.facts, m.user, missed, Kin() if known.kin.names else pin.kin, m.now)
+    fingerprint = m.fingerprint if case.collects else b""
+    return replace(
+        writes,
+        pin=replace(pin, fingerprint=fingerprint, counted=False, denied=True, always=known.always),
+        entries=writes.entries + _named(case),
+        audit=(_audit("human-deny", m),) if case.collects else (),
     )
 
 
-def _widen(known: Pin, keys: list[str], late: bool) -> tuple[Pin, tuple[str, ...]]:
-    """The pin whose denial also resets these keys, and those that a denial has come too early for."""
-    new = tuple([key for key in keys if key not in known.deniable])
-    # Another process may have taken the denial while this ask was still on its way.
-    overtaken = known.denied and (late or not known.at)
-    return replace(known, others=(*known.others, *new)[-_MAX_OTHERS:]), new if overtaken else ()
-
-
-def _erased(facts: Facts, pin: Pin) -> Writes:
-    """The erase may be older than the ask after all, so a denial must still find what stands."""
-    keys = [key for key in pin.deniable if key in facts.entries]
-    widened, drop = _widen(facts.pin or Pin(), keys, True)
-    return Writes(replace(widened, verdict="ask"), drop=drop)
-
-
-def _follow_shell(judgment: Judgment, session: Session, m: Judge) -> Judgment:
-    """Once a line that moves may have run, nobody but the host knows where its shell is."""
-    writes = judgment.writes
-    if writes is None or not m.moves_shell or judgment.check.verdict == "deny" or session.adrift:
-        return judgment
-    return replace(judgment, writes=replace(writes, session=replace(writes.session or session, adrift=True)))
+def screen(facts: Facts, m: Judge) -> tuple[Check | None, Session]:
+    """What the owner has against a call that the host would run unasked, and its session afterwards."""
+    objected, session = objection(facts, m)
+    check = Check("ask", "", m.call.risk, m.call.category, m.call.skeleton, m.call.key)
+    return objected.applied_to(check) if objected else None, session

@@ -6,37 +6,25 @@ wait for each other. The transaction is the authority: it changes no entry whose
 unless to evict it.
 """
 
-from collections import OrderedDict
-from collections.abc import Awaitable, Callable, Container
-from typing import Any, TypeVar, cast
+from collections.abc import Awaitable, Callable, Iterable
+from typing import Any
 
 import anyio
-from msgspec import Struct
 from msgspec.structs import replace
 
-from habitus_codecs.approvals import Judge, Resolution, Resolve, Revoke
-from habitus_codecs.call import Call
-from habitus_codecs.config import ApprovalConfig
+from habitus_codecs.approvals import Judge
 from habitus_codecs.errors import HabitusError
 from habitus_codecs.reports import Event
 from habitus_runtime import Actors, Supervisor, TimedOut
 
-from ..storage.ledger import Judging, Resolving, Revoking
-from ..storage.store import Op
+from ..storage.ledger import Changing, Judging
 from ..storage.writer import Writer
-from .judge import Judgment, deniable
+from .judge import Judgment
 from .state import Detour
 
-V = TypeVar("V")
 Address = tuple[bytes, str]  # a user's digest, and an entry's key
 
 _CAPACITY = 16_384  # all that can be in flight, so that nothing waits outside a mailbox to be overtaken
-_HINTS = 4096
-
-
-class Errand(Struct, frozen=True):
-    op: Op[Any]
-    keys: tuple[str, ...]  # sorted
 
 
 class EntryActor:
@@ -45,12 +33,12 @@ class EntryActor:
     def __init__(self, address: Address, ledger: "Ledger") -> None:
         (self._user, self._key), self._ledger = address, ledger
 
-    async def __call__(self, errand: Errand) -> object:
-        for key in errand.keys:
+    async def __call__(self, op: Changing[Any]) -> object:
+        for key in op.passed:
             if key > self._key:
-                return await self._ledger.actors.forward((self._user, key), errand)
-        answer = await self._ledger.writer.ask(errand.op)
-        if isinstance(op := errand.op, Judging) and isinstance(answer, Judgment) and not op.is_given_up():
+                return await self._ledger.actors.forward((self._user, key), op)
+        answer = await self._ledger.writer.ask(op)
+        if isinstance(op, Judging) and isinstance(answer, Judgment):
             for event in _events(op.message, answer):
                 self._ledger.emit(event)
         return answer
@@ -67,72 +55,29 @@ def _events(m: Judge, judgment: Judgment) -> list[Event]:
 
 
 class Ledger:
-    """Runs on the runtime's loop. It remembers recent calls and erases, and the transaction checks both."""
-
-    def __init__(
-        self, supervisor: Supervisor, config: ApprovalConfig, writer: Writer, emit: Callable[[Event], None]
-    ) -> None:
-        self._config, self.writer, self.emit = config, writer, emit
-        self.actors: Actors[Address, Errand] = Actors(
+    def __init__(self, supervisor: Supervisor, writer: Writer, emit: Callable[[Event], None]) -> None:
+        self.writer, self.emit = writer, emit
+        self.actors: Actors[Address, Changing[Any]] = Actors(
             "ledger",
             supervisor,
             lambda address: EntryActor(address, self),
             refusals=(HabitusError,),
             capacity=_CAPACITY,
         )
-        self.held: Container[bytes] = ()  # the ids of the calls that the backlog has taken over
-        self._calls: OrderedDict[bytes, Call] = OrderedDict()  # by id
-        self._erasures: OrderedDict[bytes, bytes] = OrderedDict()  # by user
 
-    def erasure(self, user: bytes) -> bytes:
-        """The user's latest erase that this process knows of. Any thread may look."""
-        return self._erasures.get(user, b"")
-
-    def expect(self, m: Judge) -> None:
-        _remember(self._calls, m.id, m.call)
-
-    def checked(self, id: bytes) -> tuple[str, ...]:
-        """What the denial of a recent call resets."""
-        return tuple(deniable(call)) if (call := self._calls.get(id)) else ()
-
-    async def judge(self, m: Judge, timeout: float) -> Judgment:
-        # A late ask changes no entry as a rule, so any number of them can share a commit.
-        op = Judging(self._config, m, () if m.late else _keys(m.call), self.held)
-        return cast(Judgment, await self._send(op, timeout))
-
-    async def resolve(self, m: Resolve, timeout: float) -> Resolution:
-        call = self._calls.get(m.id)
-        op = Resolving(self._config, m, _keys(call) if call else ())
-        return cast(Resolution, await self._send(op, timeout))
-
-    async def revoke(self, m: Revoke, *, timeout: float, urgent: bool) -> None:
-        await self.actors.ask((m.user, m.key), Errand(Revoking(m), (m.key,)), timeout=timeout, urgent=urgent)
-
-    async def _send(self, op: Judging | Resolving, timeout: float) -> object:
+    async def send(self, op: Changing[Any], keys: Iterable[str], timeout: float) -> Any:
+        """Commit an operation that should touch these entries. If it touches others, it goes again."""
         deadline = anyio.current_time() + timeout
-        if not isinstance(answer := await self._post(op, timeout), Detour):
+        answer = await self._post(op, keys, timeout)
+        if not isinstance(answer, Detour):
             return answer
         with anyio.CancelScope(deadline=deadline):
             while isinstance(answer, Detour):
-                if isinstance(op, Judging) and not op.message.late:
-                    # Its caller still waits, so it may as well have come after that erase.
-                    _remember(self._erasures, op.message.user, answer.erasure)
-                    op = replace(op, message=replace(op.message, erasure=answer.erasure))
-                answer = await self._post(op := replace(op, passed=answer.keys), timeout)
+                answer = await self._post(op, answer.keys, timeout)
             return answer
         raise TimedOut
 
-    def _post(self, op: Judging | Resolving, timeout: float) -> Awaitable[object]:
-        m, keys = op.message, op.passed
-        first = keys[0] if keys else m.id.hex()  # with no entry, it keeps only its own call's order
-        return self.actors.ask((m.user, first), Errand(op, keys), timeout=timeout)
-
-
-def _keys(call: Call) -> tuple[str, ...]:
-    return tuple(sorted({part.key for part in call.parts if part.key}))
-
-
-def _remember(hints: OrderedDict[bytes, V], id: bytes, hint: V) -> None:
-    hints[id] = hint
-    if len(hints) > _HINTS:
-        hints.popitem(last=False)
+    def _post(self, op: Changing[Any], keys: Iterable[str], timeout: float) -> Awaitable[object]:
+        passed = tuple(sorted(set(keys)))
+        first = passed[0] if passed else op.call().hex()  # with no entry, it keeps only its own call's order
+        return self.actors.ask((op.user(), first), replace(op, passed=passed), timeout=timeout)

@@ -1,289 +1,280 @@
-"""The rows of confirmation learning. Each decision is made and written in one transaction."""
+"""The operations that decide and change approvals. Each reads its facts, and writes, in one transaction."""
 
-from collections import Counter
-from collections.abc import Container, Sequence
-from itertools import islice
+import time
+from typing import TypeVar
 
 from msgspec.structs import replace
 
 from habitus_codecs.approvals import (
+    Amend,
     ApprovalSettings,
     AuditRecord,
     Check,
-    DayCount,
     Judge,
-    LearnedEntry,
     Resolution,
     Resolve,
-    Revoke,
+    ShellMoved,
+    UnstoredAsk,
 )
-from habitus_codecs.config import DAY, ApprovalConfig
+from habitus_codecs.config import ApprovalConfig
 from habitus_codecs.errors import HabitusError
-from habitus_codecs.identity import USER_BYTES
 
-from ..approvals.answers import resolve
-from ..approvals.entries import SESSION_CAP, evictions, is_expired, settings
-from ..approvals.judge import Judgment, judge
-from ..approvals.state import Choice, Detour, Facts, Pin, Session, Writes
+from ..approvals.amendments import amend
+from ..approvals.answers import resolve, store_ask
+from ..approvals.entries import evictions, settings
+from ..approvals.judge import Judgment, judge, screen
+from ..approvals.state import Behind, Choice, Detour, Facts, Pin, Writes
+from ..preferences.draft import Rulebook
+from . import ledger_rows as rows
 from . import vaults
-from .store import Op, Read, Tx, marks
+from .pending import Pending
+from .scopes import habits
+from .store import Op, Read, Tx
 from .vaults import Vault
 
-MAX_AUDIT = 1000
-_SETTINGS = ("learning-on", "learning-off", "learning-threshold")
-_REPLACE = "ON CONFLICT (vault, id) DO UPDATE SET at = excluded.at, body = excluded.body"
-_DAMAGED_SESSION = Session(allows=SESSION_CAP, adrift=True)
+T = TypeVar("T")
 
 
-def _facts(tx: Tx, vault: Vault, m: Judge | Resolve) -> Facts:
-    """A damaged row releases nothing."""
-    [(choice, session, pinned, dead)] = tx.rows(
-        "SELECT (SELECT body FROM choices WHERE vault = ?),"
-        " (SELECT body FROM sessions WHERE vault = ? AND id = ?),"
-        " (SELECT body FROM pins WHERE vault = ? AND id = ?), (SELECT 1 FROM dead_calls WHERE id = ?)",
-        *(vault.alias, *_row(vault, m.session), *_row(vault, m.id), m.id),
-    )
-    pin = None if pinned is None and not dead else vault.open(pinned, Pin) or Pin()
-    if isinstance(m, Judge):
-        entries = _entries(tx, vault, [part.key for part in m.call.parts if part.key])
-    else:
-        entries = _entries(tx, vault, None if m.blind else [blank.key for blank in (pin or Pin()).blanks])
-    own = _choice(vault, choice)
-    return Facts(
-        # A restore may have removed the mark of an erase, so to a held ask it counts as one.
-        replace(own, erasure=b"%b %d" % (own.erasure, tx.restores)) if tx.restores else own,
-        Session() if session is None else vault.open(session, Session) or _DAMAGED_SESSION,
-        pin,
-        entries,
-    )
+class Changing(Op[T | Detour], frozen=True, kw_only=True):
+    """An operation that may change entries, and so goes through their actors."""
+
+    passed: tuple[str, ...] = ()  # the sorted keys of the entries whose actors wait for it
+
+    def user(self) -> bytes:
+        raise NotImplementedError
+
+    def call(self) -> bytes:
+        """The id of its message."""
+        raise NotImplementedError
+
+    def detour(self, writes: Writes) -> Detour | None:
+        return None if writes.touched.issubset(self.passed) else Detour(tuple(writes.touched))
 
 
-def _row(vault: Vault, id: bytes) -> tuple[int, bytes]:
-    return vault.alias, vault.hide(id[USER_BYTES:])
-
-
-def _entries(tx: Tx, vault: Vault, keys: Sequence[str] | None) -> dict[str, LearnedEntry | None]:
-    """Those with these keys, or with None all of them, oldest first."""
-    if keys is None:
-        found = tx.rows("SELECT id, body FROM entries WHERE vault = ? ORDER BY serial", vault.alias)
-    elif keys:
-        found = tx.rows(
-            f"SELECT id, body FROM entries WHERE vault = ? AND id IN ({marks(keys)})",
-            *(vault.alias, *[vault.hide(key.encode()) for key in keys]),
-        )
-    else:
-        return {}
-    stored = {vault.reveal(id).decode(): vault.open(body, LearnedEntry) for id, body in found}
-    return {key: entry if entry and entry.key == key else None for key, entry in stored.items() if key}
-
-
-def _choice(vault: Vault, body: bytes | None) -> Choice:
-    return Choice() if body is None else vault.open(body, Choice) or Choice(enabled=False)
-
-
-def _write(tx: Tx, vault: Vault, m: Judge | Resolve, writes: Writes) -> None:
-    for table, id, value in ("pins", m.id, writes.pin), ("sessions", m.session, writes.session):
-        if value:
-            tx.run(
-                f"INSERT INTO {table} (vault, id, at, body) VALUES (?, ?, ?, ?) {_REPLACE}",
-                *(*_row(vault, id), m.now, vault.seal(value)),
-            )
-    _drop(tx, vault, writes.drop)
-    for entry in writes.entries:
-        # Serials order the entries by their last confirmation, even within one millisecond.
-        tx.run(
-            "INSERT INTO entries (vault, id, at, body, serial) VALUES (?, ?, ?, ?,"
-            " (SELECT coalesce(max(serial), 0) + 1 FROM entries WHERE vault = ?))"
-            f" {_REPLACE}, serial = excluded.serial",
-            *(vault.alias, vault.hide(entry.key.encode()), entry.last_at, vault.seal(entry), vault.alias),
-        )
-    for record in writes.audit:
-        _audit(tx, vault, record)
-
-
-def _drop(tx: Tx, vault: Vault, keys: Sequence[str]) -> None:
-    for key in keys:
-        tx.run("DELETE FROM entries WHERE vault = ? AND id = ?", vault.alias, vault.hide(key.encode()))
-
-
-def _audit(tx: Tx, vault: Vault, record: AuditRecord) -> None:
-    last = tx.rows("SELECT id FROM audit WHERE vault = ? ORDER BY id DESC LIMIT 1", vault.alias)
-    serial = last[0][0] + 1 if last else 1
-    tx.run(
-        "INSERT INTO audit (vault, id, at, body) VALUES (?, ?, ?, ?)",
-        *(vault.alias, serial, record.at, vault.seal(record)),
-    )
-    if serial > MAX_AUDIT:
-        tx.run("DELETE FROM audit WHERE vault = ? AND id <= ?", vault.alias, serial - MAX_AUDIT)
-
-
-def _name(tx: Tx, vault: Vault, name: str, at: int | None) -> None:
-    """With no `at` it never expires."""
-    tx.run(
-        "INSERT INTO names (vault, at, body) VALUES (?, ?, ?) ON CONFLICT (vault) DO UPDATE SET"
-        f" body = excluded.body{', at = NULL' if at is None else ' WHERE names.body IS NULL'}",
-        *(vault.alias, at, vault.seal(name)),
+def _facts_of_call(tx: Tx, vault: Vault, rules: Rulebook, m: Judge) -> Facts:
+    facts = rows.facts(tx, vault, m.session, m.id)
+    # A denial that overtook this check may have to find entries by name.
+    is_denied = facts.pin is not None and facts.pin.denied and not facts.pin.at
+    keys = None if is_denied else [part.key for part in m.call.parts if part.key]
+    paused = rows.is_paused(rows.paused_scopes(tx, m.user), m.scopes, (m.names.workspace, m.workspace))
+    chosen = habits(tx, rules, m.scopes[0], m.now)
+    found = rows.entries(tx, vault, keys)
+    return replace(
+        facts, entries=found, paused=paused, habits={} if paused else chosen.kept, language=chosen.language
     )
 
 
-class Judging(Op[Judgment | Detour], frozen=True):
+def _facts_of_answer(tx: Tx, vault: Vault, facts: Facts, pin: Pin, m: Resolve | Amend, is_no: bool) -> Facts:
+    """A No is rare, and may have to find entries by name, so it reads them all."""
+    keys = None if is_no else [*(blank.key for blank in pin.blanks), *m.keys]
+    found = rows.entries(tx, vault, keys)
+    workspaces = [entry.workspace for entry in pin.blanks or found.values() if entry] if not is_no else []
+    return replace(
+        facts, entries=found, paused=rows.is_paused(rows.paused_scopes(tx, m.user), m.scopes, workspaces)
+    )
+
+
+class Judging(Changing[Judgment | Behind], frozen=True):
     config: ApprovalConfig
+    rules: Rulebook
     message: Judge
-    passed: tuple[str, ...]  # the keys of the entries whose actors wait for it
-    held: Container[bytes]
-
-    def is_given_up(self) -> bool:
-        """Its caller has been told to ask, and the backlog stores that instead."""
-        return self.message.id in self.held and not self.message.late
+    pending: Pending
+    deadline: float  # on the monotonic clock
 
     def user(self) -> bytes:
         return self.message.user
 
-    def run(self, tx: Tx) -> Judgment | Detour:
-        m, vault = self.message, vaults.made(tx, self.message.user)
-        facts = _facts(tx, vault, m)
-        # Its caller may have left before that erase.
-        if (m.erasure != facts.choice.erasure and not m.late) or self.is_given_up():
-            return Detour(self.passed, facts.choice.erasure)
-        judgment = judge(self.config, facts, m)
+    def call(self) -> bytes:
+        return self.message.id
+
+    def run(self, tx: Tx) -> Judgment | Behind | Detour:
+        m = self.message
+        if time.monotonic() > self.deadline:
+            # Its caller has been told to ask. It must not be released now, nor stored after an erase.
+            raise HabitusError("timeout", "the call's turn came too late")
+        if self.pending.has(m.user):
+            return Behind()
+        vault = vaults.made(tx, m.user)
+        judgment = judge(self.config, _facts_of_call(tx, vault, self.rules, m), m)
         if writes := judgment.writes:
-            if not (touched := writes.touched).issubset(self.passed):
-                return Detour(tuple(sorted(touched)), facts.choice.erasure)
-            _write(tx, vault, m, writes)
-            # While learning is off, and for an ask from before an erase, only digests are stored.
-            if writes.audit or (writes.pin and writes.pin.fingerprint and not writes.pin.static):
-                _name(tx, vault, m.names.user, m.now)
+            if detour := self.detour(writes):
+                return detour
+            rows.write(tx, vault, m.session, m.id, m.now, writes)
+            if writes.audit or writes.entries or (writes.pin and writes.pin.about):
+                rows.put_name(tx, vault, m.names.user, m.now)
         return judgment
 
 
 class Explaining(Read[Check], frozen=True):
     config: ApprovalConfig
+    rules: Rulebook
     message: Judge
 
     def run(self, tx: Tx) -> Check:
-        m = self.message
-        return judge(self.config, _facts(tx, vaults.of(tx, m.user), m), m).check
+        facts = _facts_of_call(tx, vaults.of(tx, self.message.user), self.rules, self.message)
+        # It is no prompt, so it needs no pointer to `/learning always`.
+        facts = replace(facts, session=replace(facts.session, hinted=True))
+        return judge(self.config, facts, self.message).check
 
 
-class Resolving(Op[Resolution | Detour], frozen=True):
-    config: ApprovalConfig
-    message: Resolve
-    passed: tuple[str, ...]  # as for `Judging`
+class Screening(Read[tuple[Check | None, bool]], frozen=True):
+    """The owner's objection to a call, and whether its session has something to remember."""
+
+    rules: Rulebook
+    message: Judge
+
+    def run(self, tx: Tx) -> tuple[Check | None, bool]:
+        facts = _facts_of_call(tx, vaults.of(tx, self.message.user), self.rules, self.message)
+        check, session = screen(facts, self.message)
+        return check, session != facts.session
+
+
+class Remembering(Op[Check | None], frozen=True):
+    """`Screening` again, with the session written."""
+
+    rules: Rulebook
+    message: Judge
 
     def user(self) -> bytes:
         return self.message.user
 
+    def run(self, tx: Tx) -> Check | None:
+        m, vault = self.message, vaults.made(tx, self.message.user)
+        check, session = screen(_facts_of_call(tx, vault, self.rules, m), m)
+        rows.write(tx, vault, m.session, m.id, m.now, Writes(session=session))
+        return check
+
+
+class Resolving(Changing[Resolution], frozen=True):
+    config: ApprovalConfig
+    message: Resolve
+
+    def user(self) -> bytes:
+        return self.message.user
+
+    def call(self) -> bytes:
+        return self.message.id
+
     def run(self, tx: Tx) -> Resolution | Detour:
         m, vault = self.message, vaults.made(tx, self.message.user)
-        facts = _facts(tx, vault, m)
+        facts = rows.facts(tx, vault, m.session, m.id)
+        facts = _facts_of_answer(tx, vault, facts, facts.pin or Pin(), m, m.denies)
         resolution, writes = resolve(self.config, facts, m)
-        touched = writes.touched
-        if not touched.issubset(self.passed):
-            return Detour(tuple(sorted(touched)), facts.choice.erasure)
-        _write(tx, vault, m, writes)
-        if resolution.counted:
-            [(held,)] = tx.rows("SELECT count(*) FROM entries WHERE vault = ?", vault.alias)
-            if (excess := held - self.config.max_entries) > 0:
-                others = [row for row in _entries(tx, vault, None).items() if row[0] not in touched]
-                _drop(tx, vault, evictions(self.config, facts.choice, m.now, others)[:excess])
+        if detour := self.detour(writes):
+            return detour
+        rows.write(tx, vault, m.session, m.id, m.now, writes)
+        _make_room(tx, vault, self.config, facts, writes, m.now)
         return resolution
 
 
-class Revoking(Op[None], frozen=True):
-    message: Revoke
+class Amending(Changing[list[AuditRecord]], frozen=True):
+    """Answers with a record for each entry that it changed, also when it is sent again."""
+
+    config: ApprovalConfig
+    message: Amend
+
+    def user(self) -> bytes:
+        return self.message.user
+
+    def call(self) -> bytes:
+        return self.message.id
+
+    def run(self, tx: Tx) -> list[AuditRecord] | Detour:
+        m, vault = self.message, vaults.of(tx, self.message.user)
+        facts = rows.facts(tx, vault, m.id, m.id)
+        if facts.pin:
+            return [record for record in rows.audit(tx, vault) if record.call == m.id.hex()][::-1]
+        call = (rows.facts(tx, vault, m.call, m.call).pin or Pin()) if m.call else None
+        facts = _facts_of_answer(tx, vault, facts, call or Pin(), m, m.change != "always-allow")
+        writes = amend(self.config, facts, call, m)
+        if detour := self.detour(writes):
+            return detour
+        rows.write(tx, vault, m.id, m.id, m.now, writes)
+        _make_room(tx, vault, self.config, facts, writes, m.now)
+        return list(writes.audit)
+
+
+def _make_room(tx: Tx, vault: Vault, config: ApprovalConfig, facts: Facts, writes: Writes, now: int) -> None:
+    if all(entry.key in facts.entries for entry in writes.entries):
+        return
+    choice = writes.choice or facts.choice
+    [(held,)] = tx.rows("SELECT count(*) FROM entries WHERE vault = ?", vault.alias)
+    if (excess := held - len(choice.always_ask) - config.max_entries) > 0:
+        others = [row for row in rows.entries(tx, vault).items() if row[0] not in writes.touched]
+        rows.drop(tx, vault, evictions(config, choice, now, others)[:excess])
+
+
+class StoringAsk(Changing[None], frozen=True):
+    message: UnstoredAsk
+    in_flood: bool  # then reading all entries for each ask would hold up everyone, so it goes by keys alone
+
+    def user(self) -> bytes:
+        return self.message.user
+
+    def call(self) -> bytes:
+        return self.message.id
+
+    def run(self, tx: Tx) -> Detour | None:
+        m, vault = self.message, vaults.made(tx, self.message.user)
+        facts = rows.facts(tx, vault, m.session, m.id)
+        is_denied = facts.pin is not None and facts.pin.denied
+        writes = store_ask(
+            replace(
+                facts, entries=rows.entries(tx, vault, m.keys if self.in_flood and not is_denied else None)
+            ),
+            m,
+        )
+        if detour := self.detour(writes):
+            return detour
+        rows.write(tx, vault, m.session, m.id, m.now, writes)
+        return None
+
+
+class Moving(Op[None], frozen=True):
+    message: ShellMoved
 
     def user(self) -> bytes:
         return self.message.user
 
     def run(self, tx: Tx) -> None:
-        m, vault = self.message, vaults.of(tx, self.message.user)
-        found = _entries(tx, vault, [m.key])
-        if not found:
-            raise HabitusError("not-found", "this user has no learned entry with that key")
-        _drop(tx, vault, [m.key])
-        entry = found[m.key]
-        about = (entry.skeleton, entry.workspace) if entry else (None, None)
-        _audit(tx, vault, AuditRecord(m.now, "learning-revoked", m.key, *about))
-
-
-class Entries(Read[list[LearnedEntry]], frozen=True):
-    owner: bytes
-    now: int
-
-    def run(self, tx: Tx) -> list[LearnedEntry]:
-        stored = _entries(tx, vaults.of(tx, self.owner), None)
-        live = [e for e in stored.values() if e and not is_expired(e, self.now)]
-        return sorted(live, key=lambda entry: entry.last_at)[::-1]
-
-
-class Audit(Read[list[AuditRecord]], frozen=True):
-    owner: bytes
-    limit: int
-    settings: bool
-
-    def run(self, tx: Tx) -> list[AuditRecord]:
-        vault = vaults.of(tx, self.owner)
-        found = tx.rows("SELECT body FROM audit WHERE vault = ? ORDER BY id DESC", vault.alias)
-        records = filter(None, (vault.open(body, AuditRecord) for (body,) in found))
-        shown = (record for record in records if self.settings or record.kind not in _SETTINGS)
-        return list(islice(shown, min(self.limit, MAX_AUDIT)))
-
-
-class DayCounts(Read[list[DayCount]], frozen=True):
-    """Counted from the pins, so that a check writes nothing more for it."""
-
-    owner: bytes
-    days: range  # their starts
-
-    def run(self, tx: Tx) -> list[DayCount]:
-        vault = vaults.of(tx, self.owner)
-        found = tx.rows("SELECT body FROM pins WHERE vault = ? AND at >= ?", vault.alias, self.days.start)
-        pins = (vault.open(body, Pin) for (body,) in found)
-        seen = Counter((p.at - p.at % DAY, p.verdict) for p in pins if p and p.fingerprint and not p.static)
-        return [DayCount(day, seen[day, "allow"], seen[day, "ask"]) for day in self.days]
-
-
-def choice_of(tx: Tx, vault: Vault) -> Choice:
-    found = tx.rows("SELECT body FROM choices WHERE vault = ?", vault.alias)
-    return _choice(vault, found[0][0] if found else None)
-
-
-def put_choice(tx: Tx, vault: Vault, choice: Choice) -> None:
-    tx.run(
-        "INSERT INTO choices (vault, body) VALUES (?, ?)"
-        " ON CONFLICT (vault) DO UPDATE SET body = excluded.body",
-        *(vault.alias, vault.seal(choice)),
-    )
-
-
-class Settings(Read[ApprovalSettings], frozen=True):
-    config: ApprovalConfig
-    owner: bytes
-
-    def run(self, tx: Tx) -> ApprovalSettings:
-        return settings(self.config, choice_of(tx, vaults.of(tx, self.owner)))
+        m, vault = self.message, vaults.made(tx, self.message.user)
+        session = replace(rows.facts(tx, vault, m.session, m.session).session, adrift=True, left=m.left)
+        rows.write(tx, vault, m.session, m.session, m.now, Writes(session=session))
 
 
 class Choosing(Op[ApprovalSettings], frozen=True):
+    """Change a user's own settings. None leaves one as it is."""
+
     config: ApprovalConfig
     owner: bytes
-    change: Choice
-    now: int
     name: str
+    now: int
+    enabled: bool | None = None
+    threshold: int | None = None
+    stopped: bool | None = None
 
     def user(self) -> bytes:
         return self.owner
 
     def run(self, tx: Tx) -> ApprovalSettings:
         vault = vaults.made(tx, self.owner)
-        old, new = choice_of(tx, vault), self.change
-        enabled = old.enabled if new.enabled is None else new.enabled
-        choice = replace(old, enabled=enabled, threshold=new.threshold or old.threshold)
-        put_choice(tx, vault, choice)
-        _name(tx, vault, self.name, None)
-        before, after = settings(self.config, old), settings(self.config, choice)
+        old = rows.choice(tx, vault)
+        rows.put_choice(tx, vault, new := self._changed(old))
+        rows.put_name(tx, vault, self.name, None)
+        before, after = settings(self.config, old), settings(self.config, new)
         if after.enabled != before.enabled:
-            _audit(tx, vault, AuditRecord(self.now, "learning-on" if after.enabled else "learning-off"))
+            rows.put_audit(
+                tx, vault, AuditRecord(self.now, "learning-on" if after.enabled else "learning-off")
+            )
         if after.threshold != before.threshold:
-            _audit(tx, vault, AuditRecord(self.now, "learning-threshold", threshold=after.threshold))
+            rows.put_audit(tx, vault, AuditRecord(self.now, "learning-threshold", threshold=after.threshold))
         return after
+
+    def _changed(self, choice: Choice) -> Choice:
+        if self.threshold is not None:
+            choice = replace(choice, threshold=self.threshold)
+        if self.enabled is not None:
+            choice = replace(choice, enabled=self.enabled, stopped=choice.stopped and not self.enabled)
+        if self.stopped is not None:  # lifting it leaves the switch to the host's config
+            choice = replace(choice, stopped=self.stopped, enabled=choice.enabled or None)
+        return choice

@@ -2,11 +2,11 @@
 
 from typing import NamedTuple
 
-from habitus_codecs.approvals import AuditRecord, LearnedEntry
+from habitus_codecs.approvals import AuditRecord
 from habitus_codecs.memory import Proposal
 from habitus_codecs.reports import Transition
 
-from ..approvals.state import Choice, Pin, Session
+from ..approvals.state import Choice, Entry, Pin, Session
 from ..preferences.state import Evidence, Job, Receipt, ScopeState
 
 
@@ -26,7 +26,7 @@ OF_SCOPES = {
 OF_USERS = {
     "names": Sealed(str, "vault"),
     "choices": Sealed(Choice, "vault"),
-    "entries": Sealed(LearnedEntry, "vault, id"),
+    "entries": Sealed(Entry, "vault, id"),
     "audit": Sealed(AuditRecord, "vault, id"),
     "pins": Sealed(Pin, "vault, id"),
     "sessions": Sealed(Session, "vault, id"),

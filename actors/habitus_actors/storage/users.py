@@ -11,7 +11,7 @@ from habitus_codecs.reports import Report
 from ..approvals.state import Choice
 from ..preferences.draft import Rulebook
 from ..preferences.state import Job, Receipt, ScopeState
-from . import jobs, ledger, memories, receipts, vaults
+from . import jobs, ledger_rows, memories, receipts, vaults
 from .scopes import Decide, states_of
 from .store import Op, Read, Tx, decoded, insert, under
 from .tables import OF_SCOPES, OF_USERS
@@ -128,7 +128,7 @@ class Erasing(Op[Report], frozen=True):
             signals += ruling.answer.result.deleted_signals
             hypotheses += ruling.answer.result.deleted_hypotheses
         removal = jobs.Removal(self.owner.hex(), erases=True)
-        if scopes and jobs.is_heard(tx, removal) is not False:
+        if scopes and jobs.is_heard(tx, removal):
             jobs.queue_unsealed(tx, removal)
         self._wipe_own(tx)
         vaults.want_purge(tx)  # also with no rows: those that have expired left stale copies
@@ -137,11 +137,12 @@ class Erasing(Op[Report], frozen=True):
     def _wipe_own(self, tx: Tx) -> None:
         old = vaults.made(tx, self.owner)
         # Like a pause, a switch that the user turned off stays off: erasing never starts learning.
-        off = ledger.choice_of(tx, old).enabled is False
+        choice = ledger_rows.choice(tx, old)
+        off = Choice(enabled=False if choice.enabled is False else None, stopped=choice.stopped)
         sessions = tx.rows("SELECT id, at, body FROM sessions WHERE vault = ?", old.alias)
         receipts.bury(tx, "pins", "dead_calls", self.owner, old, self.now)
         new = vaults.wipe(tx, self.owner, old, OF_USERS)
-        ledger.put_choice(tx, new, Choice(enabled=False if off else None, erasure=self.nonce))
+        ledger_rows.put_choice(tx, new, off)
         # Nor does it lift a session's cap or its breaker. A damaged session stays damaged.
         kept = [
             (

@@ -8,9 +8,9 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from habitus_codecs.approvals import LearnedEntry
 from habitus_codecs.identity import USER_BYTES
 
+from ..approvals.state import Entry
 from ..preferences.draft import Commit
 from . import states, vaults
 from .store import Tx, insert
@@ -55,9 +55,9 @@ def _resealed(row: Sequence[Any], source: Vault, target: Vault) -> tuple[object,
     return target.alias, *moved
 
 
-def _entries(tx: Tx, vault: Vault) -> dict[str, tuple[LearnedEntry, Sequence[Any]]]:
+def _entries(tx: Tx, vault: Vault) -> dict[str, tuple[Entry, Sequence[Any]]]:
     found = tx.rows("SELECT body, id, at, serial FROM entries WHERE vault = ?", vault.alias)
-    return {entry.key: (entry, row) for row in found if (entry := vault.open(row[0], LearnedEntry))}
+    return {entry.key: (entry, row) for row in found if (entry := vault.open(row[0], Entry))}
 
 
 def _carry_entries(present: Tx, backup: Tx, source: Vault, target: Vault) -> int:

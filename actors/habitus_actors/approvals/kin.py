@@ -1,0 +1,90 @@
+"""Which entries a No is about.
+
+Its keys lead to the entries that this process would use. But another terminal may have other settings, and
+so other keys for the same call, and a command whose script cannot be read has no key at all. So a No also
+goes by the names of its commands, such as `git push`. That can reset more than was meant, and never less.
+"""
+
+import hashlib
+import re
+from collections.abc import Iterable
+
+from habitus_codecs.approvals import Judge, Kin
+from habitus_codecs.call import Call, Part
+
+from .state import Entry
+
+_BETWEEN_COMMANDS = re.compile(r"&&|\|\||[;|]")
+_MAX_NAMES = 64
+
+
+def answerable(call: Call) -> dict[str, Part]:
+    """The parts that an answer goes to, by key. Denying `cat .env` does not deny `cat a.py`."""
+    return {
+        part.key: part
+        for part in call.parts
+        if part.key and not (call.category == "protected" and part.never)
+    }
+
+
+def deniable(call: Call) -> tuple[str, ...]:
+    """The keys that a denial resets. Denying `ls && make deploy` does not deny reading."""
+    parts = answerable(call)
+    return tuple([key for key in parts if parts[key].kind != "reading" or len(call.parts) == 1])
+
+
+def names_in(skeleton: str) -> set[str]:
+    """Every name that it answers to: `git push <remote>` answers to `git` and to `git push`."""
+    names: set[str] = set()
+    for command in _BETWEEN_COMMANDS.split(skeleton.casefold()):
+        words = [word for word in command.partition("(")[0].split() if word[0] not in "<-#"]
+        names.update(" ".join(words[:length]) for length in range(1, len(words) + 1))
+    return names
+
+
+def kin_of_call(m: Judge) -> Kin:
+    call = m.call
+    if call.category == "protected":  # it was refused for the file that it names, which no entry covers
+        return Kin()
+    names = {name.casefold() for name in call.names}
+    unsigned: set[str] = set()
+    if not call.parts or not all(part.key for part in call.parts):
+        unsigned = names.difference(*[names_in(part.skeleton) for part in call.parts if part.key])
+    workspaces = {m.workspace, m.names.workspace}
+    return Kin(_digests(m.user, workspaces, names), m.reader, _digests(m.user, workspaces, unsigned))
+
+
+def kin_of_entry(user: bytes, entry: Entry) -> Kin:
+    return Kin(_digests(user, [entry.workspace], names_in(entry.skeleton)), entry.reader)
+
+
+def _digests(user: bytes, workspaces: Iterable[str], names: set[str]) -> tuple[bytes, ...]:
+    texts = sorted(f"{workspace}\0{name}" for workspace in workspaces for name in names)
+    return tuple([hashlib.blake2b(text.encode(), key=user, digest_size=8).digest() for text in texts])
+
+
+def are_kin(one: Kin, other: Kin) -> bool:
+    """Whether they may stand for the same call, although they share no key."""
+    if one.reader != other.reader:
+        return not set(one.names).isdisjoint(other.names)
+    return not (set(one.unsigned).isdisjoint(other.names) and set(other.unsigned).isdisjoint(one.names))
+
+
+def joined(one: Kin, other: Kin) -> Kin:
+    """For an id that was used for two calls, whose denial is about both."""
+    if not (one.names and other.names):
+        return one if one.names else other
+    return Kin(
+        tuple(dict.fromkeys(one.names + other.names))[-_MAX_NAMES:],
+        one.reader if one.reader == other.reader else "several",
+        tuple(dict.fromkeys(one.unsigned + other.unsigned))[-_MAX_NAMES:],
+    )
+
+
+def keys_of_kin(user: bytes, kin: Kin, entries: dict[str, Entry | None]) -> list[str]:
+    """The keys of those entries that a No finds by name."""
+    return [
+        key
+        for key, entry in entries.items()
+        if entry and (kin.unsigned or entry.reader != kin.reader) and are_kin(kin, kin_of_entry(user, entry))
+    ]

@@ -1,0 +1,88 @@
+"""The reads that show an owner their approvals."""
+
+from collections import Counter
+from collections.abc import Callable
+from itertools import islice
+
+from habitus_codecs.approvals import ApprovalSettings, AuditRecord, DayCount, LearnedEntry
+from habitus_codecs.config import DAY, ApprovalConfig
+
+from ..approvals.entries import kept_until, settings
+from ..approvals.listing import listed
+from ..approvals.state import Pin
+from . import ledger_rows as rows
+from . import vaults
+from .store import Read, Tx
+
+_SETTINGS = ("learning-on", "learning-off", "learning-threshold")
+_ANSWERED_OR_RELEASED = ("human-allow", "human-deny", "learned-allow")
+
+
+class Entries(Read[list[LearnedEntry]], frozen=True):
+    """Newest first."""
+
+    config: ApprovalConfig
+    owner: bytes
+    now: int
+    everywhere: bytes  # the scope whose pause stops every workspace
+    scope_of: Callable[[str], bytes]  # a workspace's, which may have been paused before it had a stored name
+
+    def run(self, tx: Tx) -> list[LearnedEntry]:
+        vault = vaults.of(tx, self.owner)
+        own, paused = settings(self.config, rows.choice(tx, vault)), rows.paused_scopes(tx, self.owner)
+        live = [e for e in rows.entries(tx, vault).values() if e and self.now <= kept_until(e)]
+        shown = []
+        for entry in sorted(live, key=lambda entry: entry.last_at)[::-1]:
+            scopes = (self.everywhere, self.scope_of(entry.workspace)) if paused else ()
+            is_on = own.enabled and not rows.is_paused(paused, scopes, [entry.workspace])
+            shown.append(listed(self.config, entry, own.threshold, is_on, self.now))
+        return shown
+
+
+class Audit(Read[list[AuditRecord]], frozen=True):
+    owner: bytes
+    limit: int
+    settings: bool
+
+    def run(self, tx: Tx) -> list[AuditRecord]:
+        records = rows.audit(tx, vaults.of(tx, self.owner))
+        shown = (record for record in records if self.settings or record.kind not in _SETTINGS)
+        return list(islice(shown, min(self.limit, rows.MAX_AUDIT)))
+
+
+class LastCall(Read[AuditRecord | None], frozen=True):
+    """The call that the owner last answered, or that was last released, in one of these workspaces."""
+
+    owner: bytes
+    workspaces: tuple[str, ...]
+
+    def run(self, tx: Tx) -> AuditRecord | None:
+        for record in rows.audit(tx, vaults.of(tx, self.owner)):
+            if record.kind in _ANSWERED_OR_RELEASED and record.workspace in self.workspaces:
+                return record if record.call else None
+        return None
+
+
+class DayCounts(Read[list[DayCount]], frozen=True):
+    """Counted from the calls' records, so that a check writes nothing more for it."""
+
+    owner: bytes
+    days: range  # their starts
+
+    def run(self, tx: Tx) -> list[DayCount]:
+        vault, start = vaults.of(tx, self.owner), self.days.start
+        found = tx.rows("SELECT body FROM pins WHERE vault = ? AND at >= ?", vault.alias, start)
+        seen = Counter(
+            (pin.at - (pin.at - start) % DAY, "allow" if pin.released else pin.verdict)
+            for (body,) in found
+            if (pin := vault.open(body, Pin)) and pin.fingerprint and not pin.static
+        )
+        return [DayCount(day, seen[day, "allow"], seen[day, "ask"]) for day in self.days]
+
+
+class Settings(Read[ApprovalSettings], frozen=True):
+    config: ApprovalConfig
+    owner: bytes
+
+    def run(self, tx: Tx) -> ApprovalSettings:
+        return settings(self.config, rows.choice(tx, vaults.of(tx, self.owner)))

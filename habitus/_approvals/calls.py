@@ -1,0 +1,125 @@
+"""Where a tool call's content ends: it is read and reviewed here, in the caller's task."""
+
+from functools import partial
+from os import PathLike
+from typing import get_args
+
+import anyio
+from msgspec import Struct
+
+from habitus_actors.preferences.state import everywhere_of
+from habitus_codecs import identity
+from habitus_codecs.approvals import Judge, ReviewState
+from habitus_codecs.call import Call, Effect
+from habitus_codecs.errors import HabitusError
+from habitus_codecs.identity import Scope
+
+from .._link.link import Seat
+from .desk import Desk, content
+from .review import NoReview, Review, ReviewRequest, assess, seek_review
+
+Cwd = str | PathLike[str] | None
+
+
+class Asked(Struct, frozen=True):
+    """A call as the host gave it."""
+
+    tool: str
+    args: object
+    id: str
+    session: str
+    cwd: Cwd = None
+    reason: str = ""
+    direct: bool = False
+    persistent_shell: bool = False
+    effect: Effect | None = None
+
+
+class Calls:
+    """Turns one owner's calls into content-free messages."""
+
+    def __init__(self, seat: Seat, desk: Desk) -> None:
+        self._seat, self._link, self._desk = seat, seat.link, desk
+
+    def ids(self, id: str, session: str) -> tuple[bytes, bytes, bytes]:
+        """The digests of the user, the session and the call."""
+        user, inside = self._seat.user, self._link.digests.inside
+        session = identity.label(session, "session")
+        return user, inside(user, "session", session), inside(user, "call", session, identity.label(id, "id"))
+
+    def scope_of(self, workspace: str) -> bytes:
+        """The one in which the command line and the settings page pause a workspace."""
+        return self._link.digests.scope(Scope(self._seat.names.user, workspace, "primary"))
+
+    def scopes(self, home: str = "") -> tuple[bytes, ...]:
+        """The owner's own scope, and then the others whose pause stops its approvals."""
+        seat = self._seat
+        if seat.names.preset == "primary" and not home:
+            return seat.id, everywhere_of(seat.id)
+        return seat.id, everywhere_of(seat.id), self.scope_of(home or seat.names.workspace)
+
+    async def message(self, asked: Asked) -> Judge:
+        link, names = self._link, self._seat.names
+        direct = identity.flag(asked.direct, "direct")
+        ids, cwd = self.ids(asked.id, asked.session), self._directory(asked.cwd)
+        call = await self._read(asked, cwd)
+        fingerprint = link.digests.of(content(asked.args), asked.id.strip(), asked.tool, names.workspace, cwd)
+        return Judge(
+            *(link.now(), *ids, fingerprint, names, self.scopes(call.home), call),
+            reader=self._desk.reader(asked.effect),
+            review=self._review_state(),
+            doubt="a human was asked for directly" if direct else "",
+            shell_at=self._shell_at(asked, call, cwd),
+        )
+
+    async def review(self, asked: Asked, call: Call) -> Review | NoReview | None:
+        from habitus_codecs.calls import flaw, redact
+
+        link = self._link
+        if self._desk.reviewer is None:
+            return None
+        if flaw(asked.args):
+            return NoReview("too-long")
+        where = self._seat.names.workspace, self._directory(asked.cwd)
+        request = ReviewRequest(asked.tool, redact(asked.args), *where, call.risk, call.category)
+        start = anyio.current_time()
+        with link.telemetry.span("review"):
+            outcome = await seek_review(self._desk.reviewer, link.config.approvals, request)
+        ending = outcome.decision if isinstance(outcome, Review) else outcome.why
+        link.telemetry.took("review", anyio.current_time() - start, outcome=ending)
+        if isinstance(outcome, Review):
+            link.report_review(None)
+        elif outcome.why not in ("too-long", "declined"):  # those are about the call, not the reviewer
+            link.report_review(str(outcome))
+        return outcome
+
+    async def _read(self, asked: Asked, cwd: str) -> Call:
+        tool, args, names = asked.tool, asked.args, self._seat.names
+        if not isinstance(tool, str) or not isinstance(asked.reason, str):
+            raise HabitusError("invalid-input", "tool and reason must be strings")
+        if asked.effect is not None and asked.effect not in get_args(Effect):
+            raise HabitusError("invalid-input", f"effect is None or one of {', '.join(get_args(Effect))}")
+        where = {"user": names.user, "workspace": names.workspace, "cwd": cwd}
+        stated = {"effect": asked.effect} if asked.effect else {}
+        read = partial(self._desk.read, tool, args, reason=asked.reason, **where, **stated)
+        call = await read()
+        if self._desk.assessor and call.verdict != "deny":
+            request = ReviewRequest(tool, args, names.workspace, cwd, call.risk, call.category)
+            call = await read(assessment=await assess(self._desk.assessor, request, self._link.deadline))
+        return call
+
+    def _directory(self, cwd: Cwd) -> str:
+        return self._seat.names.workspace if cwd is None else identity.absolute(cwd, "cwd")
+
+    def _review_state(self) -> ReviewState:
+        if self._link.config.approvals.review == "none":
+            return "waived"
+        return "due" if self._desk.reviewer else "missing"
+
+    def _shell_at(self, asked: Asked, call: Call, cwd: str) -> bytes | None:
+        # A tool that is not known as a shell may still be one.
+        has_command = isinstance(asked.args, dict) and ("command" in asked.args or "cmd" in asked.args)
+        is_shell = call.kind.startswith("shell") or has_command or call.wanders
+        if not (identity.flag(asked.persistent_shell, "persistent_shell") and is_shell):
+            return None
+        return b"" if asked.cwd is None else self._link.digests.of(self._seat.user, "cwd", cwd)[:8]

@@ -1,0 +1,197 @@
+"""What an owner can see of their approvals, and how they change or end them."""
+
+import re
+import secrets
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import cast
+
+from msgspec.structs import replace
+
+from habitus_actors.approvals.kin import names_in
+from habitus_actors.preferences.state import everywhere_of
+from habitus_actors.storage import ledger, ledger_reports
+from habitus_codecs import identity
+from habitus_codecs.approvals import (
+    Amend,
+    ApprovalSettings,
+    AuditRecord,
+    Change,
+    Check,
+    DayCount,
+    Judge,
+    LearnedEntry,
+)
+from habitus_codecs.call import Effect
+from habitus_codecs.config import DAY, MINUTE, clamp_threshold
+from habitus_codecs.errors import HabitusError
+
+from .._link.link import Seat
+from .calls import Asked, Calls, Cwd
+from .desk import Desk
+
+_KEY = re.compile(r"[0-9a-f]{64}")
+_KEY_PREFIX = re.compile(r"#?([0-9a-f]{4,64})")
+
+
+class Controls:
+    """The half of `Approvals` that is for the owner. All of it works while learning is off."""
+
+    def __init__(self, seat: Seat, desk: Desk) -> None:
+        self._seat, self._link, self._desk = seat, seat.link, desk
+        self._config, self._calls = seat.link.config.approvals, Calls(seat, desk)
+
+    async def why(self, tool: str, args: object, *, cwd: Cwd = None, effect: Effect | None = None) -> Check:
+        """What `check` would say in a new session. It changes nothing, and calls no reviewer."""
+        await self._seat.allow("manage", "approval:why")
+        message = await self._imagine(tool, args, cwd, effect)
+        if message.review == "missing" and self._desk.host_reviews:  # in the host's process
+            message = replace(message, review="due")
+        if not await self._settled():
+            message = replace(message, doubt="a denial, revoke or pause is still being stored")
+        return await self._link.store(ledger.Explaining(self._config, self._link.rules, message))
+
+    async def entries(self) -> Sequence[LearnedEntry]:
+        """The user's entries in every workspace, newest first."""
+        await self._seat.allow("manage", "approval:list")
+        await self._settled()
+        return await self._entries()
+
+    async def find(
+        self, named: str | dict[str, object], *, tool: str = "bash", cwd: Cwd = None
+    ) -> Sequence[LearnedEntry]:
+        """Every entry of this workspace that a name, a command or a tool's arguments could mean.
+
+        That includes its entries for other branches and folders, and those made under other settings.
+        The start of a key, from four characters, finds an entry in any workspace.
+        """
+        await self._seat.allow("manage", "approval:list")
+        entries = await self._entries()
+        typed = " ".join(named.strip("` ").casefold().split()) if isinstance(named, str) else ""
+        prefix = _KEY_PREFIX.fullmatch(typed)
+        if not entries or (keyed := [e for e in entries if prefix and e.key.startswith(prefix[1])]):
+            return entries and keyed
+        args = {"command": named.strip("` ")} if isinstance(named, str) else named
+        m = await self._imagine(tool, args, cwd)
+        here = [entry for entry in entries if entry.workspace in (m.workspace, m.names.workspace)]
+        return [entry for entry in here if _is_named(entry, typed) or _could_release(entry, m)]
+
+    async def revoke(self, key: str, *more: str) -> None:
+        """Delete entries, an "always ask" too, and audit that. If no key is known, it is `not-found`."""
+        await self._amend("learning-revoked", keys=(key, *more))
+
+    async def always_allow(self, key: str) -> None:
+        """The owner's own word for an entry. Pass on only what a person has said."""
+        await self._amend("always-allow", keys=(key,))
+
+    async def always_ask(self, key: str) -> None:
+        """From now on an entry's calls are asked about, even where the host would not ask, until a revoke."""
+        await self._amend("always-ask", keys=(key,))
+
+    async def audit(self, limit: int = 100, *, settings: bool = False) -> Sequence[AuditRecord]:
+        """Newest first. The latest 1,000 are kept, for 90 days. `settings` adds changes of the user's own."""
+        await self._seat.allow("manage", "approval:audit")
+        limit, settings = identity.whole(limit, "limit"), identity.flag(settings, "settings")
+        return await self._link.store(ledger_reports.Audit(self._seat.user, limit, settings))
+
+    async def prompts(self, *, utc_offset: int = 0) -> Sequence[DayCount]:
+        """How many prompts were saved and asked on each of the last 30 days, oldest first.
+
+        The days are those of a clock that is `utc_offset` minutes ahead of UTC.
+        """
+        await self._seat.allow("manage", "approval:audit")
+        if abs(identity.whole(utc_offset, "utc_offset", -1440)) > 1440:
+            raise HabitusError("invalid-input", "utc_offset is in minutes, and at most a day")
+        now = self._link.now()
+        today = now - (now + utc_offset * MINUTE) % DAY
+        days = range(today - 29 * DAY, today + 1, DAY)
+        return await self._link.store(ledger_reports.DayCounts(self._seat.user, days))
+
+    async def settings(self) -> ApprovalSettings:
+        """This user's switch and threshold: their own, or else the host's."""
+        await self._seat.allow("manage", "approval:settings")
+        return await self._link.store(ledger_reports.Settings(self._config, self._seat.user))
+
+    async def configure(
+        self, *, enabled: bool | None = None, threshold: int | None = None
+    ) -> ApprovalSettings:
+        """Set this user's own switch or threshold, unless the host has locked them."""
+        await self._seat.allow("manage", "approval:configure")
+        if self._config.locked:
+            raise HabitusError("policy-denied", "the host has locked the approval settings")
+        if enabled is not None:
+            identity.flag(enabled, "enabled")
+        if threshold is not None:
+            threshold = clamp_threshold(identity.whole(threshold, "threshold", -(2**31)))
+        return await self._link.store(replace(self._choosing(), enabled=enabled, threshold=threshold))
+
+    async def _stop(self, stopped: bool) -> ApprovalSettings:
+        """For whoever sets up the host: stop learning in every running process, whatever its config."""
+        return await self._link.store(replace(self._choosing(), stopped=stopped))
+
+    async def _last_call(self) -> AuditRecord | None:
+        await self._seat.allow("manage", "approval:audit")
+        await self._settled()
+        return await self._link.store(ledger_reports.LastCall(self._seat.user, await self._workspaces()))
+
+    async def _workspaces(self) -> tuple[str, ...]:
+        """This one, and the main checkout whose entries it may share."""
+        m = await self._imagine("bash", {"command": "true"}, None)
+        return m.workspace, m.names.workspace
+
+    async def _amend(
+        self, change: Change, *, keys: Sequence[str] = (), call: str = "", id: str | None = None
+    ) -> list[AuditRecord]:
+        """An `id` that has been used has no second effect, and gives the first one's records."""
+        seat, link = self._seat, self._link
+        keys = [identity.label(key, "key").lower() for key in keys]
+        if not all(map(_KEY.fullmatch, keys)):
+            raise HabitusError("not-found", "this user has no learned entry with that key")
+        receipt = link.digests.inside(seat.user, "amend", id or secrets.token_hex(16))
+        m = Amend(
+            link.now(), seat.user, receipt, change, tuple(keys), bytes.fromhex(call), self._calls.scopes()
+        )
+        if change == "always-allow":
+            await seat.allow("approve", "approval:resolve")
+            return cast(list[AuditRecord], await link.allow(m))
+        return cast(
+            list[AuditRecord], await link.outcome(await seat.hand_over("manage", "approval:revoke", m))
+        )
+
+    def _choosing(self) -> ledger.Choosing:
+        return ledger.Choosing(self._config, self._seat.user, self._seat.names.user, self._link.now())
+
+    async def _imagine(self, tool: str, args: object, cwd: Cwd, effect: Effect | None = None) -> Judge:
+        """The message for a call that nobody has made."""
+        fresh = secrets.token_hex(16)
+        return await self._calls.message(Asked(tool, args, fresh, fresh, cwd, effect=effect))
+
+    async def _settled(self) -> bool:
+        """Try to store any No that waits, so that a read shows it."""
+        with suppress(HabitusError):
+            await self._link.settle(self._seat.user, control=False)
+            return True
+        return False
+
+    async def _entries(self) -> list[LearnedEntry]:
+        seat = self._seat
+        scopes = everywhere_of(seat.id), self._calls.scope_of
+        return await self._link.store(
+            ledger_reports.Entries(self._config, seat.user, self._link.now(), *scopes)
+        )
+
+
+def _is_named(entry: LearnedEntry, typed: str) -> bool:
+    skeleton = entry.skeleton.casefold()
+    shown = [value.casefold() for _, value in entry.coverage.shown] if entry.coverage else []
+    return bool(typed) and typed in (skeleton, skeleton.partition(" #")[0], *names_in(skeleton), *shown)
+
+
+def _could_release(entry: LearnedEntry, m: Judge) -> bool:
+    """Its key is this call's, or it has this call's name and differs only in what was not typed."""
+    if any(part.key == entry.key for part in m.call.parts):
+        return True
+    if names_in(entry.skeleton).isdisjoint(name.casefold() for name in m.call.names):
+        return False
+    is_unsigned = not all(part.key for part in m.call.parts)
+    return is_unsigned or entry.reader != m.reader or not entry.coverage or bool(entry.coverage.only)

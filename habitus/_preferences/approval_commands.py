@@ -1,0 +1,72 @@
+"""The chat commands that are about tool calls: `/learning revoke`, `always` and `ask`."""
+
+from collections.abc import Sequence
+
+from habitus_codecs import descriptions
+from habitus_codecs.approvals import AuditRecord
+from habitus_codecs.commands import ApprovalCommand
+from habitus_codecs.descriptions import SHORT_KEY, names, reply
+from habitus_codecs.errors import HabitusError
+
+from .._approvals.handle import Approvals
+
+
+async def carry_out(approvals: Approvals, command: ApprovalCommand, id: str, language: str) -> str:
+    """The reply. `id` is the message's, so that the command has one effect."""
+    if command.named:
+        keys = [entry.key for entry in await approvals.find(command.named)]
+        if not keys:
+            return "\n".join([reply("no-match", language), *await listing(approvals, language)])
+        return _done(command, await approvals._amend(command.change, keys=keys, id=id), language)
+    if command.change == "learning-revoked":
+        return "\n".join([reply("revoke", language), *await listing(approvals, language)])
+    last = await approvals._last_call()
+    if last is None:
+        return reply("no-call", language)
+    try:
+        changed = await approvals._amend(command.change, call=last.call, id=id)
+    except HabitusError as error:
+        if error.code != "conflict":
+            raise
+        return reply("always-refused", language, names=names([last], language), why=error.message)
+    if not changed:
+        return reply("always-ask-refused", language, names=names([last], language))
+    return _done(command, changed, language)
+
+
+def _done(command: ApprovalCommand, changed: Sequence[AuditRecord], language: str) -> str:
+    named = names(changed, language)
+    if command.change == "always-ask":
+        return reply(
+            "always-ask", language, names=named, keys=(changed[0].key or "")[:SHORT_KEY] if changed else ""
+        )
+    if command.change == "always-allow":
+        has_task = any(record.coverage and record.coverage.what == "task" for record in changed)
+        return reply("always-allow", language, names=named) + (
+            reply("always-task", language) if has_task else ""
+        )
+    return reply(
+        "revoked" if len(changed) == 1 else "revoked-several", language, count=len(changed), names=named
+    )
+
+
+async def listing(approvals: Approvals, language: str) -> list[str]:
+    """This project's approvals, or nothing if the policy does not let the owner see them."""
+    try:
+        if not (entries := await approvals.entries()):
+            return []
+        threshold = (await approvals.settings()).threshold
+    except HabitusError as error:
+        if error.code != "policy-denied":
+            raise
+        return []
+    return descriptions.listing(entries, await approvals._workspaces(), threshold, language)
+
+
+async def was_just_approved(approvals: Approvals) -> bool:
+    """Whether `/learning always` would do what an owner means who now says "stop asking me"."""
+    try:
+        last = await approvals._last_call()
+    except HabitusError:
+        return False
+    return last is not None and last.kind == "human-allow" and last.counted
