@@ -1,10 +1,10 @@
-"""Measures the chat classifier on real messages with known languages.
+"""Measures the chat recogniser, under the everyday profile. Give it any of three files of JSON Lines.
 
-    python benchmarks/chat.py messages.jsonl [--wishes wishes.jsonl] [--direct]
+    python benchmarks/chat.py [messages.jsonl] [--wishes wishes.jsonl] [--turns turns.jsonl] [--direct]
 
 Each message has `set`, `text` and `lang`, and `asks_lang` if it asks for an answer in some language.
 Each wish has `text` and `expect`, from keys to values. A look-alike has an empty `expect`.
-Everything is read under the everyday profile.
+Each turn has `user`, `at`, `text` and `habits`, the keys that it asks for.
 The exit status is 1 when a target is missed.
 """
 
@@ -17,11 +17,15 @@ import tempfile
 import time
 from collections import Counter
 from collections.abc import Callable
+from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
+import trio
 
+import habitus
+import habitus.testing
 from habitus_codecs.chat import ChatReader, Reading, classify
 
 MIN_PRECISION = 0.985
@@ -30,6 +34,9 @@ MAX_OFFERS = 0.003
 MIN_WISHES_FOUND = 0.85
 MAX_WRONG_VALUES = 0.02
 MAX_LOOKALIKES_OFFERED = 0.10
+MIN_HABITS_OFFERED = 20 / 28
+MAX_STRAY_OFFERS = 10
+REPEATED = 3  # times that one user asked for a key
 
 READER = ChatReader(hints=True)
 
@@ -53,6 +60,13 @@ class Row(msgspec.Struct, frozen=True):
 class Wish(msgspec.Struct, frozen=True):
     text: str
     expect: dict[str, str]
+
+
+class Said(msgspec.Struct, frozen=True):
+    user: str
+    at: datetime
+    text: str
+    habits: list[str]
 
 
 class Outcome(NamedTuple):
@@ -150,6 +164,41 @@ def score_wishes(rows: list[Wish]) -> bool:
     )
 
 
+async def offers_to(user: str, turns: list[Said]) -> list[str]:
+    """Replay one user's messages at their times, answer no to every offer, and return each key offered."""
+    clock = habitus.testing.Clock(int(turns[0].at.timestamp() * 1000))
+    config = habitus.Config.everyday(deadline_ms=60_000)  # a busy machine is no fault here
+    offered = []
+    async with habitus.testing.temporary(config=config, clock=clock) as app:
+        owner = app.user(user, workspace="/project")
+        for number, said in enumerate(turns):
+            clock.now = max(clock.now, int(said.at.timestamp() * 1000))
+            turn = await owner.record_turn(said.text, id=f"m{number}")
+            if turn.offer:
+                offered += turn.offer.choices
+                await owner.answer(turn.offer, accept=False)
+    return offered
+
+
+def score_habits(rows: list[Said]) -> bool:
+    """An offer is stray if its user has no label for its key. Nobody labelled `git.commits`."""
+    asked = Counter((row.user, key) for row in rows for key in row.habits)
+    repeated = {habit for habit, count in asked.items() if count >= REPEATED}
+    offers = [
+        (user, key)
+        for user in sorted({row.user for row in rows})
+        for key in trio.run(offers_to, user, sorted((r for r in rows if r.user == user), key=lambda r: r.at))
+    ]
+    found = repeated.intersection(offers)
+    stray = [(user, key) for user, key in offers if not asked[user, key] and key != "git.commits"]
+
+    print(f"offers                      {len(offers)} in {len(rows)} messages")
+    print(f"repeated habits offered     {share(len(found), len(repeated))}")
+    print(f"  not offered               {', '.join(map(' '.join, sorted(repeated - found))) or 'none'}")
+    print(f"stray offers                {len(stray)} {', '.join(map(' '.join, stray))}")
+    return len(found) >= MIN_HABITS_OFFERED * len(repeated) and len(stray) <= MAX_STRAY_OFFERS
+
+
 def share(part: int, whole: int) -> str:
     return f"{part} of {whole} ({part / max(whole, 1):.2%})"
 
@@ -184,15 +233,22 @@ def report_speed(rows: list[Row]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description="Measure the chat classifier on labelled messages.")
-    parser.add_argument("path", type=Path, help="the messages, as JSON Lines")
-    parser.add_argument("--wishes", type=Path, help="wishes and look-alikes, as JSON Lines")
-    parser.add_argument("--direct", action="store_true", help="call the classifier without the runtime")
+    parser.add_argument("messages", type=Path, nargs="?", help="messages with known languages")
+    parser.add_argument("--wishes", type=Path, help="wishes and look-alikes")
+    parser.add_argument("--turns", type=Path, help="what people said to coding agents, in order")
+    parser.add_argument("--direct", action="store_true", help="read the messages without the runtime")
     arguments = parser.parse_args()
-    rows = msgspec.json.Decoder(Row).decode_lines(arguments.path.read_bytes())
-    met = score(rows, directly(rows) if arguments.direct else through_channel(rows))
+    if not (arguments.messages or arguments.wishes or arguments.turns):
+        parser.error("give at least one file")
+    met = True
+    if arguments.messages:
+        rows = msgspec.json.Decoder(Row).decode_lines(arguments.messages.read_bytes())
+        met &= score(rows, directly(rows) if arguments.direct else through_channel(rows))
+        report_speed(rows)
     if arguments.wishes:
         met &= score_wishes(msgspec.json.Decoder(Wish).decode_lines(arguments.wishes.read_bytes()))
-    report_speed(rows)
+    if arguments.turns:
+        met &= score_habits(msgspec.json.Decoder(Said).decode_lines(arguments.turns.read_bytes()))
     sys.exit(0 if met else 1)
 
 

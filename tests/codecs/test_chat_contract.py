@@ -11,9 +11,12 @@ from hypothesis import strategies as st
 
 from habitus_codecs.catalog import LANGUAGES, Catalog
 from habitus_codecs.chat import Reading, classify
-from habitus_codecs.chat.request import CHOICES, grammars
+from habitus_codecs.chat.request import grammar
+from habitus_codecs.chat.tables import CHOICES, tables
 
-WORDS = st.sampled_from(grammars()).flatmap(lambda g: st.lists(st.sampled_from(sorted(g.vocabulary))))
+WORDS = st.sampled_from(list(tables("words"))).flatmap(
+    lambda tag: st.lists(st.sampled_from(sorted(grammar(tag).vocabulary)))
+)
 
 
 @settings(deadline=None)

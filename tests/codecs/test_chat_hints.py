@@ -1,16 +1,24 @@
 """Which messages hint at a wish. Labels are model-labelled."""
 
-from pathlib import Path
-
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from habitus_codecs.catalog import EMOJI, LANGUAGE, LANGUAGES, TONE, VERBOSITY, Catalog
+from habitus_codecs.catalog import (
+    EMOJI,
+    HABITS,
+    LANGUAGE,
+    LANGUAGE_FOLDERS,
+    LANGUAGES,
+    TONE,
+    VERBOSITY,
+    Catalog,
+)
 from habitus_codecs.chat import ChatReader, Hint, Reading, classify, hints, lexicon
-from habitus_codecs.chat.han import simplify
 from habitus_codecs.chat.passages import EDGE
 from habitus_codecs.chat.spelling import units
+from habitus_codecs.chat.tables import tables
+from tests.codecs.chat_cases import labelled
 
 read = ChatReader(hints=True).read
 CATALOG = Catalog()
@@ -18,22 +26,10 @@ SHORT = Hint(VERBOSITY, "concise")
 ALWAYS_SHORT = Hint(VERBOSITY, "concise", lasting=True)
 
 
-def labelled(pattern):
-    """Each message, with the pairs in the heading above it."""
-    table = {}
-    for file in sorted(Path(__file__).parent.glob(pattern)):
-        pairs = set()
-        for line in file.read_text(encoding="utf-8").splitlines():
-            if line.startswith("[") and line.endswith("]"):
-                pairs = {tuple(pair.split("=")) for pair in line[1:-1].split()}
-            elif line and not line.startswith("# "):
-                table[line.replace("⏎", "\n")] = pairs
-    return table
-
-
 def found(text):
     reading = read(text)
-    return {*reading.choices, *(("!" * hint.against + hint.key, hint.value) for hint in reading.hints)}
+    wishes = [hint for hint in reading.hints if hint.key not in HABITS]
+    return {*reading.choices, *(("!" * hint.against + hint.key, hint.value) for hint in wishes)}
 
 
 WISHES = labelled("chat_wishes*.txt")
@@ -160,30 +156,24 @@ def test_our_tables_say_nothing_of_a_key_that_the_host_replaced():
     assert host("talk like a pirate").hints == (Hint(TONE, "pirate"),)
 
 
-@pytest.mark.parametrize("tag", lexicon.tables())
+@pytest.mark.parametrize("tag", tables("words"))
 def test_every_table_has_words_for_every_key_and_names_every_language(tag):
-    words = lexicon.lexicon(tag)._entries.values()
+    words = lexicon.lexicon(tag, ()).entries.values()
     own = {word.wish[0] for word in lexicon._own(tag).values() if word.wish}
-    assert own == set(CATALOG.keys("T1")) or own | {EMOJI} == set(CATALOG.keys("T1"))  # "emoji" is borrowed
+    assert own | {EMOJI} == set(CATALOG.keys("T1")) - set(HABITS)  # "emoji" is borrowed
     named = {word.wish[1] for word in words if word.exact and word.wish and word.wish[0] == LANGUAGE}
-    assert named >= LANGUAGES.keys()
+    assert named >= set(LANGUAGES)
 
 
 def test_there_is_a_table_for_every_language_and_each_row_is_explained():
-    assert set(lexicon.tables()) == {tag[:2] for tag in LANGUAGES}
-    guide = (Path(lexicon.__file__).parent / "words/README.md").read_text(encoding="utf-8")
+    assert set(tables("words")) == set(LANGUAGES) - {"zh-TW"}
+    guide = (LANGUAGE_FOLDERS / "README.md").read_text(encoding="utf-8")
     assert {
-        row for table in lexicon.tables().values() for row in table["frame"] if f"`{row}`" not in guide
+        row for table in tables("words").values() for row in table["frame"] if f"`{row}`" not in guide
     } == set()
 
 
-def test_every_character_of_the_chinese_words_can_be_typed_in_traditional():
-    big5 = [c for c in map(chr, range(0x4E00, 0xA000)) if c.encode("big5", "ignore")]
-    used = {c for c in "".join(lexicon._own("zh")) if not c.isascii()}
-    assert used - set(simplify("".join(big5))) == set()
-
-
-WORDS = st.sampled_from(sorted(lexicon.tables())).flatmap(
+WORDS = st.sampled_from(sorted(tables("words"))).flatmap(
     lambda tag: st.lists(st.sampled_from([*lexicon._own(tag), *[",", ":", ".", "\n", "?", "xyz"] * 20]))
 )
 
@@ -196,4 +186,5 @@ def test_any_text_gives_well_formed_hints(text):
     assert len(set(wanted)) == len(wanted)
     assert all(CATALOG.sentence(hint.key, hint.value) for hint in reading.hints)
     assert (reading.written_in in LANGUAGES) == bool(reading.hints)
-    assert not (reading.hints and (reading.choices or reading.language))
+    assert not (reading.hints and reading.choices)
+    assert not (reading.language and any(hint.key not in HABITS for hint in reading.hints))

@@ -39,7 +39,7 @@ ORDINARY = {
 
 
 def test_every_language_has_an_example():
-    assert ORDINARY.keys() == LANGUAGES.keys()
+    assert ORDINARY.keys() == set(LANGUAGES)
 
 
 @pytest.mark.parametrize(("language", "text"), [(tag, t) for tag, texts in ORDINARY.items() for t in texts])

@@ -4,11 +4,11 @@ from pathlib import Path
 
 import pytest
 
-from habitus_codecs.catalog import LANGUAGE, LANGUAGES, VERBOSITY, Catalog
+from habitus_codecs.catalog import HABITS, LANGUAGE, LANGUAGES, VERBOSITY, Catalog, language_name
 from habitus_codecs.chat import Reading, classify
 from habitus_codecs.chat.grammar import END, Grammar
 from habitus_codecs.chat.han import simplify
-from habitus_codecs.chat.phrases import chinese
+from habitus_codecs.chat.tables import CHINESE, tables
 
 Choices = tuple[tuple[str, str], ...]
 
@@ -51,7 +51,7 @@ def test_no_near_miss_is_durable():
 @pytest.mark.parametrize("marker", ["from now on", "以后"])
 def test_the_wordings_reach_every_value_of_every_spoken_key(marker):
     catalog = Catalog()
-    keys = [key for key in catalog.keys("T1") if key != LANGUAGE]
+    keys = [key for key in catalog.keys("T1") if key != LANGUAGE and key not in HABITS]
     wanted = {(key, value) for key in keys for value in catalog.entries[key].sentences}
     texts = [text for text in WORDINGS if marker in text.lower()]
     assert wanted <= {choice for text in texts for choice in WORDINGS[text]}
@@ -73,22 +73,23 @@ def test_no_wording_survives_inside_a_larger_message(frame):
     assert [text for text in WORDINGS if classify(frame.format(text)).kind == "durable"] == []
 
 
-SIMPLIFIED = """简体中文 繁体中文 英文 西班牙语 法语 德语 葡萄牙语 意大利语 荷兰语 瑞典语 捷克语 波兰语
-    俄语 乌克兰语 土耳其语 阿拉伯语 希伯来语 印地语 日语 韩语 印尼语 越南语 泰语"""
-TRADITIONAL = """簡體中文 繁體中文 英語 西班牙文 法文 德文 葡萄牙文 義大利文 荷蘭文 瑞典文 捷克文 波蘭文
-    俄文 烏克蘭文 土耳其文 阿拉伯文 希伯來文 印地語 日文 韓文 印尼文 越南文 泰文"""
-
-
 @pytest.mark.parametrize(
-    ("frame", "names"),
+    ("reader", "frame"),
     [
-        ("From now on, answer in {}.", list(LANGUAGES.values())),
-        ("以后请用{}回答", SIMPLIFIED.split()),
-        ("以後請用{}回覆", TRADITIONAL.split()),
+        ("en", "From now on, answer in {}."),
+        ("zh-CN", "以后请用{}回答"),
+        ("zh-TW", "以後請用{}回覆"),
+        ("de", "Antworte ab jetzt auf {}"),
+        ("es", "Responde siempre en {}"),
+        ("fr", "Réponds toujours en {}"),
+        ("pt", "Responda sempre em {}"),
+        ("ja", "今後は{}で答えて"),
+        ("it", "Rispondi sempre in {}"),
     ],
 )
-def test_every_language_can_be_asked_for(frame, names):
-    assert [classify(frame.format(name)).choices for name in names] == [((LANGUAGE, t),) for t in LANGUAGES]
+def test_every_language_can_be_asked_for(reader, frame):
+    asked = {tag: classify(frame.format(language_name(tag, reader))).choices for tag in LANGUAGES}
+    assert asked == {tag: ((LANGUAGE, tag),) for tag in LANGUAGES}
 
 
 @pytest.mark.parametrize(
@@ -136,9 +137,10 @@ def test_a_request_without_a_marker_is_for_one_turn(text):
     assert classify(text) == Reading("one-turn")
 
 
-def test_every_character_of_the_chinese_table_can_be_typed_in_traditional():
+@pytest.mark.parametrize("name", ["requests", "words", "phrases"])
+def test_every_character_of_the_chinese_tables_can_be_typed_in_traditional(name):
     big5 = [c for c in map(chr, range(0x4E00, 0xA000)) if c.encode("big5", "ignore")]
-    used = {c for c in "".join(chinese.RULES.values()) if not c.isascii()}
+    used = {c for c in simplify(str(tables(name)[CHINESE])) if not c.isascii()}
     assert used - set(simplify("".join(big5))) == set()
 
 

@@ -1,4 +1,14 @@
-"""Reads one chat message, and keeps nothing of it but a `Reading`."""
+"""Reads one chat message, and keeps nothing of it but a `Reading`.
+
+`reading` is the way in. It has two ways to recognise a wish, and both take their words from `languages/`:
+
+- Phrases (`grammar`) are strict. `request` matches them against a whole message, which is the only way to
+  choose a value. `phrasebook` looks for them inside a sentence, for hints about how to work.
+- Words (`lexicon`) are loose. `hints` weighs them for hints about style, by way of `clauses`, `stance` and
+  `scoring`. `directives` uses them to keep a request from counting as a sign of its writer's language.
+
+`language` tells what a message is written in. `passages`, `spelling` and `han` prepare the text.
+"""
 
 from ..signals import Hint, Reading
 from .reading import ChatReader, classify, warm

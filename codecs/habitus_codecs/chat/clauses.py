@@ -5,21 +5,24 @@ from itertools import takewhile
 
 from ..catalog import AUTO, COMMENTS, LANGUAGE, TONE, VERBOSITY
 from .lexicon import UNKNOWN, Token
-from .request import CHOICES, RANKING
+from .tables import CHOICES
 
+STRUCTURE, RANKING = "response.structure", "recommendation.ranking"
 ANCHORS = ("command", "answers")
 REQUESTS = ("command", "use", "want", "manner", "please", "ask", "lasting")
 NEGATIONS = ("no", "drop")
 GRADED = (VERBOSITY, TONE)  # the keys whose words are adjectives
 
 # What an answer can hold, and be asked to do without.
-_THINGS = {CHOICES[tag] for tag in ("bullets", "emoji", "comments", "usual-suggestions")}
+_THINGS = {
+    CHOICES[tag] for tag in ("structure.bullets", "emoji.welcome", "comments.thorough", "suggestions.normal")
+}
 _EXCESS = ("too", "after", "fewer")
 _MAX_RIDER = 5
 _NO = Token(frozenset({"no"}))
-_RESULT_FIRST = Token(frozenset({"cue"}), CHOICES["result-first"])
-_AUTO = Token(frozenset({"cue"}), CHOICES[AUTO])
-_A_LIMIT = Token(frozenset({"cue", "vague"}), CHOICES["concise"])
+_RESULT_FIRST = Token(frozenset({"cue"}), CHOICES["explanation.result-first"])
+_AUTO = Token(frozenset({"cue"}), (LANGUAGE, AUTO))
+_A_LIMIT = Token(frozenset({"cue", "vague"}), CHOICES["verbosity.concise"])
 
 
 def roles_of(words: Iterable[Token]) -> frozenset[str]:
@@ -44,7 +47,7 @@ class Clause:
         self.griping = any(word.gripe and not word.wish for word in words)
         self.correcting = self.griping or self.objecting
         self.about_work = (
-            self.has("work")
+            self.has("work", "translate")
             or (self.has("code") and COMMENTS not in self.keys)
             or self.keys >= {COMMENTS, LANGUAGE}
         )
@@ -118,7 +121,7 @@ def _with_pairs(words: Sequence[Token]) -> Sequence[Token]:
 
 
 def _as_talk(word: Token) -> Token:
-    return Token(word.roles | {"cue"}, gripe=CHOICES["concise"])
+    return Token(word.roles | {"cue"}, gripe=CHOICES["verbosity.concise"])
 
 
 def _without_rider(words: Sequence[Token]) -> Sequence[Token]:

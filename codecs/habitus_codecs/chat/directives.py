@@ -3,42 +3,29 @@
 A false alarm costs one observation and a miss may teach the wrong language, so naming any language is enough.
 """
 
-import re
-from functools import cache
+from ..catalog import LANGUAGE, VERBOSITY
+from .clauses import roles_of
+from .lexicon import lexicon
+from .spelling import units
+from .tables import CHINESE
 
-from .cues import CUES, ENGLISH_CUES, ENGLISH_REPLY, ENGLISH_STYLE, LANGUAGE_NAMES
-from .han import simplify
-from .spelling import unaccented
-
-_ALONE = frozenset((LANGUAGE_NAMES + ENGLISH_CUES).split())
-_REPLY = frozenset(ENGLISH_REPLY.split())
-_STYLE = frozenset(ENGLISH_STYLE.split())
-_PHRASE_WORDS = _REPLY | {"from", "forward"}
-_PHRASES = re.compile(
-    r"\b(?:from (?:now|here) on|(?:going|moving) forward|in future|^(?:please )?(?:always|never)"
-    r"|in (?:en|eng|es|fr|de|pt|ru|zh|cn|ja|jp|ko)"
-    r"|(?<!the )(?<!an )(?:answer|reply|respond|speak|talk)(?: to)?(?: me)?(?: only)? (?:in|like|using))\b"
-)
-_LATIN_WORD = re.compile("[a-z]+")
-# Words here take prefixes, or are not spaced, so a cue may start anywhere.
-_UNSPACED = frozenset(("zh", "ja", "ko", "th", "ar", "he"))
-
-
-@cache
-def cue_pattern(language: str) -> re.Pattern[str]:
-    cues = "|".join(simplify(unaccented(CUES[language])).split()).replace("_", " ")
-    return re.compile(cues if language in _UNSPACED else rf"\b(?:{cues})")
+_ABOUT_LANGUAGE = frozenset(("other-language", "tongue", "translate"))
+_ABOUT_ANSWERS = frozenset(("command", "answers", "manner", "lasting", "result"))
+_ASKING = frozenset(("please", "ask", "task", "use"))
 
 
 def is_directive(text: str, language: str | None) -> bool:
-    """English cues count in any message. The others count in their own language, or an unknown one."""
-    text = unaccented(text.lower())
-    words = set(_LATIN_WORD.findall(text))
-    if not words.isdisjoint(_ALONE) or not (words.isdisjoint(_REPLY) or words.isdisjoint(_STYLE)):
+    """English words count in any message, and the others in their own language."""
+    tag = CHINESE if language == "zh-TW" else language or "en"
+    words = lexicon(tag, ()).read_as_typed(units(text))
+    roles = roles_of(words)
+    keys = {word.wish[0] for word in words if word.wish and "vague" not in word.roles}
+    if LANGUAGE in keys or roles & _ABOUT_LANGUAGE:
         return True
-    if not words.isdisjoint(_PHRASE_WORDS) and _PHRASES.search(text):
+    if "cue" in roles and roles & _ABOUT_ANSWERS:  # "keep the answer short"
         return True
-    if language == "en":
-        return False
-    text = simplify(text)
-    return any(cue_pattern(each).search(text) for each in ([language[:2]] if language else CUES))
+    if VERBOSITY in keys and roles & _ASKING:  # "explain it briefly"
+        return True
+    if "command" in roles and roles & {"lasting", "once"}:  # "always reply like a pirate"
+        return True
+    return any(word.roles >= {"you", "answers"} for word in words)  # "your response must rhyme"

@@ -1,26 +1,32 @@
-"""The notation of the phrase tables, and a matcher that finds every way to read a message.
+"""Compiles the phrase tables, and finds every way to read a message by them.
 
-    a | b   either        <name>   another rule
-    [a]     optional      {tag}    consumes nothing, and marks the reading
-    (a b)   a group       x*       any number of times
-
-Each line of a rule is an alternative, unless it is indented further to continue the line above.
+The README in `languages/` explains the notation.
 Rules cannot be recursive. Positions advance as sets, so nothing backtracks.
 """
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from typing import NamedTuple
 
-from .spelling import spellings, tokens
+from .spelling import spellings, tidy, tokens
 
 Tags = frozenset[str]
 State = tuple[int, Tags]  # how many tokens are read, and the tags met on the way
+Phrase = tuple[str, Iterable[str]]  # plain words, and the tags that they give
 
 # Callers end their tokens with this, so that a pattern can always look at the next one.
 END = ""
 
-_CONTINUATION = "\n" + " " * 12
-_SYMBOL = re.compile(r"<[a-z-]+>|\{[A-Za-z-]+\}|[][()|*\n]|[^][()|*\n<{]+")
+_CONTINUATION = "\n" + " " * 8
+_ANY = "_"
+_NO_WORD = frozenset((",", ".", "?", END))
+_SYMBOL = re.compile(r"<[a-z.-]+>|\{[A-Za-z.-]+\}|[][()|*\n]|[^][()|*\n<{]+")
+
+
+class Match(NamedTuple):
+    start: int
+    end: int
+    tags: Tags
 
 
 class Pattern:
@@ -28,14 +34,37 @@ class Pattern:
 
     first: frozenset[str] = frozenset()  # the tokens that can start a match
     optional = True  # whether it can match without a token
+    needs: tuple[frozenset[str], ...] = ()  # a message can only match if it has a token from each of these
 
     def advance(self, message: Sequence[str], states: set[State]) -> set[State]:
         return states
 
+    def fits(self, words: Set[str]) -> bool:
+        """False if no message of these words can match. This is far quicker than a search."""
+        return not any(map(words.isdisjoint, self.needs))
+
+    def search(self, message: Sequence[str]) -> Iterator[Match]:
+        """Every match, wherever it starts."""
+        for start, token in enumerate(message):
+            if token in self.first or (_ANY in self.first and token != END):
+                for end, tags in self.advance(message, {(start, frozenset())}):
+                    yield Match(start, end, tags)
+
+
+class _AnyWord(Pattern):
+    first = frozenset((_ANY,))
+    optional = False
+
+    def advance(self, message: Sequence[str], states: set[State]) -> set[State]:
+        return {(at + 1, tags) for at, tags in states if message[at] not in _NO_WORD}
+
 
 class _Word(Pattern):
-    def __init__(self, word: str) -> None:
-        self.first = spellings(word)
+    """Any one of these tokens."""
+
+    def __init__(self, choices: frozenset[str]) -> None:
+        self.first = choices
+        self.needs = (choices,)
         self.optional = False
 
     def advance(self, message: Sequence[str], states: set[State]) -> set[State]:
@@ -53,6 +82,7 @@ class _Tag(Pattern):
 class _Chain(Pattern):
     def __init__(self, parts: list[Pattern]) -> None:
         self.parts = parts
+        self.needs = tuple(need for part in parts for need in part.needs)
         for part in parts:
             self.first |= part.first
             if not part.optional:
@@ -67,23 +97,37 @@ class _Chain(Pattern):
 
 
 class _Either(Pattern):
+    """Options are indexed by their first token, so only those that can match are tried."""
+
     def __init__(self, options: list[Pattern]) -> None:
-        self.empty = [option for option in options if option.optional]
+        self.unindexed = [option for option in options if option.optional or _ANY in option.first]
         self.by_first: dict[str, list[Pattern]] = {}
         for option in options:
+            indexed = option not in self.unindexed
             for token in option.first:
-                starting = self.by_first.setdefault(token, self.empty.copy())
-                if not option.optional:
+                starting = self.by_first.setdefault(token, self.unindexed.copy())
+                if indexed:
                     starting.append(option)
         self.first = frozenset(self.by_first)
-        self.optional = bool(self.empty)
+        self.optional = any(option.optional for option in options)
+        self.options = options
+        if all(option.needs for option in options):
+            self.needs = (frozenset().union(*(option.needs[-1] for option in options)),)
 
     def advance(self, message: Sequence[str], states: set[State]) -> set[State]:
         reached: set[State] = set()
         for state in states:
-            for option in self.by_first.get(message[state[0]], self.empty):
+            for option in self.by_first.get(message[state[0]], self.unindexed):
                 reached |= option.advance(message, {state})
         return reached
+
+
+def _either(options: list[Pattern]) -> Pattern:
+    """The same as `_Either`, with single words merged, which makes matching several times faster."""
+    words = [option.first for option in options if isinstance(option, _Word)]
+    if len(words) > 1:
+        options = [_Word(frozenset().union(*words)), *(o for o in options if not isinstance(o, _Word))]
+    return options[0] if len(options) == 1 else _Either(options)
 
 
 class _Repeat(Pattern):
@@ -99,47 +143,67 @@ class _Repeat(Pattern):
 
 
 class Grammar:
-    """Compiled rules, with every token that they can match."""
+    """Compiled rules, with every token that they can match. Each of the `lists` is a rule too."""
 
-    def __init__(self, rules: Mapping[str, str]) -> None:
+    def __init__(self, rules: Mapping[str, str], lists: Mapping[str, Iterable[Phrase]] | None = None) -> None:
         self._sources = rules
-        self._patterns: dict[str, Pattern] = {}
-        self.vocabulary: set[str] = set()
+        self._words: dict[str, Pattern] = {}
+        self._patterns: dict[str, Pattern] = {
+            name: _Either([self._phrase(*phrase) for phrase in phrases])
+            for name, phrases in (lists or {}).items()
+        }
         for name in rules:
             self.rule(name)
+        self.vocabulary = {spelling for word in self._words.values() for spelling in word.first}
 
     def rule(self, name: str) -> Pattern:
         if name not in self._patterns:
             symbols = _SYMBOL.findall(self._sources[name].strip().replace(_CONTINUATION, " "))
-            self._patterns[name] = _Either(self._options(iter(symbols), END))
+            self._patterns[name] = _either(self._options(iter(symbols), END))
         return self._patterns[name]
 
-    def _options(self, symbols: Iterable[str], closer: str) -> list[Pattern]:
+    def alternatives(self, name: str) -> list[Pattern]:
+        rule = self.rule(name)
+        return rule.options if isinstance(rule, _Either) else [rule]
+
+    def _word(self, token: str) -> Pattern:
+        if token not in self._words:
+            self._words[token] = _Word(spellings(token))
+        return self._words[token]
+
+    def _phrase(self, text: str, tags: Iterable[str]) -> Pattern:
+        """A comma may stand between its words: "Chinese, simplified"."""
+        comma = _Either([self._word(","), Pattern()])
+        parts = [part for token in tokens(tidy(text)) for part in (comma, self._word(token))]
+        return _Chain([*parts[1:], *map(_Tag, tags)])
+
+    def _options(self, symbols: Iterator[str], closer: str) -> list[Pattern]:
         """Consume symbols up to the closing bracket."""
         options: list[list[Pattern]] = [[]]
         for symbol in symbols:
-            parts = options[-1]
             if symbol == closer:
                 break
             if symbol in "|\n":
                 options.append([])
-            elif symbol == "(":
-                parts.append(_Either(self._options(symbols, ")")))
-            elif symbol == "[":
-                parts.append(_Either([*self._options(symbols, "]"), Pattern()]))
             elif symbol == "*":
-                parts.append(_Repeat(parts.pop()))
-            elif symbol[0] == "<":
-                parts.append(self.rule(symbol[1:-1]))
-            elif symbol[0] == "{":
-                parts.append(_Tag(symbol[1:-1]))
-            elif symbol in ")]":
-                raise ValueError(f"unbalanced {symbol} in a phrase table")
+                options[-1].append(_Repeat(options[-1].pop()))
             else:
-                words = [_Word(token) for token in tokens(symbol)]
-                self.vocabulary.update(*(word.first for word in words))
-                parts += words
+                options[-1] += self._parts(symbol, symbols)
         else:
             if closer != END:
                 raise ValueError(f"missing {closer} in a phrase table")
         return [parts[0] if len(parts) == 1 else _Chain(parts) for parts in options if parts]
+
+    def _parts(self, symbol: str, rest: Iterator[str]) -> list[Pattern]:
+        match symbol[0]:
+            case "(":
+                return [_either(self._options(rest, ")"))]
+            case "[":
+                return [_either([*self._options(rest, "]"), Pattern()])]
+            case "<":
+                return [self.rule(symbol[1:-1])]
+            case "{":
+                return [_Tag(symbol[1:-1])]
+            case ")" | "]":
+                raise ValueError(f"unbalanced {symbol} in a phrase table")
+        return [_AnyWord() if token == _ANY else self._word(token) for token in tokens(symbol)]

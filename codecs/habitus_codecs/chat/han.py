@@ -2,7 +2,7 @@
 
 import re
 
-# Traditional then Simplified, for the characters in the phrase, cue and word tables only.
+# Traditional then Simplified, for the characters in the tables of zh-CN/ only.
 _PAIRS = """
     與与 東东 個个 為为 爲为 麼么 義义 烏乌 亞亚 從从 們们 優优 體体 餘余 兒儿 蘭兰 關关 內内 寫写 決决 況况
     準准 減减 別别 務务 動动 勞劳 華华 單单 臺台 號号 後后 嗎吗 喲哟 囉啰 國国 復复 覆复 夠够 頭头 學学 實实
@@ -16,6 +16,9 @@ _PAIRS = """
     顏颜 繪绘 嘮唠 場场 鋪铺 墊垫 彎弯 繞绕 溫温 隨随 專专 業业 嚴严 肅肃 書书 諱讳 歡欢 幹干 瞭了 確确 慣惯
     會会 沒没 詞词 誤误 誰谁 兩两 讀读 唄呗 刪删 亂乱 賣卖 歷历 嘰叽 圖图 圓圆 處处 獎奖 張张 徹彻 撿捡 潑泼
     滿满 熱热 愛爱 禮礼 籠笼 經经 絡络 緒绪 臉脸 虛虚 試试 謹谨 贅赘 讚赞 驗验
+    丟丢 倉仓 創创 辦办 參参 啟启 庫库 歸归 錄录 執执 雜杂 權权 樹树 檢检 測测 獨独 畫画 蓋盖 類类 紅红
+    約约 線线 組组 綠绿 綴缀 編编 聯联 腳脚 補补 規规 覺觉 計计 詢询 敗败 賴赖 輪轮 輯辑 運运 邏逻 驅驱
+    複复 幾几 掛挂
 """
 _TO_SIMPLIFIED = str.maketrans({pair[0]: pair[1] for pair in _PAIRS.split()})
 
@@ -33,6 +36,11 @@ _CHINESE_GRAMMAR = frozenset("我把這很也那們麼么个怎什嗎")
 def simplify(text: str) -> str:
     """Enough of a conversion for the tables to match either script."""
     return text if text.isascii() else text.translate(_TO_SIMPLIFIED)
+
+
+def chinese_tag(text: str) -> str:
+    """The script of words that are known to be Chinese. Simplified, unless they show otherwise."""
+    return "zh-CN" if simplify(text) == text else "zh-TW"
 
 
 def _lacking(han: str, encoding: str) -> set[str]:

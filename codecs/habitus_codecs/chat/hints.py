@@ -1,21 +1,22 @@
 """Finds what a message hints at, by weighing each clause against the sentences around it."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from itertools import takewhile
 
 from msgspec.structs import replace
 
 from ..catalog import AUTO, LANGUAGE, LANGUAGES, TONE, VERBOSITY
 from ..signals import Hint
-from .clauses import Clause, is_verdict, may_name_a_value, roles_of, split
-from .han import simplify
-from .lexicon import PAUSE, HostCues, Lexicon, Token, read_words
-from .passages import Passage, own_passages
-from .request import RANKING, STRUCTURE, read_request
+from .clauses import RANKING, STRUCTURE, Clause, is_verdict, may_name_a_value, roles_of, split
+from .han import chinese_tag
+from .lexicon import PAUSE, Lexicon, Token, read_words
+from .passages import Passage
+from .request import read_request
 from .scoring import Setting, is_about_answers
 from .spelling import units
 from .stance import stances
+from .tables import CHINESE, HostCues
 
 # A message without one of these gives no hint.
 _TELLING = frozenset(("cue", "result", "says", "command", "unit", "tongue"))
@@ -28,9 +29,7 @@ class _Sentence:
         self.text = text
         self.roles = roles_of(words)
         self.languages = Counter(word.wish for word in words if word.wish and word.wish[1] in LANGUAGES)
-        self.language = lexicon.tag
-        if self.language == "zh":
-            self.language = "zh-CN" if simplify(text) == text else "zh-TW"
+        self.language = chinese_tag(text) if lexicon.tag == CHINESE else lexicon.tag
         clauses = list(split(words, lexicon.verb_last))
         # "Could you be brief?", "why so long?" and "be brief, ok?" only look like questions.
         request = self.roles & {"ask", "please", "remark"} or "hello" in roles_of(words[-1:])
@@ -73,7 +72,7 @@ class _Sentence:
         if clause.has("once", "unless"):
             return []
         hints = [hint for hint in stances(clause) if hint.key != RANKING or "options" in self.roles]
-        if "mix" in self.roles and any(c.names("bullets") for c in self.own):
+        if "mix" in self.roles and any(c.names("structure.bullets") for c in self.own):
             hints = [
                 replace(hint, value="mixed") if hint.key == STRUCTURE and not hint.against else hint
                 for hint in hints
@@ -118,10 +117,10 @@ def _is_other_business(clause: Clause) -> bool:
     return clause.about_work or clause.is_task or clause.unknown > 1 or clause.names_a_noun()
 
 
-def _scan(text: str, host: HostCues) -> list[_Scanned]:
+def _scan(passages: list[Passage], host: HostCues) -> list[_Scanned]:
     """An afterthought belongs to the sentence before it: "No emoji. Ever."."""
     scanned: list[_Scanned] = []
-    for passage in own_passages(text):
+    for passage in passages:
         lexicon, words = read_words(units(passage.text), host)
         follows = scanned and scanned[-1][0].line == passage.line
         if follows and (is_verdict(words) or (len(words) == 1 and "lasting" in words[0].roles)):
@@ -148,9 +147,9 @@ def _sentences(scanned: list[_Scanned]) -> Iterator[tuple[Passage, _Sentence]]:
                 cited_line = passage.line if ":" in passage.text else None
 
 
-def find_hints(text: str, host: HostCues, host_keys: Collection[str]) -> tuple[tuple[Hint, ...], str | None]:
-    """The hints of any text, and the language of their words."""
-    scanned = _scan(text, host)
+def find_hints(passages: list[Passage], host: HostCues) -> tuple[tuple[Hint, ...], str | None]:
+    """The hints at a style or at a host's cue, and the language of their words."""
+    scanned = _scan(passages, host)
     roles = [roles_of(words) for _, _, words in scanned]
     if all(map(_TELLING.isdisjoint, roles)):
         return (), None
@@ -171,8 +170,7 @@ def find_hints(text: str, host: HostCues, host_keys: Collection[str]) -> tuple[t
         language = language or (sentence.language if hints else None)
         found += hints
         after_work = after_work or (not hints and (sentence.about_work or sentence.is_task))
-    cued = {choice for _, choice in host}
-    agreed = _agreed([hint for hint in found if hint.key not in host_keys or (hint.key, hint.value) in cued])
+    agreed = _agreed(found)
     return agreed, language if agreed else None
 
 

@@ -1,12 +1,15 @@
 """Says which of the catalog's languages a message is written in, when that is sure."""
 
+import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cache
 from typing import Any
 
+from msgspec import Struct
+
 from .han import chinese_script, could_be_japanese, is_simplified_only
-from .profiles import PROFILES, TELLING_LETTERS
+from .tables import tables
 
 # The detector's score that suffices beside one common word, two, and more.
 _BACKED = (0.65, 0.4, 0.2)
@@ -22,6 +25,33 @@ _KANA = re.compile("[ぁ-ゖァ-ヺ]")
 _HIRAGANA = re.compile("[ぁ-ねは-ゖ]")  # without の, which Chinese borrows
 _HANGUL = re.compile("[가-힣]")
 _THAI = re.compile("[ก-๎]")
+
+
+class Profile(Struct, frozen=True):
+    """What backs up, or vetoes, the detector's guess at a language.
+
+    The detector is often sure that a small language is its large neighbour, so its score is not enough.
+    """
+
+    letters: frozenset[str]  # the alphabet; empty for any
+    telling: frozenset[str]  # letters that its neighbours lack, which count as one common word
+    common: frozenset[str]  # everyday words, leaving out most that a neighbour shares
+    foreign: frozenset[str]  # everyday words of the neighbours only
+    sure: float  # the score that suffices without a common word
+
+
+@cache
+def profiles() -> Mapping[str, Profile]:
+    return {
+        tag: Profile(
+            letters=frozenset(table.get("letters", "")),
+            telling=frozenset(table.get("telling", "")),
+            common=frozenset(table["common"].split()),
+            foreign=frozenset(table.get("foreign", "").split()),
+            sure=table.get("sure", math.inf),
+        )
+        for tag, table in tables("profile").items()
+    }
 
 
 @cache
@@ -41,7 +71,7 @@ def _guess(text: str) -> tuple[str, float]:
 
 
 def observe(text: str) -> str | None:
-    """The language of one tidy line, as a key of `catalog.LANGUAGES`."""
+    """The language of one tidy line, as a tag of `catalog.LANGUAGES`."""
     cased, text = text, text.lower()
     latin = _LATIN_WORD.findall(text)
     other = [] if text.isascii() else _OTHER_WORD.findall(_VOWEL_POINTS.sub("", text))
@@ -49,7 +79,7 @@ def observe(text: str) -> str | None:
         # The detector stumbles on capitals in some sentences, and on their absence in others.
         return _spaced(text, latin) or (_spaced(cased, latin) if cased != text else None)
     # Other scripts borrow Latin terms freely, but an English sentence that cites a phrase stays English.
-    english = PROFILES["en"].common
+    english = profiles()["en"].common
     if latin and latin[0] in english and text.startswith(latin[0]):
         return None
     letters = "".join(other)
@@ -63,15 +93,15 @@ def _spaced(text: str, words: list[str]) -> str | None:
     if len(words) < _MIN_WORDS or len(letters) < _MIN_LETTERS:
         return None
     language, score = _guess(text)
-    profile = PROFILES.get(language)
+    profile = profiles().get(language)
     if profile is None or not profile.foreign.isdisjoint(words):
         return None
     if profile.letters and not profile.letters.issuperset(letters):
         return None
     backing = len(profile.common.intersection(words))
-    if language in TELLING_LETTERS and not TELLING_LETTERS[language].isdisjoint(text):
+    if not profile.telling.isdisjoint(text):
         backing += 1
-    needed = _BACKED[min(backing, len(_BACKED)) - 1] if backing else profile.unbacked
+    needed = _BACKED[min(backing, len(_BACKED)) - 1] if backing else profile.sure
     return language if score >= needed else None
 
 

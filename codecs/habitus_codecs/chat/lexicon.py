@@ -1,29 +1,16 @@
-"""Turns a sentence into the roles of its words, by the tables in `words/` and CLDR's names of languages."""
+"""Turns a sentence into the roles of its words, by each language's `words.toml` and CLDR's names."""
 
 import re
-import tomllib
 from collections.abc import Iterable, Iterator, Mapping
-from functools import cache
-from importlib.resources import files
-from typing import Any
+from functools import cache, cached_property
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ..catalog import LANGUAGE, LANGUAGES
-from .request import CHOICES, Choice
-from .spelling import UNSPACED, units
+from ..catalog import LANGUAGE
+from .spelling import UNSPACED, meant, slips, units
+from .tables import CHOICES, Choice, HostCues, by_value, language_names, listed, tables
 
-HostCues = tuple[tuple[str, Choice], ...]  # a host's phrases, each with what it asks for
-
-# CLDR's codes for the catalog's languages, and for the regional variants that are read as them.
-_CLDR = {tag: tag for tag in LANGUAGES if "-" not in tag} | {
-    **{code: code[:2] for code in ("en_US", "en_GB", "en_AU", "en_CA", "es_419", "es_ES", "es_MX")},
-    **{code: code[:2] for code in ("pt_BR", "pt_PT", "fr_CA", "fr_CH", "de_AT", "de_CH", "nl_BE")},
-    "zh": "zh-CN",
-    "zh_Hans": "zh-CN",
-    "zh_Hant": "zh-TW",
-}
 _FORM = re.compile(r"\{(?:(\w*)>(\w*))?\}")
 _KEY_LETTERS = 4  # of a word, to guess its language and to find its stems
 _LABELS = frozenset(("me", "you", "same", "answers"))
@@ -45,23 +32,9 @@ class Token(Struct, frozen=True):
 UNKNOWN = Token()
 PAUSE = Token(frozenset({"pause"}))
 _FILLER = Token(frozenset({"filler"}))
+_OTHER_LANGUAGE = Token(frozenset({"other-language"}))
 _NUMBER = Token(frozenset({"filler", "number"}))
 _PUNCTUATION = {",": PAUSE, ":": Token(frozenset({"pause", "colon"}))}
-
-
-def _listed(row: str) -> list[str]:
-    return [entry.strip() for entry in row.split(",") if entry.strip()]
-
-
-@cache
-def tables() -> Mapping[str, Mapping[str, Any]]:
-    """By language, with English first so that it wins a tie."""
-    found = {
-        file.name[:-5]: file for file in (files(__package__) / "words").iterdir() if ".toml" in file.name
-    }
-    return {
-        tag: tomllib.loads(found[tag].read_text("utf-8")) for tag in dict.fromkeys(["en", *sorted(found)])
-    }
 
 
 def _entries(rows: Iterable[tuple[str, Token]]) -> dict[str, Token]:
@@ -70,7 +43,7 @@ def _entries(rows: Iterable[tuple[str, Token]]) -> dict[str, Token]:
     for entry, word in rows:
         german = entry.replace("ä", "ae").replace("ö", "oe").replace("ü", "ue")
         for spelling in {entry, german}:
-            key = " ".join(units(spelling)) + "*" * entry.endswith("*")
+            key = " ".join(units(spelling)) + ("*" if entry.endswith("*") else "")
             known = entries.get(key, Token(exact=True))
             exact = known.exact and entry[-1] not in "*?"
             entries[key] = Token(
@@ -83,14 +56,18 @@ def _wish(choice: Choice, *roles: str) -> Token:
     return Token(frozenset({"cue", *roles}), wish=choice)
 
 
+def _own_rows(tag: str) -> Iterator[tuple[str, Token]]:
+    table = tables("words")[tag]
+    rows = [(row, Token(frozenset({role}))) for role, row in table["frame"].items()]
+    rows += [(row, _wish(CHOICES[name])) for name, row in by_value(table["wish"])]
+    rows += [(row, Token(frozenset({"cue"}), gripe=CHOICES[name])) for name, row in by_value(table["gripe"])]
+    rows += [(row, _wish(CHOICES[name], "vague")) for name, row in by_value(table.get("vague", {}))]
+    return ((entry, word) for row, word in rows for entry in listed(row))
+
+
 @cache
 def _own(tag: str) -> Mapping[str, Token]:
-    table = tables()[tag]
-    rows = [(row, Token(frozenset({role}))) for role, row in table["frame"].items()]
-    rows += [(row, _wish(CHOICES[name])) for name, row in table["wish"].items()]
-    rows += [(row, Token(frozenset({"cue"}), gripe=CHOICES[name])) for name, row in table["gripe"].items()]
-    rows += [(row, _wish(CHOICES[name], "vague")) for name, row in table.get("vague", {}).items()]
-    entries = _entries((entry, word) for row, word in rows for entry in _listed(row))
+    entries = _entries(_own_rows(tag))
     for key, word in entries.items():
         if " " in key and word.roles <= _LABELS:  # "I like" is still "like"
             roles = word.roles.union(*(entries.get(unit, UNKNOWN).roles & _VERBAL for unit in key.split()))
@@ -98,25 +75,35 @@ def _own(tag: str) -> Mapping[str, Token]:
     return entries
 
 
+def _named_rows(tag: str) -> Iterator[tuple[str, Token]]:
+    """Each way to say "in that language", for every language that CLDR names."""
+    for form in listed(tables("words")[tag]["named"]):
+        before, ending, changed, after = (part or "" for part in _FORM.split(form))
+        roles = () if form == "{}" else ("framed",)
+        for name, language in language_names(tag):
+            if ending in name:
+                inflected = re.sub(rf"{ending}(?= |$)", changed, name)
+                yield before + inflected + after, _language(language, *roles)
+
+
+def _language(tag: str | None, *roles: str) -> Token:
+    return _wish((LANGUAGE, tag), *roles) if tag else _OTHER_LANGUAGE
+
+
 @cache
 def _names(tag: str) -> Mapping[str, Token]:
     """What one language calls the others: bare, and in each form that says "in that language"."""
-    from babel import Locale
+    bare = ((name + "?", _language(language)) for name, language in language_names(tag))
+    return _entries(bare) | _entries(_named_rows(tag))
 
-    bare, framed = [], []
-    for locale in ("zh", "zh_Hant") if tag == "zh" else (tag,):
-        names = Locale.parse(locale).languages
-        for code in _CLDR.keys() & names.keys():
-            name, choice = re.sub("[(),]", " ", names[code]), (LANGUAGE, _CLDR[code])
-            word = _wish(choice)
-            bare.append((name + "?", word))
-            for form in _listed(tables()[tag]["named"]):
-                before, ending, changed, after = _FORM.split(form)
-                if not ending or ending in name:
-                    inflected = re.sub(rf"{ending or ''}(?= |$)", changed or "", name)
-                    named = word if form == "{}" else _wish(choice, "framed")
-                    framed.append((before + inflected + after, named))
-    return _entries(bare) | _entries(framed)
+
+def exact_words(tag: str) -> Iterator[tuple[str, Token]]:
+    """The entries that are sure enough for a lasting request, as they are spelled, with all their roles."""
+    known = lexicon(tag, ()).entries
+    for entry, _ in (*_own_rows(tag), *_named_rows(tag)):
+        word = known.get(" ".join(units(entry)), UNKNOWN)
+        if word.exact and entry[-1] not in "*?":
+            yield entry, word
 
 
 @cache
@@ -124,9 +111,9 @@ def _borrowed() -> Mapping[str, Token]:
     """What may turn up in any language: English, and each language's name for itself."""
     entries = {
         key: word
-        for tag in tables()
+        for tag in tables("words")
         for key, word in _own(tag).items()
-        if word.wish and word.wish[0] == LANGUAGE and word.wish[1][:2] == tag
+        if word.wish and word.wish[0] == LANGUAGE and word.wish[1][:2] == tag[:2]
     }
     return {
         key: replace(word, exact=False, borrowed="cue" not in word.roles)
@@ -139,9 +126,9 @@ class Lexicon:
 
     def __init__(self, tag: str, host: HostCues) -> None:
         self.tag = tag
-        self.verb_last: bool = tables()[tag].get("verb_last", False)
-        self._prefixes = _listed(tables()[tag].get("prefixes", ""))
-        self._endings = tuple(_listed(tables()[tag].get("adjectives", "")))
+        self.verb_last: bool = tables("words")[tag].get("verb_last", False)
+        self._prefixes = listed(tables("words")[tag].get("prefixes", ""))
+        self._endings = tuple(listed(tables("words")[tag].get("adjectives", "")))
         hosted = _entries((phrase, _wish(choice, "host")) for phrase, choice in host)
         names = _names(tag)
         own = {
@@ -149,24 +136,26 @@ class Lexicon:
             for key, word in _own(tag).items()
             if not (word.wish and key in names and names[key].exact)
         }
-        self._entries = {**_borrowed(), **names, **own, **hosted}
-        self._openings = {key[: at + 1] for key in self._entries for at, c in enumerate(key) if c == " "}
-        self._stems = {key[:-1][: key.rfind(" ") + 3] for key in self._entries if key.endswith("*")}
-        self._slips = {**_mistyped_english(), **_mistyped({**names, **own, **hosted})}
+        self.entries = {**_borrowed(), **names, **own, **hosted}
+        self._openings = {key[: at + 1] for key in self.entries for at, c in enumerate(key) if c == " "}
+        self._stems = {key[:-1][: key.rfind(" ") + 3] for key in self.entries if key.endswith("*")}
+        self._native = {**names, **own, **hosted}
+
+    @cached_property
+    def _slips(self) -> Mapping[str, str]:
+        return {**_mistyped_english(), **_mistyped(self._native)}
 
     def read(self, sentence: list[str]) -> list[Token]:
         """The longest entry at each place, then again with a slip of the keys put right."""
         words, unknown = self._scan(sentence)
-        meant = {unit: self._meant(unit) for unit in unknown if len(unit) >= 5} if len(unknown) <= 4 else {}
-        if not any(meant.values()):
+        doubtful = [unit for unit in unknown if len(unit) >= 5] if len(unknown) <= 4 else []
+        corrections = {unit: meant(unit, self._slips) for unit in doubtful}
+        if not any(corrections.values()):
             return words
-        words, _ = self._scan([meant.get(unit) or unit for unit in sentence])
-        return [replace(word, exact=False) for word in words]
+        return self.read_as_typed([corrections.get(unit) or unit for unit in sentence])
 
-    def _meant(self, unit: str) -> str | None:
-        # One wrong letter makes another word of a short one: "logger" is not "longer".
-        changed = [f"{unit[:at]}?{unit[at + 1 :]}" for at in range(1, len(unit))] if len(unit) >= 7 else ()
-        return next(filter(None, map(self._slips.get, (unit, _jumbled(unit), *changed))), None)
+    def read_as_typed(self, sentence: list[str]) -> list[Token]:
+        return self._scan(sentence)[0]
 
     def _scan(self, sentence: list[str]) -> tuple[list[Token], list[str]]:
         words: list[Token] = []
@@ -178,7 +167,6 @@ class Lexicon:
             for prefix in self._prefixes:
                 if not length and unit.startswith(prefix):
                     length, word = self._longest(unit[len(prefix) :], sentence, at)
-                    word = replace(word, exact=False)
             at += length or 1
             if length:
                 words.append(word)
@@ -201,10 +189,10 @@ class Lexicon:
             return 1, _PUNCTUATION[unit]
         found, opening, length = (0, UNKNOWN), "", 1
         while True:
-            word = self._entries.get(opening + unit)
+            word = self.entries.get(opening + unit)
             if word is None and opening + unit[:2] in self._stems:
                 stems = (f"{opening}{unit[:end]}*" for end in range(min(len(unit), 20), 1, -1))
-                word = next(filter(None, map(self._entries.get, stems)), None)
+                word = next(filter(None, map(self.entries.get, stems)), None)
             if word:
                 found = length, word
             opening += unit + " "
@@ -212,7 +200,7 @@ class Lexicon:
                 return found
             # A comma may stand within a long phrase: "на языке, на котором я пишу".
             if length > 1 and sentence[at + length] == "," and at + length + 1 < len(sentence):
-                length += opening + "," not in self._entries
+                length += opening + "," not in self.entries
             unit = sentence[at + length]
             length += 1
 
@@ -220,7 +208,7 @@ class Lexicon:
 def _mistyped(entries: Mapping[str, Token]) -> Mapping[str, str]:
     """From each slip to the word that was meant, for the words that a hint rests on."""
     telling = (key for key, word in entries.items() if word.roles & {"cue", "command", "answers", "lasting"})
-    return {slip: key.rstrip("*") for key in telling for slip in _slips(key.rstrip("*"))}
+    return slips(key.rstrip("*") for key in telling)
 
 
 @cache
@@ -228,24 +216,8 @@ def _mistyped_english() -> Mapping[str, str]:
     return _mistyped(_borrowed())
 
 
-def _jumbled(word: str) -> str:
-    return f"{word[0]}~{''.join(sorted(word))}"
-
-
-def _slips(word: str) -> Iterator[str]:
-    """A letter dropped, doubled, moved, or changed to any other. The first is seldom wrong."""
-    if len(word) >= 5 and word.isascii() and word.isalpha():
-        if len(word) >= 7:
-            yield _jumbled(word)
-        for at in range(1, len(word)):
-            head, letter, tail = word[:at], word[at], word[at + 1 :]
-            yield from (head + letter * 2 + tail, head + tail[:1] + letter + tail[1:], head + "?" + tail)
-            if len(word) >= 6 and tail:
-                yield head + tail
-
-
 @cache
-def lexicon(tag: str, host: HostCues = ()) -> Lexicon:
+def lexicon(tag: str, host: HostCues) -> Lexicon:
     return Lexicon(tag, host)
 
 
@@ -253,17 +225,17 @@ def lexicon(tag: str, host: HostCues = ()) -> Lexicon:
 def _speakers() -> Mapping[str, tuple[str, ...]]:
     """The languages whose tables have a word that starts so."""
     found: dict[str, dict[str, None]] = {}
-    for tag in tables():
+    for tag in tables("words"):
         for key in _own(tag):
             for unit in key.rstrip("*").split():
                 found.setdefault(unit[:_KEY_LETTERS], {})[tag] = None
     return {start: tuple(tags) for start, tags in found.items()}
 
 
-def likely_languages(sentence: list[str]) -> list[str]:
+def _likely_languages(sentence: list[str]) -> list[str]:
     """The tables that know the most of its words. A remark is too short for the detector."""
     speakers = _speakers()
-    votes = dict.fromkeys(tables(), 0)
+    votes = dict.fromkeys(tables("words"), 0)
     for unit in sentence:
         for tag in speakers.get(unit[:_KEY_LETTERS], ()):
             votes[tag] += 1
@@ -271,18 +243,8 @@ def likely_languages(sentence: list[str]) -> list[str]:
     return [tag for tag, count in votes.items() if count == most][:3] if most else ["en"]
 
 
-@cache
-def _markers(tag: str) -> tuple[str, ...]:
-    return tuple(f" {key} " for key, word in _own(tag).items() if word.exact and "lasting" in word.roles)
-
-
-def has_marker(tag: str, sentence: list[str]) -> bool:
-    """Whether it may be meant to last. This needs no names, so most messages never load CLDR."""
-    return any(map(f" {' '.join(sentence)} ".__contains__, _markers(tag)))
-
-
-def read_words(sentence: list[str], host: HostCues = ()) -> tuple[Lexicon, list[Token]]:
-    lexicons = [lexicon(tag, host) for tag in likely_languages(sentence)]
+def read_words(sentence: list[str], host: HostCues) -> tuple[Lexicon, list[Token]]:
+    lexicons = [lexicon(tag, host) for tag in _likely_languages(sentence)]
     readings = [(each, each.read(sentence)) for each in lexicons]
     if len(readings) == 1:
         return readings[0]

@@ -50,8 +50,14 @@ _STOCK = {
     "praise": re.compile(r"(?i)right\b|great|good \w|excellent|perfect|certainly|happy to|apologi|sorry"),
     "suggestions": re.compile(r"(?i)would you like|want me to|let me know"),
 }
+# What a command or a file's name says about a habit: `make lint`, "Co-Authored-By", CHANGELOG.md.
+_TOOLING = re.compile(
+    r"(?i)\b(?:p?npm|yarn|bun|uv|pip|poetry|make|mise|cargo|run|tests?|lint|fmt|typecheck|pytest|mypy|ruff|tsc"
+    r"|feat|fix|chore|co-authored-by|generated with|changelog|readme|docs)\b"
+)
 _TAG = re.compile(r"\s*+<\w[^<>]*>\s*")
 _FILE = re.compile(r"(?<![\w-])[\w-]{2,40}\.[a-z]{2,4}\b", re.ASCII)
+_CALL = re.compile(r"(?<=\w)\(\)(?=[ ?,.]|$)")
 _MARKER = re.compile(r"\s*+(?:(#+)|[-*+•]|\d{1,2}[.)])\s+")
 _SENTENCE = re.compile(r"(?:[^.!?。؟।]|\.(?=\w))++[.!?。؟।]*+")
 _BREAK = re.compile(r"\n|[.!?]\s|[。！？]")
@@ -99,17 +105,30 @@ def _passages(text: str) -> Iterator[Passage]:
         prompted = line.startswith("$ ") or (prompted and bool(line.strip()))  # output runs to a blank line
         if not line.strip():
             yield Passage()
-        elif tagged or prompted or _CODE.search(line) or is_error_line(line):
+        elif tagged or prompted or _is_code(line) or is_error_line(line):
             tagged = tagged and "</" not in line
         else:
-            line = _FILE.sub(" file ", line) if "." in line[:-2] else line
+            line = _FILE.sub(_file_stand_in, line) if "." in line[:-2] else line
             marker = _MARKER.match(line)
             heading = bool(marker and marker[1])
             for sentence in _SENTENCE.findall(line, marker.end() if marker else 0):
                 yield Passage(sentence, number, heading, bool(marker) and not heading)
 
 
+def _is_code(line: str) -> bool:
+    """A sentence may name a function, as in "add a test for parse()", and still be prose."""
+    return bool(_CODE.search(_CALL.sub("", line) if line.count(" ") >= 4 else line))
+
+
 def _stand_in(quoted: re.Match[str]) -> str:
     """A word that no table knows, so that the clause stays about whatever was quoted."""
-    kinds = (cue for cue, phrases in _STOCK.items() if len(quoted[0]) < 40 and phrases.search(quoted[0]))
-    return f" qqq {next(kinds, '')} "
+    if len(quoted[0]) >= 40:
+        return " qqq "
+    kinds = [cue for cue, phrases in _STOCK.items() if phrases.search(quoted[0])]
+    return f" qqq {' '.join(kinds[:1] or _TOOLING.findall(quoted[0]))} "
+
+
+def _file_stand_in(name: re.Match[str]) -> str:
+    if name[0].lower().startswith("changelog."):
+        return " changelog file "
+    return " docs file " if name[0].endswith((".md", ".mdx", ".rst")) else " file "

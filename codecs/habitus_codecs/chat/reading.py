@@ -3,16 +3,18 @@
 import re
 from collections.abc import Collection, Mapping, Sequence
 
-from ..signals import Reading
-from .cues import CUES
-from .directives import cue_pattern, is_directive
+from msgspec.structs import replace
+
+from ..signals import Hint, Reading
+from .directives import is_directive
 from .hints import find_hints
-from .language import detector, observe
-from .lexicon import lexicon, likely_languages
-from .orders import read_order
-from .passages import may_be_error
-from .request import grammars, read_request
+from .language import detector, observe, profiles
+from .lexicon import lexicon, read_words
+from .passages import Passage, may_be_error, own_passages
+from .phrasebook import find_habits, is_tired_of_asks, phrasebooks
+from .request import grammar, markers, read_request
 from .spelling import tidy
+from .tables import tables
 
 MAX_CHARACTERS = 400
 
@@ -42,12 +44,9 @@ def classify(text: str) -> Reading:
         return _ABSTAIN
     if request := read_request(text):
         return Reading("durable", request.choices) if request.lasting else _ONE_TURN
-    whole = text
     if "://" in text or "www." in text:
         text = _LINK.sub(" ", text)
     language = observe(text)
-    if language != "en" and (choices := read_order(whole)):
-        return Reading("durable", choices)
     if is_directive(text, language) or may_be_error(text):
         return _ABSTAIN
     return Reading("ordinary", language=language)
@@ -56,10 +55,11 @@ def classify(text: str) -> Reading:
 def warm() -> None:
     """Load the detector and compile the tables now, so that no message waits for them."""
     detector()
-    grammars()
-    likely_languages([])
-    for language in CUES:
-        cue_pattern(language)
+    profiles()
+    markers()
+    lexicon("en", ())
+    for tag in tables("requests"):
+        grammar(tag)
 
 
 class ChatReader:
@@ -86,14 +86,32 @@ class ChatReader:
         reading = classify(text)
         if any(key in self._host_keys for key, _ in reading.choices):
             reading = _ABSTAIN
-        if not self._hints or reading.kind == "durable":
+        if reading.kind == "durable":
             return reading
-        hints, language = find_hints(text, self._host_cues, self._host_keys)
-        if not hints:
-            return reading
-        return Reading("one-turn" if reading == _ONE_TURN else "abstain", hints=hints, written_in=language)
+        passages = own_passages(text)
+        if len(text) <= MAX_CHARACTERS and is_tired_of_asks(passages, self._host_cues):
+            reading = replace(reading, tired_of_asks=True)
+        return self._with_hints(reading, passages) if self._hints else reading
+
+    def _with_hints(self, reading: Reading, passages: list[Passage]) -> Reading:
+        wishes, wishes_in = find_hints(passages, self._host_cues)
+        habits, habits_in = find_habits(passages, self._host_cues)
+        wishes = self._allowed(wishes)
+        # Both may read a host's cue, and the words around it are weighed more finely in a wish.
+        habits = tuple(hint for hint in self._allowed(habits) if all(hint.key != wish.key for wish in wishes))
+        if wishes:
+            # A wish for a style says nothing of the language that its writer wants.
+            kind = "one-turn" if reading.kind == "one-turn" else "abstain"
+            return replace(reading, kind=kind, language=None, hints=wishes + habits, written_in=wishes_in)
+        return replace(reading, hints=habits, written_in=reading.language or habits_in) if habits else reading
+
+    def _allowed(self, hints: tuple[Hint, ...]) -> tuple[Hint, ...]:
+        """A key that the host has replaced is hinted at only by its cues."""
+        cued = {choice for _, choice in self._host_cues}
+        return tuple(h for h in hints if h.key not in self._host_keys or (h.key, h.value) in cued)
 
     def warm(self) -> None:
         warm()
+        phrasebooks(self._host_cues)
         if self._hints:
-            lexicon("en", self._host_cues)
+            read_words(["misspelt"], self._host_cues)  # An unknown word also builds the table of slips.

@@ -1,50 +1,26 @@
 """Reads a whole message as requests from the closed set, and tells whether they are meant to last."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 
 from msgspec import Struct
 
-from ..catalog import AUTO, COMMENTS, EMOJI, LANGUAGE, LANGUAGES, TONE, VERBOSITY
-from .grammar import END, Grammar, State, Tags
-from .han import simplify
-from .phrases import TABLES
-from .spelling import tokens
+from ..catalog import LANGUAGE, TONE, VERBOSITY
+from .grammar import END, Grammar, Phrase, State, Tags
+from .han import chinese_tag
+from .lexicon import Token, exact_words, lexicon
+from .spelling import spellings, tidy, tokens, units
+from .tables import CHINESE, CHOICES, Choice, language_names, listed, shared, tables
 
 MAX_CHARACTERS = 200
 _MAX_TOKENS = 64
+_WINK = re.compile(r";-?\)")
 
-STRUCTURE = "response.structure"
-_DEPTH = "response.explanation_depth"
-_SUGGESTIONS = "suggestion.frequency"
-RANKING = "recommendation.ranking"
-
-Choice = tuple[str, str]  # a key of the catalog, and one of its values
-
-# What each tag in the phrase and word tables chooses.
-CHOICES = {
-    "concise": (VERBOSITY, "concise"),
-    "medium": (VERBOSITY, "balanced"),
-    "detailed": (VERBOSITY, "detailed"),
-    "prose": (STRUCTURE, "prose"),
-    "bullets": (STRUCTURE, "bullets"),
-    "mixed": (STRUCTURE, "mixed"),
-    "result-first": (_DEPTH, "result-first"),
-    "some-reasoning": (_DEPTH, "balanced"),
-    "tutorial": (_DEPTH, "tutorial"),
-    "few-suggestions": (_SUGGESTIONS, "low"),
-    "usual-suggestions": (_SUGGESTIONS, "normal"),
-    "recency": (RANKING, "recency"),
-    "familiarity": (RANKING, "familiarity"),
-    "evidence": (RANKING, "evidence"),
-    "direct": (TONE, "direct"),
-    "friendly": (TONE, "friendly"),
-    "formal": (TONE, "formal"),
-    "no-emoji": (EMOJI, "none"),
-    "emoji": (EMOJI, "welcome"),
-    "few-comments": (COMMENTS, "minimal"),
-    "comments": (COMMENTS, "thorough"),
-} | {tag: (LANGUAGE, tag) for tag in (*LANGUAGES, AUTO)}
+_NAMES = {choice: name for name, choice in CHOICES.items()}
+# The rows of a word table that may stand in a lasting request, and those that keep a word out of one.
+_ROWS = ("command", "use", "lasting", "please", "hello", "and")
+_BARRED = frozenset(("no", "too", "after", "once", "work", "remark"))
 
 # Each of these may be a remark, a question or a plan, unless "please" or the like makes it a request.
 _NEEDS_ASKING = (
@@ -60,19 +36,91 @@ class Request(Struct, frozen=True):
 
 
 @cache
-def grammars() -> tuple[Grammar, ...]:
-    return tuple(map(Grammar, TABLES))
+def grammar(tag: str) -> Grammar:
+    """A language's own phrases, or else the plain ones, filled in from its word table."""
+    common = shared("requests")
+    if own := tables("requests").get(tag):
+        return Grammar(common["every"] | own, {"language-name": _language_names(tag)})
+    return Grammar(common["every"] | common["plain"], _word_lists(tag))
+
+
+def _language_names(tag: str) -> Iterator[Phrase]:
+    for name, language in language_names(tag):
+        if language:
+            either_script = tag == CHINESE and name == "中文"
+            yield name, ["chinese" if either_script else _NAMES[LANGUAGE, language]]
+
+
+def _word_lists(tag: str) -> Mapping[str, list[Phrase]]:
+    lists: dict[str, list[Phrase]] = {name: [] for name in (*_ROWS, "language", "length", "order")}
+    for entry, word in exact_words(tag):
+        for name in _lists_of(word):
+            lists[name].append((entry, _tags_of(word)))
+    return lists
+
+
+def _lists_of(word: Token) -> list[str]:
+    if word.roles & _BARRED:
+        return []
+    if "cue" not in word.roles:
+        return [row for row in _ROWS if row in word.roles]
+    if not word.wish or word.wish[0] not in (LANGUAGE, VERBOSITY):
+        return []
+    if "command" in word.roles:
+        return ["order"]
+    return ["language" if word.wish[0] == LANGUAGE else "length"]
+
+
+def _tags_of(word: Token) -> list[str]:
+    tags = [_NAMES[word.wish]] if word.wish else []
+    if "lasting" in word.roles:
+        # Where an order looks like "he speaks", "always" may only tell how things are. "From now on" cannot.
+        tags += ["lasting", "habit" if "habit" in word.roles else "asking"]
+    if "statement" in word.roles:
+        tags.append("remark")
+    return tags
+
+
+@cache
+def markers() -> Mapping[str, list[tuple[list[frozenset[str]], str]]]:
+    """The markers of permanence in the languages without phrases of their own, by their first token."""
+    found: dict[str, list[tuple[list[frozenset[str]], str]]] = {}
+    for tag in tables("words").keys() - tables("requests").keys():
+        for marker in listed(tables("words")[tag]["frame"]["lasting"]):
+            words = [spellings(token) for token in tokens(tidy(marker))]
+            for first in words[0]:
+                found.setdefault(first, []).append((words, tag))
+    return found
+
+
+def _languages_to_try(message: list[str]) -> set[str]:
+    """A language without phrases of its own is compiled only once a message has one of its markers."""
+    tags = set(tables("requests"))
+    for at, token in enumerate(message):
+        for words, tag in markers().get(token, ()):
+            if all(typed in word for typed, word in zip(message[at:], words, strict=False)):
+                tags.add(tag)
+    return tags
+
+
+def _has_idiom(tag: str, text: str) -> bool:
+    """Whether the word table gives some words another sense: "всегда пожалуйста" is "you're welcome"."""
+    if tag in tables("requests"):
+        return False
+    words = lexicon(tag, ()).read_as_typed(units(text))
+    known = all("pause" in word.roles or (word.exact and _lists_of(word)) for word in words)
+    return not (known and any("lasting" in word.roles for word in words))
 
 
 def read_request(text: str) -> Request | None:
     """What tidy text asks for, if that is all that it says and it can be read in only one way."""
-    if len(text) > MAX_CHARACTERS or len(message := tokens(text)) > _MAX_TOKENS:
+    if len(text) > MAX_CHARACTERS or _WINK.search(text) or len(message := tokens(text)) > _MAX_TOKENS:
         return None
     found = {
         _request(tags, text)
-        for grammar in grammars()
-        if grammar.vocabulary.issuperset(message)
-        for tags in _readings(grammar, [*message, END])
+        for tag in _languages_to_try(message)
+        if grammar(tag).vocabulary.issuperset(message) and not _has_idiom(tag, text)
+        for tags in _readings(grammar(tag), [*message, END])
         if _is_request(tags, text)
     }
     # Where a table reads "direct and concise" as one length, it asks for no tone.
@@ -83,17 +131,17 @@ def read_request(text: str) -> Request | None:
     return max(found, key=lambda request: bool(request and request.lasting))
 
 
-def _readings(grammar: Grammar, message: Sequence[str]) -> Iterator[Tags]:
+def _readings(phrases: Grammar, message: Sequence[str]) -> Iterator[Tags]:
     """The tags of each way to read all of the message as first request, further ones, and ending."""
-    states = grammar.rule("first").advance(message, {(0, frozenset())})
+    states = phrases.rule("first").advance(message, {(0, frozenset())})
     while states:
         further: set[State] = set()
         for at, tags in states:
             start: set[State] = {(at, frozenset())}
-            for end, closing in grammar.rule("ending").advance(message, start):
+            for end, closing in phrases.rule("ending").advance(message, start):
                 if message[end] == END:
                     yield tags | closing
-            for end, added in grammar.rule("further").advance(message, start):
+            for end, added in phrases.rule("further").advance(message, start):
                 further.add((end, _joined(tags, added)))
         states = further
 
@@ -114,7 +162,7 @@ def _is_request(tags: Tags, text: str) -> bool:
 
 def _request(tags: Tags, text: str) -> Request | None:
     if "chinese" in tags:
-        tags |= {"zh-CN" if simplify(text) == text else "zh-TW"}
+        tags |= {_NAMES[LANGUAGE, chinese_tag(text)]}
     choices = sorted(CHOICES[tag] for tag in tags if tag in CHOICES)
     lasting = "lasting" in tags
     if not choices or len(dict(choices)) < len(choices):

@@ -10,13 +10,21 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from ..catalog import AUTO, LANGUAGE, VERBOSITY
-from .clauses import ANCHORS, GRADED, NEGATIONS, Clause, is_thing, roles_of
+from .clauses import ANCHORS, GRADED, NEGATIONS, RANKING, STRUCTURE, Clause, is_thing, roles_of
 from .lexicon import PAUSE
-from .request import CHOICES, RANKING, STRUCTURE
+from .tables import CHOICES
 
 _ALLOWANCE = 2  # less than one unknown word costs, so a cue with nothing to speak for it must stand alone
 _TELLING = {(LANGUAGE, AUTO)} | {
-    CHOICES[tag] for tag in ("emoji", "bullets", "mixed", "result-first", "some-reasoning", "tutorial")
+    CHOICES[tag]
+    for tag in (
+        "emoji.welcome",
+        "structure.bullets",
+        "structure.mixed",
+        "explanation.result-first",
+        "explanation.balanced",
+        "explanation.tutorial",
+    )
 }
 
 
@@ -75,7 +83,7 @@ def _signs(clause: Clause, setting: Setting) -> Iterator[tuple[int, int]]:
         article
         and not (refused or clause.griping)
         and clause.keys <= {LANGUAGE, VERBOSITY}
-        and not clause.names(AUTO),
+        and not clause.names("language.auto"),
     )
     yield -6, plain and clause.has("this")
     yield -2, plain and clause.has("is")

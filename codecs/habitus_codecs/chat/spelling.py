@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable, Iterator, Mapping
 
 from .han import simplify
 
@@ -9,10 +10,15 @@ _APOSTROPHE = re.compile(r"(?<=[A-Za-z])[`´ʼ’‘′＇](?=[^\W\d_])")
 _INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u2060\ufe0f\ufeff\U0001f3fb-\U0001f3ff]")
 _ACCENT = re.compile("[\u0300-\u036f\u064b-\u0655\u093c]")
 _HYPHEN = re.compile(r"(?<=\w)[-‐](?=\w)")
-_LETTERS = "a-z0-9ß-öø-ɏ"
+# The scripts that space their words: Latin, Cyrillic, Hebrew, Arabic and Devanagari.
+_LETTERS = "a-z0-9ß-öø-ɏḀ-ỿЀ-ӿא-תء-ي\u0900-\u0963"
+_OPTIONAL_MARK = re.compile("[\u0307\u064b-\u0652\u093c]")  # Writers put these in or leave them out.
 _TOKEN = re.compile(f"[{_LETTERS}]+|\\S")
 _PUNCTUATION = str.maketrans(
-    dict.fromkeys("、;:-–—~〜()", ",") | dict.fromkeys("。!", ".") | dict.fromkeys("'’¡¿", "")
+    dict.fromkeys("、،؛;:-–—~〜()", ",")
+    | dict.fromkeys("。!।", ".")
+    | dict.fromkeys("'’׳¡¿", "")
+    | {"؟": "?"}
 )
 _UNSPACED = (
     "\u0e01-\u0e4e\u3041-\u30ff\u3400-\u9fff\uac00-\ud7a3"  # Korean is spaced, but not by any one rule
@@ -34,14 +40,14 @@ def tidy(text: str) -> str:
 
 
 def tokens(text: str) -> list[str]:
-    """Split tidy text into lower-case Latin words and single other characters.
+    """Split tidy text into lower-case words, and single characters where words are not spaced.
 
     Pauses become "," and stops become ".". They stay, since "no, lists" is not "no lists".
     """
     if "-" in text or "‐" in text:
         text = _HYPHEN.sub(" ", text)
     text = text.lower().translate(_PUNCTUATION)
-    return _TOKEN.findall(text if text.isascii() else simplify(text))
+    return _TOKEN.findall(text if text.isascii() else simplify(_OPTIONAL_MARK.sub("", text)))
 
 
 def units(text: str) -> list[str]:
@@ -61,5 +67,36 @@ def unaccented(text: str) -> str:
 
 def spellings(word: str) -> frozenset[str]:
     """The ways to type a word. An accent may be left out but not added: "hablé" is not "hable"."""
+    if word.isascii():
+        return frozenset((word,))
     german = word.replace("ä", "ae").replace("ö", "oe").replace("ü", "ue").replace("ß", "ss")
-    return frozenset((word, unaccented(word), german))
+    plain = unaccented(word)
+    return frozenset((word, german, plain, word.translate(_FOLDED), plain.translate(_FOLDED)))
+
+
+def slips(words: Iterable[str]) -> Mapping[str, str]:
+    """From each slip of the keys to the word that was meant. Give it to `meant`."""
+    return {slip: word for word in words for slip in _slips_of(word)}
+
+
+def meant(word: str, known_slips: Mapping[str, str]) -> str | None:
+    """The word that this one is a slip for, if any."""
+    # One wrong letter makes another word of a short one: "logger" is not "longer".
+    changed = [f"{word[:at]}?{word[at + 1 :]}" for at in range(1, len(word))] if len(word) >= 7 else ()
+    return next(filter(None, map(known_slips.get, (word, _jumbled(word), *changed))), None)
+
+
+def _jumbled(word: str) -> str:
+    return f"{word[0]}~{''.join(sorted(word))}"
+
+
+def _slips_of(word: str) -> Iterator[str]:
+    """A letter dropped, doubled, moved, or changed to any other. The first is seldom wrong."""
+    if len(word) >= 5 and word.isascii() and word.isalpha():
+        if len(word) >= 7:
+            yield _jumbled(word)
+        for at in range(1, len(word)):
+            head, letter, tail = word[:at], word[at], word[at + 1 :]
+            yield from (head + letter * 2 + tail, head + tail[:1] + letter + tail[1:], head + "?" + tail)
+            if len(word) >= 6 and tail:
+                yield head + tail

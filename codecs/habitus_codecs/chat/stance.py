@@ -6,19 +6,32 @@ from ..catalog import COMMENTS, EMOJI, VERBOSITY
 from ..signals import Hint
 from .clauses import GRADED, NEGATIONS, REQUESTS, Clause, is_thing, roles_of
 from .lexicon import Token
-from .request import CHOICES, Choice
+from .tables import CHOICES, Choice
 
 
-def _pairs(text: str) -> dict[Choice, Choice]:
-    return {CHOICES[one]: CHOICES[other] for one, other in (pair.split(">") for pair in text.split())}
+def _pairs(names: dict[str, str]) -> dict[Choice, Choice]:
+    return {CHOICES[one]: CHOICES[other] for one, other in names.items()}
 
 
 # What is asked for by "no X", and by "too X". "Don't be brief" and "not German" only take a value away.
-_NONE_OF = _pairs("bullets>prose emoji>no-emoji comments>few-comments usual-suggestions>few-suggestions")
-_WITHOUT = _NONE_OF | _pairs("detailed>concise")
-_TOO = _WITHOUT | _pairs("concise>detailed formal>friendly friendly>formal")
+_NONE_OF = _pairs(
+    {
+        "structure.bullets": "structure.prose",
+        "emoji.welcome": "emoji.none",
+        "comments.thorough": "comments.minimal",
+        "suggestions.normal": "suggestions.low",
+    }
+)
+_WITHOUT = _NONE_OF | _pairs({"verbosity.detailed": "verbosity.concise"})
+_TOO = _WITHOUT | _pairs(
+    {
+        "verbosity.concise": "verbosity.detailed",
+        "tone.formal": "tone.friendly",
+        "tone.friendly": "tone.formal",
+    }
+)
 _MAX_WORDS = 30
-_COUNTED = (CHOICES["prose"], CHOICES["bullets"])
+_COUNTED = (CHOICES["structure.prose"], CHOICES["structure.bullets"])
 
 
 def stances(clause: Clause) -> list[Hint]:
@@ -57,7 +70,7 @@ def _read(clause: Clause, at: int) -> Iterator[Hint]:
             yield Hint(*wish, against=True)
             if wish in _WITHOUT:
                 yield Hint(*_WITHOUT[wish])
-    elif wish in _WITHOUT and (fewer or (wish[0] == COMMENTS and clause.names("concise"))):
+    elif wish in _WITHOUT and (fewer or (wish[0] == COMMENTS and clause.names("verbosity.concise"))):
         yield Hint(*_WITHOUT[wish])
     elif wish[0] in (EMOJI, COMMENTS) and clause.has("you") and not clause.has(*REQUESTS, "welcome"):
         yield Hint(*_NONE_OF.get(wish, wish))  # nobody brings up "your emoji habit" to praise it
@@ -69,9 +82,9 @@ def _is_amount(clause: Clause, word: Token) -> bool:
     """In "detailed comments" and "long paragraphs", the length is theirs."""
     if word.wish is None or word.wish[0] != VERBOSITY:
         return False
-    if COMMENTS in clause.keys or clause.names("mixed"):
+    if COMMENTS in clause.keys or clause.names("structure.mixed"):
         return True
-    return clause.names("prose") and word.wish[1] == "detailed"
+    return clause.names("structure.prose") and word.wish[1] == "detailed"
 
 
 def _beside(clause: Clause, at: int, step: int) -> tuple[list[Token], bool]:
@@ -107,8 +120,8 @@ def _is_negated(clause: Clause, at: int) -> bool:
 def _is_wanted(clause: Clause, wish: Choice) -> bool:
     """Whether naming it asks for it. "Your answers are short" may ask for either length."""
     if wish[0] == COMMENTS:
-        return clause.lasting or clause.names("detailed") or clause.has("welcome")
-    if wish == CHOICES["usual-suggestions"]:
+        return clause.lasting or clause.names("verbosity.detailed") or clause.has("welcome")
+    if wish == CHOICES["suggestions.normal"]:
         return clause.lasting or clause.has("welcome")
     if wish[0] == EMOJI:
         return clause.has("use", "welcome") or (clause.has(*REQUESTS) and not clause.unknown)
