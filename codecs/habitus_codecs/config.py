@@ -4,13 +4,13 @@ import os
 import re
 import tomllib
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
 
 import msgspec
-from msgspec import Meta, Struct, StructMeta, field
-from msgspec.structs import force_setattr, replace
+from msgspec import Meta, Struct, field
+from msgspec.structs import asdict, force_setattr, replace
 
 from .catalog import Catalog
 from .errors import HabitusError
@@ -36,6 +36,7 @@ Category = Literal[
     "harness-internal",
 ]
 Verdict = Literal["allow", "ask", "deny"]
+Role = Literal["path", "any", "site", "shown"]  # what a host may declare of a tool's argument
 _Wait = Annotated[int, Meta(ge=1, le=DAY)]
 _Phrases = Annotated[tuple[Annotated[str, Meta(max_length=60, pattern=r"\w")], ...], Meta(max_length=32)]
 _S = TypeVar("_S", bound=Struct)
@@ -46,28 +47,36 @@ EVERYDAY: dict[str, dict[str, object]] = {
     "approvals": {
         "shell": "extended",
         "signatures": "wide",
-        "editing": True,
         "max_entries": 1000,
         "session_cap": "check-in",
     },
 }
 
 
-class _Remembering(StructMeta):
-    """Notes which settings were named, since one that names its default must still win over a profile."""
+# The default of a setting that the profile may fill. It keeps "not given" apart from "given its default",
+# in the value itself, so that a copy of a section, however it was made, acts as the original does.
+_NOT_GIVEN: Any = msgspec.UNSET
 
-    def __call__(cls, *positional: object, **settings: object) -> Any:
-        section = super().__call__(*positional, **settings)
-        vars(section)["named"] = frozenset(settings)
+
+def _unless_given(**defaults: object) -> Callable[[type[_S]], type[_S]]:
+    """Make each of these settings read as its default while neither the host nor a profile gives it."""
+
+    def reader(stored: Any, default: object) -> property:
+        return property(lambda section: default if (value := stored(section)) is _NOT_GIVEN else value)
+
+    def decorate(section: type[_S]) -> type[_S]:
+        for name, default in defaults.items():
+            setattr(section, name, reader(getattr(section, name).__get__, default))
         return section
 
+    return decorate
 
-class _Section(
-    Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, dict=True, metaclass=_Remembering
-):
+
+class _Section(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     pass
 
 
+@_unless_given(max_active_overlays=6, offers=False, lasting_choices=False)
 class PreferenceConfig(_Section, frozen=True, kw_only=True):
     """How preferences are learned."""
 
@@ -79,15 +88,15 @@ class PreferenceConfig(_Section, frozen=True, kw_only=True):
     autonomous_t1_enabled: bool = True
     min_confidence_bps: Annotated[int, Meta(ge=6000, le=9500)] = 7500
     max_contradiction_bps: Annotated[int, Meta(ge=0, le=4000)] = 2500
-    max_active_overlays: Annotated[int, Meta(ge=1, le=8)] = 6
+    max_active_overlays: Annotated[int, Meta(ge=1, le=8)] = _NOT_GIVEN
     max_review_hypotheses: Annotated[int, Meta(ge=1, le=50)] = 20
     max_overlay_bytes: Annotated[int, Meta(ge=256, le=2048)] = 2048
     maintenance_interval_ms: Annotated[int, Meta(ge=MINUTE, le=DAY)] = HOUR
     maintenance_batch_size: Annotated[int, Meta(ge=1, le=5000)] = 500
     promotion_reconcile_limit: Annotated[int, Meta(ge=1, le=1000)] = 50
     keys: dict[str, dict[str, str]] = field(default_factory=dict)
-    offers: bool = False
-    lasting_choices: bool = False
+    offers: bool = _NOT_GIVEN
+    lasting_choices: bool = _NOT_GIVEN
     cues: dict[str, dict[str, _Phrases]] = field(default_factory=dict)
 
 
@@ -108,13 +117,14 @@ class ReviewerConfig(_Section, frozen=True, kw_only=True):
     api_key_env: str | None = None
 
 
+@_unless_given(shell="strict", signatures="narrow", max_entries=100, session_cap="final")
 class ApprovalConfig(_Section, frozen=True, kw_only=True):
     """How tool calls are decided, and whether confirmations are learned."""
 
     enabled: bool = False
     threshold: int = 3
     locked: bool = False
-    shell: Literal["strict", "extended"] = "strict"
+    shell: Literal["strict", "extended"] = _NOT_GIVEN
     review: Literal["required", "none"] = "required"
     reviewer: ReviewerConfig | None = None
     review_timeout_ms: Annotated[int, Meta(ge=1, le=10_000)] = 5000
@@ -124,17 +134,17 @@ class ApprovalConfig(_Section, frozen=True, kw_only=True):
     rules: tuple[Rule, ...] = ()
     categories: dict[Category, Verdict] = field(default_factory=dict)
     shell_tools: dict[str, Literal["bash", "pwsh"]] = field(default_factory=dict)
-    tools: dict[str, dict[str, Literal["path", "any", "site"]]] = field(default_factory=dict)
+    tools: dict[str, dict[str, Role]] = field(default_factory=dict)
     protected: tuple[str, ...] = ()
     low_countdown_ms: _Wait = 5000
     medium_countdown_ms: _Wait = 8000
     high_countdown_ms: _Wait = 10_000
     breaker_consecutive: Annotated[int, Meta(ge=0)] = 3
     breaker_total: Annotated[int, Meta(ge=0)] = 20
-    signatures: Literal["narrow", "wide"] = "narrow"
+    signatures: Literal["narrow", "wide"] = _NOT_GIVEN
     editing: bool = False
-    max_entries: Annotated[int, Meta(ge=1, le=1000)] = 100
-    session_cap: Literal["final", "check-in"] = "final"
+    max_entries: Annotated[int, Meta(ge=1, le=1000)] = _NOT_GIVEN
+    session_cap: Literal["final", "check-in"] = _NOT_GIVEN
 
     def __post_init__(self) -> None:
         if type(self.threshold) is int:
@@ -165,11 +175,7 @@ class Config(_Section, frozen=True, kw_only=True):
         """Read a TOML file, which then becomes a protected path."""
         file = Path(os.path.expanduser(path)).absolute()
         try:
-            given = tomllib.loads(file.read_text(encoding="utf-8-sig"))
-            for name, bundle in EVERYDAY.items() if given.get("profile") == "everyday" else ():
-                if isinstance(section := given.get(name, {}), dict):
-                    given[name] = bundle | section
-            config = msgspec.convert(given, cls)
+            config = msgspec.convert(tomllib.loads(file.read_text(encoding="utf-8-sig")), cls)
         except UnicodeDecodeError:
             raise HabitusError("invalid-input", f"{path}: save the config file as UTF-8") from None
         except (OSError, ValueError, RecursionError, msgspec.ValidationError) as error:
@@ -181,9 +187,9 @@ class Config(_Section, frozen=True, kw_only=True):
 
 
 def _filled(section: _S, bundle: Mapping[str, object]) -> _S:
-    """A section that was decoded or copied is whole, so a profile adds nothing to it."""
-    named = vars(section).get("named", bundle)
-    return replace(section, **{name: value for name, value in bundle.items() if name not in named})
+    """The section, with the profile's value for each setting that was not given."""
+    stored = asdict(section)
+    return replace(section, **{name: value for name, value in bundle.items() if stored[name] is _NOT_GIVEN})
 
 
 def clamp_threshold(threshold: int) -> int:
@@ -204,6 +210,9 @@ def checked(config: Config) -> Config:
     for position, rule in enumerate(config.approvals.rules, 1):
         if problem := _problem(rule):
             raise HabitusError("invalid-input", f"config: rule {position} {problem}")
+    for tool, arguments in config.approvals.tools.items():
+        if problem := _inert(tool, arguments, config.approvals):
+            raise HabitusError("invalid-input", f"config: tools.{tool} {problem}")
     if problem := _unseen(config.approvals.protected):
         raise HabitusError("invalid-input", f"config: a protected path {problem}")
     Catalog(config.preferences.keys)
@@ -221,6 +230,23 @@ def _problem(rule: Rule) -> str | None:
     if re.search(r"[*|;&<>]", rule.command or ""):
         return 'needs the leading words of one command, such as "git push", with no wildcard or operator'
     return _unseen(given)
+
+
+def _inert(tool: str, arguments: Mapping[str, Role], approvals: ApprovalConfig) -> str | None:
+    """Why a declaration could never do what it says."""
+    if not tool or tool != tool.strip():
+        return "needs a tool's name or a glob, with no space around it"
+    for name in arguments:
+        if not all(step and step == step.strip() for step in name.split(".")) or re.search(
+            r"[\[\]]|\*\*", name
+        ):
+            return f'cannot declare {name!r}; write "q", "*" or "params.q", which also reaches into a list'
+    is_shell = tool.lower() in ("bash", "pwsh", *map(str.lower, approvals.shell_tools))
+    if is_shell and any(
+        role != "any" or re.search(r"^(command|cmd)$|[.*?]", name) for name, role in arguments.items()
+    ):
+        return 'is a shell: only an argument beside its command can be declared, by its own name and as "any"'
+    return _unseen([tool, *arguments])
 
 
 def _unseen(names: Sequence[str]) -> str | None:

@@ -1,7 +1,6 @@
 """`habitus dry-run`: plays a log through the real runtime, on a database that is thrown away."""
 
 import os
-import tomllib
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
@@ -14,7 +13,6 @@ from msgspec.structs import replace
 
 from habitus_actors.storage.address import server_url
 from habitus_actors.storage.files import SUFFIXES
-from habitus_codecs.config import EVERYDAY
 
 from .. import App, Check, Config, HabitusError, Policy, open
 from .._channel.pump import ReplayClock
@@ -131,22 +129,6 @@ async def _base_config(config_file: str | None, db: str, user: str | None) -> tu
         return replace(app.config, approvals=rules), "the host's config"
 
 
-def _everyday(base: Config, config_file: str | None) -> Config:
-    """A setting wins over the profile if the file names it, or if the host has changed it."""
-    named = (
-        tomllib.loads(Path(config_file).expanduser().read_text("utf-8-sig")).get("approvals", ())
-        if config_file
-        else ()
-    )
-    rules, defaults = base.approvals, Config().approvals
-    bundle = {
-        name: value
-        for name, value in EVERYDAY["approvals"].items()
-        if name not in named and getattr(rules, name) == getattr(defaults, name)
-    }
-    return base if base.profile else replace(base, approvals=replace(rules, **bundle))
-
-
 @click.command("dry-run")
 @click.argument("file", type=click.Path(exists=True, allow_dash=True))
 @db_option
@@ -185,7 +167,7 @@ async def dry_run(
     with progress("Reading the log") as update:
         log = call_log.read(file, user or "owner", update)
     if profile or (log.is_history and origin == _DEFAULTS):  # which is what `habitus setup` would give
-        base = _everyday(base, config_file)
+        base = replace(base, profile="everyday")
         origin = "the everyday profile" + ("" if origin == _DEFAULTS else f" over {origin}")
     rules = replace(
         base.approvals,

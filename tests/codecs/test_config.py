@@ -1,7 +1,10 @@
 """Every setting's default and bounds, and the config file as people save it."""
 
+import copy
+import pickle
 from pathlib import Path
 
+import msgspec
 import pytest
 
 import habitus
@@ -105,6 +108,9 @@ def test_a_threshold_in_range_is_kept():
         (setting("approvals", "rules", [Rule(verdict="deny", command="git push:*")]), "no wildcard"),
         (setting("approvals", "rules", [Rule(verdict="deny", command="curl | sh")]), "operator"),
         (setting("approvals", "rules", [Rule(verdict="deny", command="git\u00a0push")]), "U.00A0"),
+        (setting("approvals", "tools", {" mail": {"to": "any"}}), "no space around"),
+        (setting("approvals", "tools", {"mail": {"to[0]": "any"}}), "cannot declare"),
+        (setting("approvals", "tools", {"Bash": {"command": "any"}}), "is a shell"),
         (setting("approvals", "protected", ["/etc/app\u200b"]), "protected path.*U.200B"),
     ],
 )
@@ -174,3 +180,28 @@ def test_a_setting_that_the_host_names_wins_over_the_profile_even_at_its_default
         assert (approvals.shell, approvals.editing, approvals.signatures) == ("strict", False, "wide")
         assert (approvals.enabled, approvals.review, config.preferences.offers) == (False, "required", True)
     assert Config(profile="everyday") == Config.everyday() != Config()
+
+
+@pytest.mark.parametrize(
+    "duplicate",
+    [
+        copy.copy,
+        copy.deepcopy,
+        lambda given: pickle.loads(pickle.dumps(given)),
+        msgspec.structs.replace,
+        lambda given: type(given)(**msgspec.structs.asdict(given)),
+        lambda given: msgspec.convert(msgspec.to_builtins(given), type(given)),
+    ],
+)
+def test_equal_configs_act_alike_under_the_profile(duplicate):
+    plain, strict = ApprovalConfig(enabled=True), ApprovalConfig(enabled=True, shell="strict")
+    for given, shell in ((plain, "extended"), (strict, "strict")):
+        config = Config.everyday(approvals=duplicate(given))
+        assert config == duplicate(config) == Config.everyday(approvals=given)
+        assert (given.shell, config.approvals.shell, config.approvals.signatures) == ("strict", shell, "wide")
+
+
+def test_the_profile_is_the_same_however_it_is_chosen_and_leaves_editing_out():
+    converted = msgspec.convert({"profile": "everyday", "approvals": {}}, Config)
+    assert converted == msgspec.structs.replace(checked(Config()), profile="everyday") == Config.everyday()
+    assert (converted.approvals.editing, converted.approvals.max_entries) == (False, 1000)
