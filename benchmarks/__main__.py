@@ -4,11 +4,11 @@ import argparse
 from functools import partial
 from pathlib import Path
 
-from . import costs, growth, load, messaging, release, turns
+from . import costs, growth, load, messaging, turns
 from .harness import BARS, Bench, tracked
 
-PARTS = ("release", "turns", "messaging", "costs", "growth", "load")
-HEADLINES = PARTS[:2]
+PARTS = ("turns", "messaging", "costs", "growth", "load")
+HEADLINES = PARTS[:1]
 
 
 def main(*given: str) -> None:
@@ -22,7 +22,7 @@ def main(*given: str) -> None:
     arguments = parser.parse_args(given or None)
     repeats = 1 if arguments.tiny else arguments.repeats
     bench = Bench(arguments.tiny, repeats, arguments.commands, arguments.quick)
-    reports = release.report, turns.report, messaging.report, costs.report, growth.report
+    reports = turns.report, messaging.report, costs.report, growth.report
     parts = dict(zip(PARTS, (*reports, partial(load.report, chart=arguments.chart)), strict=True))
     with BARS:
         for name in tracked(arguments.only or (HEADLINES if bench.quick else PARTS), "parts"):

@@ -8,15 +8,16 @@ from pathlib import Path
 import pytest
 
 from benchmarks.__main__ import PARTS, main
-from benchmarks.release import FIRST_RELEASE
 
 FOLDER = Path(__file__).parents[2] / "benchmarks"
+WHERE = {"session": "s", "workspace": "/srv/shop"}
+SEED = {**WHERE, "tool": "Bash", "args": {"command": "python seed.py"}}
+READ = {**WHERE, "tool": "Bash", "args": {"command": "git status && cat seed.py | head"}}
+EDIT = {**WHERE, "tool": "Edit", "args": {"file_path": "/srv/shop/seed.py"}}
 
 
 @pytest.mark.parametrize("part", PARTS)
 def test_each_part_prints_its_table(part, tmp_path, capsys):
-    if part == "release" and subprocess.run(["git", "cat-file", "-e", FIRST_RELEASE], cwd=FOLDER).returncode:
-        pytest.skip("needs the git history")
     main("--tiny", "--only", part, "--chart", str(chart := tmp_path / "chart.png"))
     assert capsys.readouterr().out.count("\n| ") >= 3
     assert chart.exists() == (part == "load")
@@ -26,7 +27,7 @@ def test_each_part_prints_its_table(part, tmp_path, capsys):
     ("script", "rows", "figure"),
     [
         ("chat.py", [{"set": "prompts", "lang": "en", "text": "Why is the build failing today?"}], "1 of 1"),
-        ("prompts_saved.py", [{"trajectory": "a", "command": "git status"}] * 6, "50.0%"),
+        ("prompts_saved.py", [*[SEED] * 4, READ, SEED, EDIT, SEED], "33.3% (2 of 6 prompts)"),
     ],
 )
 def test_each_measurement_on_a_data_file_runs(tmp_path, script, rows, figure):

@@ -266,11 +266,11 @@ async def test_a_backup_needs_no_upgrade_and_works_beside_an_older_host(old, fir
     await assert_whole(tmp_path / "2", seen)
 
 
-@pytest.mark.parametrize("source", [1, 2])
+@pytest.mark.parametrize("source", [1, schema.VERSION])
 @pytest.mark.parametrize("target_opened", [False, True])
 async def test_either_version_is_copied_and_the_source_stays(old, postgres_url, source, target_opened):
     path, seen = old
-    if source == 2:
+    if source == schema.VERSION:
         await history.look(path)
     if target_opened:
         async with history.opened(postgres_url):
