@@ -35,9 +35,10 @@ NAMES = [
     "-",
     "{a}",
 ]
+# `a**` is left out: in a path, older versions of git let it cross folders, against their own manual.
 PIECES = [
     *NAMES[:9],
-    *["*", "*", "**", "***", "?", "??", "*.c", "a*", "*b*", "a**", "**c", "*.[bc]", "*.C"],
+    *["*", "*", "**", "***", "?", "??", "*.c", "a*", "*b*", "**c", "*.[bc]", "*.C"],
     *[
         "[ab]",
         "[!a]",
@@ -106,7 +107,8 @@ def test_a_search_is_taken_to_open_at_least_what_ripgrep_opens(project, seed):
     for start in (project, chance.choice(folders)):
         hidden = chance.random() < 0.5
         flags = ["--hidden", "--glob=!.git"] if hidden else []
-        words = ["rg", "--no-config", "--files", "-0", *flags, "--", os.path.relpath(start, project)]
+        name = "./-" if start == project / "-" else os.path.relpath(start, project)
+        words = ["rg", "--no-config", "--files", "-0", *flags, "--", name]
         listed = subprocess.run(words, cwd=project, capture_output=True, text=True, check=False).stdout
         opened = set(Search(Reach(hidden=hidden, ignores="all"), look(project)).opened(str(start)))
         found = {".git" if ".git/" in name else name for name in listed.split("\0") if name}

@@ -14,7 +14,7 @@ from .globs import picked_names, surely_skips
 from .project import Layers, Project, verdict
 
 # Search tools have their own matchers, which agree with git's on this much.
-_PORTABLE = re.compile(rb"(?:[\w .@+~$#*/-]|\[[A-Za-z0-9]+\])*")
+_PORTABLE = re.compile(rb"(?!.*\*\*\*)(?:[\w .@+~$#*/-]|\[[A-Za-z0-9]+\])*")
 _EXCEPTS_ALL = parse(b"!*")
 
 
