@@ -1,0 +1,85 @@
+"""Choose how a tool's call is read."""
+
+from collections.abc import Mapping
+from typing import cast
+
+from msgspec.structs import replace
+
+from ...call import Effect
+from ...config import ApprovalConfig
+from ..disk import Disk
+from ..records.effects import NOTHING, Access, refused
+from ..records.refusals import Refusal
+from ..records.signature import Draft, is_plain
+from .arguments import leaves, refusal_of, salvaged
+from .declarations import Declarations, Declared
+from .general import read_general
+from .intent import file_category, read_intent
+from .lookup import read_lookup
+from .table import rows_of
+from .usual import is_plain_fetch, read_files, row_for
+
+MAX_TOOL_NAME = 256
+
+_ACCESS: dict[str, Access] = {"read-only": "read", "file-edit": "write"}
+_FETCH = Declared((("url", "site"),))
+
+
+class ToolReader:
+    """Reads every call that is not a shell line, under one configuration."""
+
+    def __init__(self, config: ApprovalConfig) -> None:
+        self._config = config
+        self.declarations = Declarations(config.tools)
+
+    def read(self, tool: str, args: object, *, disk: Disk, cwd: str, effect: Effect | None = None) -> Draft:
+        """`args` may be anything. What is wrong with it becomes a refusal."""
+        flaw = refusal_of(args) if 0 < len(tool) <= MAX_TOOL_NAME else Refusal.NO_TOOL_NAME
+        if flaw:
+            draft = self._read_any(tool[:MAX_TOOL_NAME], salvaged(args), disk, cwd, effect)
+            return replace(draft, effects=draft.effects + refused(flaw))
+        given = cast(dict[str, object], args)
+        # Reading a value's words takes about as long as a look at the disk, so many values leave the loop.
+        disk.work(sum(2 for _ in leaves("", given)))
+        draft = self._read_usual(tool, given, disk, cwd) or self._read_any(tool, given, disk, cwd, effect)
+        if effect == "destructive":
+            return replace(draft, effects=draft.effects + refused(Refusal.TOOL_DESTRUCTIVE))
+        return draft
+
+    def _read_usual(self, tool: str, args: Mapping[str, object], disk: Disk, cwd: str) -> Draft | None:
+        """None if the tool is not known in this shape, or is declared, or the settings leave its kind out."""
+        args = {name: value for name, value in args.items() if value is not None}
+        row = row_for(tool, args)
+        if row is None or row.does in ("shell", "type") or self.declarations.of(tool).roles:
+            return None
+        if not (self._config.editing if row.does in ("edit", "patch") else self._config.signatures == "wide"):
+            return None
+        if row.does != "fetch":
+            return read_files(tool, row, args, disk, cwd)
+        if not is_plain_fetch(args):
+            return None
+        # A site is one entry under each of the tool's names.
+        page = {"url": args["url"]}
+        return read_general("WebFetch", page, _FETCH, "use", disk, cwd)
+
+    def _read_any(
+        self, tool: str, args: Mapping[str, object], disk: Disk, cwd: str, effect: Effect | None
+    ) -> Draft:
+        declared = self.declarations.of(tool)
+        intent = read_intent(tool, args, effect, self._config, declared=declared.by_name)
+        # The same keys go to another program next time.
+        types = args.get("chars") and any(row.does == "type" for row in rows_of(tool))
+        intent += refused(Refusal.TYPES_INTO_PROGRAM) if types else NOTHING
+        access = _ACCESS.get(file_category(tool), "use")
+        if effect == "read-only" and access != "write":
+            draft = read_lookup(tool, args, declared, disk, cwd)
+        else:
+            draft = read_general(tool, args, declared, access, disk, cwd)
+        return replace(draft, effects=intent + draft.effects)
+
+
+def names(tool: str) -> tuple[str, ...]:
+    """The words with which a skeleton of this tool begins, under any settings."""
+    own = (tool,) if is_plain(tool) else ()
+    is_fetch = any(row.does == "fetch" for row in rows_of(tool))
+    return tuple(dict.fromkeys((*own, "WebFetch"))) if is_fetch else own

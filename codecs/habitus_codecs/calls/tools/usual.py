@@ -1,0 +1,166 @@
+"""Read a call to one of the usual tools in `table.py`, as reading, editing or a fetch.
+
+Editing gives no more authority than its approvals did: the entry is named for what it releases, a change
+to the text of the project's source, and `Disk.editable` says which files those are.
+"""
+
+import os
+import re
+from collections.abc import Mapping
+
+from msgspec.structs import replace
+
+from ...call import Coverage
+from ..disk import MAGE_TAG, Disk, Reach
+from ..disk.globs import type_glob
+from ..disk.names import may_be_secret
+from ..effects.paths import touch
+from ..records.effects import INDIRECT, NOTHING, Access, Action, Effects, categorised, refused, total
+from ..records.refusals import Refusal
+from ..records.signature import Draft, pin, show
+from .paths import Path, read_path
+from .sites import site_of
+from .table import GLOB_FILTERS, PAGING, PATHS, PATTERN, TYPE_FILTERS, Tool, rows_of
+
+_GLOB_LEAVES = re.compile(r"(?:^|[{,])[/~]|\.\.|\\")
+_GLOB_PIECE = re.compile(r"(?:\{[^{}\s]*\}|[^,\s])+")
+_PATCH_HEADER = re.compile(r"\*\*\* (?:(?:Add|Update) File: (?P<path>.+)|Begin Patch|End Patch|End of File)")
+# Some tools split a patch into lines at these too, and would see headers that we do not.
+_ODD_LINE_END = re.compile(r"[\v\f\x1c-\x1e\x85\u2028\u2029]|\r(?!\n)")
+
+
+def row_for(tool: str, args: Mapping[str, object]) -> Tool | None:
+    """The row that has this name and all of these arguments."""
+    if sum(name in args for name in PATHS) > 1:
+        return None
+    inner = _inner_keys(args)
+    for row in rows_of(tool):
+        known = {*row.arguments, *PAGING, *(["command"] if row.commands else [])}
+        is_its_command = not row.commands or args.get("command") in row.commands
+        # An edit in a list of them must not name a file of its own.
+        if is_its_command and args.keys() <= {*known, *PATHS} and inner <= known:
+            return row
+    return None
+
+
+def _inner_keys(args: Mapping[str, object]) -> set[str]:
+    items = [item for value in args.values() for item in (value if isinstance(value, list) else [value])]
+    return {key for item in items if isinstance(item, dict) for key in item}
+
+
+def is_plain_fetch(args: Mapping[str, object]) -> bool:
+    """Whether it gets one page of a site. Some tools also fetch what their prompt names."""
+    has_more = any(name in PATHS or isinstance(value, dict | list) for name, value in args.items())
+    return site_of(args.get("url")) is not None and not has_more and "://" not in str(args.get("prompt"))
+
+
+def read_files(tool: str, row: Tool, args: Mapping[str, object], disk: Disk, cwd: str) -> Draft | None:
+    """None if the call does not plainly name its files."""
+    if not (texts := _named_files(row, args)):
+        return None
+    edits = row.does in ("edit", "patch")
+    access: Access = "write" if edits else "list" if row.does == "list" else "read"
+    folder = disk.find(disk.root if row.rooted else cwd)
+    texts = [_from_root(text, disk) if row.rooted else text or "." for text in texts]
+    reach = _reach(row, args)
+    paths = [read_path(disk, text, folder.path, access, reach) for text in texts]
+    globs = [str(args[name]) for name in ("pattern", "glob") if row.does == "list" and name in args]
+    effects = total(
+        [
+            categorised("file-edit" if edits else "read-only"),
+            touch(disk, folder, "list", certainty="maybe"),
+            *(path.effects for path in paths),
+            *(_listed(glob, paths[0].place.path, disk) for glob in globs),
+        ]
+    )
+    effects += Effects(actions=(Action((), tuple(place.path for place in effects.operands)),))
+    is_plain = disk.is_project and not (effects.outside or effects.indirect) and all(map(_is_literal, texts))
+    pinned = _pinned(tool, args, paths, effects, pattern_varies=is_plain and _searches_folder(row, paths))
+    if is_plain and edits and _is_editing(paths, args, disk):
+        return replace(pinned, broad="editing")
+    is_file = row.does == "list" or paths[0].place.kind != "other"
+    return (
+        replace(pinned, broad="reading")
+        if is_plain and is_file and not (edits or effects.opens_private)
+        else pinned
+    )
+
+
+def _named_files(row: Tool, args: Mapping[str, object]) -> list[str]:
+    given = [args[name] for name in PATHS if name in args]
+    if row.does == "patch":
+        return _patched(*args.values()) if len(args) == 1 and not given else []
+    if not given and row.does in ("list", "search"):
+        return ["."]
+    return [text for text in given if isinstance(text, str)]
+
+
+def _patched(patch: object) -> list[str]:
+    """The files that a patch adds or updates, or none if it may do anything else."""
+    if not isinstance(patch, str) or not patch.lstrip().startswith("*** Begin Patch"):
+        return []
+    lines = map(str.strip, patch.split("\n"))
+    headers = [_PATCH_HEADER.fullmatch(line) for line in lines if line.startswith("***")]
+    if not all(headers) or _ODD_LINE_END.search(patch):
+        return []
+    return [header["path"].strip() for header in headers if header and header["path"]]
+
+
+def _from_root(text: str, disk: Disk) -> str:
+    below = "./" + text.lstrip("/")
+    return below if disk.find(below, disk.root).kind != "missing" else text
+
+
+def _is_literal(text: str) -> bool:
+    """The agent pi takes a leading @ off a path, and makes other spaces plain ones."""
+    return not text.startswith("@") and text.isprintable()
+
+
+def _reach(row: Tool, args: Mapping[str, object]) -> Reach | None:
+    if row.reach is None:
+        return None
+    globs = [str(args[name]) for name in GLOB_FILTERS if args.get(name)]
+    # Claude Code splits a glob at spaces, and at commas outside braces. Others take it whole.
+    only = [piece for glob in globs for piece in sorted({glob, *glob.split(), *_GLOB_PIECE.findall(glob)})]
+    only += (type_glob(str(args[name])) for name in TYPE_FILTERS if args.get(name))
+    return replace(row.reach, only=tuple(glob for glob in only if not glob.startswith("!")))
+
+
+def _listed(glob: str, folder: str, disk: Disk) -> Effects:
+    """The effects of listing a glob. They are indirect if it may list anything outside the workspace."""
+    start = os.path.dirname(re.split(r"[*?\[{]", glob)[0])
+    path = read_path(disk, start or ".", folder, "list")
+    effects = path.effects + (
+        refused(Refusal.SENSITIVE) if may_be_secret("/" + glob.replace("*", "")) else NOTHING
+    )
+    if path.is_odd or not disk.inside(path.place.path) or _GLOB_LEAVES.search(glob[len(start) :].lstrip("/")):
+        return effects + INDIRECT
+    # A star may stand for a link to a folder. Tools do not follow one for `**`.
+    folders = disk.expand(os.path.dirname(glob).partition("**")[0] or ".", folder)
+    return (
+        effects if all(disk.inside(disk.find(name, folder).path) for name in folders) else effects + INDIRECT
+    )
+
+
+def _is_editing(paths: list[Path], args: Mapping[str, object], disk: Disk) -> bool:
+    places = [path.place for path in paths]
+    # With this build tag, a Go file becomes a task file.
+    makes_magefile = any(place.path.endswith(".go") for place in places) and MAGE_TAG.search(str(args))
+    return not makes_magefile and disk.editable(places)
+
+
+def _searches_folder(row: Tool, paths: list[Path]) -> bool:
+    return row.does == "search" and paths[0].place.kind == "dir"
+
+
+def _pinned(
+    tool: str, args: Mapping[str, object], paths: list[Path], effects: Effects, *, pattern_varies: bool
+) -> Draft:
+    """The call's own entry, for when no broad one covers it. A folder's search takes any pattern."""
+    free = {*PAGING, *PATTERN, *PATHS} if pattern_varies else set(PAGING)
+    kept = pin(
+        "<args>", {name: args[name] for name in args.keys() - free}, [path.place.path for path in paths]
+    )
+    if pattern_varies:
+        return Draft((show(tool), show("<text>"), kept), effects, Coverage("call", tool, varies=("text",)))
+    return Draft((show(tool), kept), effects, Coverage("call", tool))
