@@ -152,6 +152,11 @@ def test_the_profile_needs_an_action_that_is_known_to_be_harmless(args, read):
     assert read("calendar", args).never
 
 
+def test_a_bare_action_takes_its_object_from_the_tools_name(read):
+    assert read("lights", {"action": "on"}).never is read("get_account", {"action": "list"}).never is None
+    assert read("get_account", {"action": "close"}).never is Refusal.TOOL_UNKNOWN
+
+
 @pytest.mark.parametrize("mode", MODES)
 def test_a_stated_effect_overrules_the_name(mode, read):
     def call(tool, effect, **args):
@@ -235,6 +240,13 @@ def test_a_read_only_tool_is_one_entry_but_for_paths_and_addresses(first, then, 
 )
 def test_a_declaration_does_what_it_says(tools, first, then, same, mode, read):
     assert releases(*(read("mcp_find", args, tools=tools, signatures=mode) for args in (first, then))) == same
+
+
+def test_narrow_signatures_pin_a_usual_tool_and_still_say_that_it_reads(project):
+    root = str(project.root)
+    reader, disk = ToolReader(ApprovalConfig()), Disk(root, Protected([]))
+    draft = reader.read("Read", {"file_path": "README.md"}, disk=disk, cwd=root)
+    assert (draft.signature[-1].shown, draft.broad) == ("Read(file_path:<literal>)", "reading")
 
 
 def test_a_glob_leaves_the_usual_tools_as_they_are(read):

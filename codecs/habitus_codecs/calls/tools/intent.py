@@ -121,9 +121,10 @@ def _is_known_harmless(
     rows = [] if tool.lower() in SHELLS else rows_of(tool)
     usual_actions = {command for row in rows for command in row.commands}
     is_known = declared or bool(rows) or file_category(tool) != "unknown" or is_harmless(tool)
-    return is_known and all(
-        is_harmless_action(each) and not dangers_of(each) for each in actions - usual_actions
-    )
+    # A declared tool's object is taken to be harmless, like its name.
+    thing = "item" if declared else tool
+    unusual = actions - usual_actions
+    return is_known and all(is_harmless_action(each, thing) and not dangers_of(each) for each in unusual)
 
 
 def _dangers(

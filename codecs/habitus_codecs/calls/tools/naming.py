@@ -57,11 +57,11 @@ def is_harmless(name: str) -> bool:
     return bool(clauses) and all(map(_is_harmless, clauses))
 
 
-def is_harmless_action(action: str) -> bool:
-    """An action may be a bare verb such as `create`, since the tool's name gives its object."""
+def is_harmless_action(action: str, tool: str) -> bool:
+    """An action may be a bare verb such as `create` or `on`, and then the tool's name gives its object."""
     words = words_of(action)
     is_bare = bool(words) and all(word in _HARMLESS_VERBS or word in v.PARTICLES for word in words)
-    return is_bare or is_harmless(action)
+    return is_harmless(action) or (is_bare and is_harmless(f"change_{_split_server(tool)[1]}"))
 
 
 def only_looks(name: str) -> bool:
@@ -93,7 +93,9 @@ def _split_server(name: str) -> tuple[str, str]:
 
 def _clauses(name: str) -> list[list[str]]:
     words = _phrased([part for word in words_of(name) for part in _unglued(word)])
-    return [_restarted(list(clause)) for joins, clause in groupby(words, v.JOINS.__contains__) if not joins]
+    clauses = [list(clause) for joins, clause in groupby(words, v.JOINS.__contains__) if not joins]
+    # After a join the verb may have another object, as in `reset_timer_and_history`.
+    return [_restarted(clauses[0])] if len(clauses) == 1 else clauses
 
 
 def _unglued(word: str) -> tuple[str, ...]:

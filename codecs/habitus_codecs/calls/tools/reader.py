@@ -17,12 +17,11 @@ from .general import read_general
 from .intent import file_category, read_intent
 from .lookup import read_lookup
 from .table import rows_of
-from .usual import is_plain_fetch, read_files, row_for
+from .usual import FETCH, read_fetch, read_files, row_for
 
 MAX_TOOL_NAME = 256
 
 _ACCESS: dict[str, Access] = {"read-only": "read", "file-edit": "write"}
-_FETCH = Declared((("url", "site"),))
 
 
 class ToolReader:
@@ -48,19 +47,21 @@ class ToolReader:
 
     def _read_usual(self, tool: str, args: Mapping[str, object], disk: Disk, cwd: str) -> Draft | None:
         """None if the tool is not known in this shape, or is declared, or the settings leave its kind out."""
-        args = {name: value for name, value in args.items() if value is not None}
-        row = row_for(tool, args)
+        given = {name: value for name, value in args.items() if value is not None}
+        row = row_for(tool, given)
         if row is None or row.does in ("shell", "type") or self.declarations.of(tool).roles:
             return None
-        if not (self._config.editing if row.does in ("edit", "patch") else self._config.signatures == "wide"):
-            return None
-        if row.does != "fetch":
-            return read_files(tool, row, args, disk, cwd)
-        if not is_plain_fetch(args):
-            return None
-        # A site is one entry under each of the tool's names.
-        page = {"url": args["url"]}
-        return read_general("WebFetch", page, _FETCH, "use", disk, cwd)
+        is_wide = self._config.signatures == "wide"
+        if row.does == "fetch":
+            return read_fetch(given, disk, cwd) if is_wide else None
+        if row.does in ("edit", "patch"):
+            return read_files(tool, row, given, disk, cwd) if self._config.editing else None
+        draft = read_files(tool, row, given, disk, cwd)
+        if draft is None or is_wide:
+            return draft
+        # Narrow signatures have the same guards, and pin every value as they do for any tool.
+        exact = read_general(tool, args, Declared(), "read", disk, cwd)
+        return replace(draft, signature=exact.signature, coverage=exact.coverage)
 
     def _read_any(
         self, tool: str, args: Mapping[str, object], disk: Disk, cwd: str, effect: Effect | None
@@ -82,4 +83,4 @@ def names(tool: str) -> tuple[str, ...]:
     """The words with which a skeleton of this tool begins, under any settings."""
     own = (tool,) if is_plain(tool) else ()
     is_fetch = any(row.does == "fetch" for row in rows_of(tool))
-    return tuple(dict.fromkeys((*own, "WebFetch"))) if is_fetch else own
+    return tuple(dict.fromkeys((*own, FETCH))) if is_fetch else own

@@ -18,9 +18,13 @@ from ..effects.paths import touch
 from ..records.effects import INDIRECT, NOTHING, Access, Action, Effects, categorised, refused, total
 from ..records.refusals import Refusal
 from ..records.signature import Draft, pin, show
+from .declarations import Declared
+from .general import read_general
 from .paths import Path, read_path
 from .sites import site_of
 from .table import GLOB_FILTERS, PAGING, PATHS, PATTERN, TYPE_FILTERS, Tool, rows_of
+
+FETCH = "WebFetch"  # A site is one entry, with this name, whichever of the usual tools fetches from it.
 
 _GLOB_LEAVES = re.compile(r"(?:^|[{,])[/~]|\.\.|\\")
 _GLOB_PIECE = re.compile(r"(?:\{[^{}\s]*\}|[^,\s])+")
@@ -48,10 +52,13 @@ def _inner_keys(args: Mapping[str, object]) -> set[str]:
     return {key for item in items if isinstance(item, dict) for key in item}
 
 
-def is_plain_fetch(args: Mapping[str, object]) -> bool:
-    """Whether it gets one page of a site. Some tools also fetch what their prompt names."""
+def read_fetch(args: Mapping[str, object], disk: Disk, cwd: str) -> Draft | None:
+    """None unless it gets just one page of a site. Some tools also fetch what their prompt names."""
     has_more = any(name in PATHS or isinstance(value, dict | list) for name, value in args.items())
-    return site_of(args.get("url")) is not None and not has_more and "://" not in str(args.get("prompt"))
+    if has_more or site_of(args.get("url")) is None or "://" in str(args.get("prompt")):
+        return None
+    draft = read_general(FETCH, {"url": args["url"]}, Declared((("url", "site"),)), "use", disk, cwd)
+    return replace(draft, effects=draft.effects + categorised("unknown"))
 
 
 def read_files(tool: str, row: Tool, args: Mapping[str, object], disk: Disk, cwd: str) -> Draft | None:
