@@ -8,7 +8,7 @@ import pytest
 
 from habitus_codecs.call import Coverage
 from habitus_codecs.calls.assess.judgement import judge
-from habitus_codecs.calls.disk import Disk, Protected
+from habitus_codecs.calls.disk import Disk, Protected, SlowError
 from habitus_codecs.calls.records.refusals import Refusal
 from habitus_codecs.calls.tools import ToolReader, names
 from habitus_codecs.config import ApprovalConfig
@@ -247,6 +247,13 @@ def test_narrow_signatures_pin_a_usual_tool_and_still_say_that_it_reads(project)
     reader, disk = ToolReader(ApprovalConfig()), Disk(root, Protected([]))
     draft = reader.read("Read", {"file_path": "README.md"}, disk=disk, cwd=root)
     assert (draft.signature[-1].shown, draft.broad) == ("Read(file_path:<literal>)", "reading")
+
+
+@pytest.mark.parametrize("args", [{"text": "a " * 50_000}, {"numbers": [1] * 1000}])
+def test_large_arguments_are_not_read_on_the_event_loop(args, tmp_path):
+    disk = Disk(str(tmp_path), Protected([]), glance=True)
+    with pytest.raises(SlowError):
+        ToolReader(ApprovalConfig()).read("weather", args, disk=disk, cwd=str(tmp_path))
 
 
 def test_a_glob_leaves_the_usual_tools_as_they_are(read):

@@ -38,8 +38,8 @@ class ToolReader:
             draft = self._read_any(tool[:MAX_TOOL_NAME], salvaged(args), disk, cwd, effect)
             return replace(draft, effects=draft.effects + refused(flaw))
         given = cast(dict[str, object], args)
-        # Reading a value's words takes about as long as a look at the disk, so many values leave the loop.
-        disk.work(sum(2 for _ in leaves("", given)))
+        # Reading values takes time too, so many of them or a long one is no work for the event loop.
+        disk.work(sum(2 + len(str(value)) // 128 for _, value in leaves("", given)))
         draft = self._read_usual(tool, given, disk, cwd) or self._read_any(tool, given, disk, cwd, effect)
         if effect == "destructive":
             return replace(draft, effects=draft.effects + refused(Refusal.TOOL_DESTRUCTIVE))
