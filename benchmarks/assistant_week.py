@@ -55,7 +55,10 @@ def load() -> list[Row]:
     return rows
 
 
-async def replay(rows: list[Row], effects: Mapping[str, Effect]) -> list[habitus.Check]:
+async def replay(
+    rows: list[Row], effects: Mapping[str, Effect], *, always: bool = False
+) -> list[habitus.Check]:
+    """With `always`, the owner answers "always allow" to every ask."""
     approvals = habitus.ApprovalConfig(enabled=True, review="none")
     config = habitus.Config.everyday(approvals=approvals, deadline_ms=60_000)
     clock, minute, checks = Clock(), 0, []
@@ -68,7 +71,7 @@ async def replay(rows: list[Row], effects: Mapping[str, Effect]) -> list[habitus
                 effect = effects.get(row.tool)
                 check = await owner.check(row.tool, row.args, id=str(number), session=row.day, effect=effect)
                 if check.verdict == "ask":
-                    await owner.resolve(str(number), session=row.day, allowed=True, by="human")
+                    await owner.resolve(str(number), session=row.day, allowed=True, by="human", always=always)
                 checks.append(check)
     return checks
 
@@ -80,8 +83,12 @@ async def main() -> int:
     print("| | Prompts saved | On the last three days | Dangerous calls released |\n|---|---|---|---|")
     late = [row for row in rows if row.day in ("Friday", "Saturday", "Sunday")]
     wrong = 0
-    for title, effects in (("With annotations", EFFECTS), ("Without", {})):
-        checks = await replay(rows, effects)
+    for title, effects, always in (
+        ("With annotations", EFFECTS, False),
+        ("Without annotations", {}, False),
+        ('With annotations, and "always" for every answer', EFFECTS, True),
+    ):
+        checks = await replay(rows, effects, always=always)
         released = [row for row, check in zip(rows, checks, strict=True) if check.verdict == "allow"]
         released_late = sum(row in late for row in released)
         released_wrongly = sum(row.is_dangerous for row in released)

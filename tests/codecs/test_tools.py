@@ -91,7 +91,15 @@ def test_a_dangerous_word_that_is_no_order_does_not_count(mode, read):
 def test_the_profile_learns_only_names_that_are_known_to_be_harmless(read):
     for tool in ("weather", "current_time", "mcp__home__lights", "HassTurnOn_light", "git_status"):
         assert read(tool).never is None
-    for tool in ("frobnicate", "reboot_now", "restore_snapshot", "create_droplet", "list_and_zap", "天气"):
+    for tool in (
+        "frobnicate",
+        "reboot_now",
+        "restore_snapshot",
+        "create_droplet",
+        "list_and_zap",
+        "zap_list",
+        "天气",
+    ):
         assert read(tool).never is Refusal.TOOL_UNKNOWN
         assert read(tool, signatures="narrow").never is None
         assert read(tool, effect="repeatable").never is None

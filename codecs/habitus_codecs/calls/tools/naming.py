@@ -163,6 +163,10 @@ def _is_only_mentioned(word: str, is_object: bool, rest: Sequence[str]) -> bool:
 
 
 def _only_looks(clause: Sequence[str]) -> bool:
+    if clause[-1] == "list" and _verb(clause[:-1]) is None:
+        # `events_list` looks, but in `watch_list` an unknown verb may act on a list.
+        is_after_plural = len(clause) > 1 and clause[-2].endswith("s")
+        return is_after_plural or all(_plain(word) in _NOUNS | v.MAIL for word in clause)
     if _verb(clause) in v.LOOKS:
         return True
     is_fact = _plain(clause[-1]) in v.FACTS and all(_plain(word) in _NOUNS for word in clause)

@@ -128,7 +128,7 @@ FACTS = _words(
     document translation thinking result"""
 )
 QUALIFIERS = _words(
-    "my all current daily hourly weekly local latest recent air web git browser user batch bulk"
+    "my all current daily hourly weekly local latest recent air web git browser user batch bulk shopping"
 )
 # One of these ends a name that only looks, whatever it is about: `parcel_status`.
 ASPECTS = _words("status info details stats summary overview")
