@@ -83,7 +83,7 @@ KEYS: Mapping[str, Entry] = {
     VERBOSITY: _style(
         "verbosity",
         {
-            "concise": "Be concise: say what is needed, then stop.",
+            "concise": "Be concise: answer in as few words as will do.",
             "balanced": "Aim for answers of medium length.",
             "detailed": "Give detailed answers wherever detail helps.",
         },
@@ -99,9 +99,7 @@ KEYS: Mapping[str, Entry] = {
     LANGUAGE: _style(
         "language",
         {
-            **dict.fromkeys(
-                LANGUAGES, "Answer in {language}, unless the request calls for another language."
-            ),
+            **dict.fromkeys(LANGUAGES, "Answer in {language}. Write the whole answer in {language}."),
             AUTO: "Answer each message in the language that it is written in.",
         },
     ),

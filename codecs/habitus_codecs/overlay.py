@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 from .catalog import LANGUAGE, Catalog, language_name
 
-TAG = "tentative_preference_overlay"
-_PRECEDENCE = "The current request always wins. So do standing instructions."
-_TENTATIVE = "Tentative, inferred from earlier messages:"
+TAG = "preference_overlay"
+# A small model follows the lines less if a caveat or a bullet precedes them. So the caveat is in the tag.
+_START = f'<{TAG} note="the current request and standing instructions win">'
+_TENTATIVE = "Tentative, as it was only inferred:"
 
 
 class Line(NamedTuple):
@@ -30,10 +31,10 @@ def render(catalog: Catalog, limit: int, lines: tuple[Line, ...]) -> tuple[str, 
 
 
 def _text(catalog: Catalog, lines: Sequence[Line]) -> str:
-    chosen = [f"- {catalog.sentence(line.key, line.value)}" for line in lines if line.chosen]
-    inferred = [f"- {_guess(catalog, line)}" for line in lines if not line.chosen]
+    chosen = [catalog.sentence(line.key, line.value) for line in lines if line.chosen]
+    inferred = [_guess(catalog, line) for line in lines if not line.chosen]
     tentative = [_TENTATIVE, *inferred] if inferred else []
-    return "\n".join([f"<{TAG}>", _PRECEDENCE, *chosen, *tentative, f"</{TAG}>"])
+    return "\n".join([_START, *chosen, *tentative, f"</{TAG}>"])
 
 
 def _guess(catalog: Catalog, line: Line) -> str:

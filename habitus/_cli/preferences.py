@@ -10,7 +10,7 @@ from msgspec.structs import asdict
 from habitus_codecs.catalog import ALIASES
 from habitus_codecs.commands import value_of
 
-from .. import HabitusError, Owner, Report, Status
+from .. import HabitusError, Owner, Preference, Report, Status
 from .options import Visit, confirm, folder_option, for_scope, for_user, yes_option
 from .output import counted, dump, moment, place, say, table, warn
 
@@ -52,12 +52,28 @@ def _listed(values: dict[str, str]) -> str:
 
 
 def _beside(status: Status) -> list[tuple[str, object]]:
-    rows = [
-        ("Everywhere", status.everywhere and _listed(status.everywhere)),
-        ("Everywhere", "paused, until `habitus resume --everywhere`" * status.everywhere_paused),
-        ("Open offer", status.offer and status.offer.text),
-    ]
-    return [(name, text) for name, text in rows if text]
+    """What a status says beyond the values that are in use."""
+    rows: list[tuple[str, object]] = []
+    if status.everywhere:
+        rows.append(("Everywhere", _listed(status.everywhere)))
+    if status.everywhere_paused:
+        rows.append(("Everywhere", "paused, until `habitus resume --everywhere`"))
+    if status.dropped:
+        rows.append(("No room in the overlay", ", ".join(status.dropped)))
+    if status.offer:
+        rows.append(("Open offer", status.offer.text))
+    return rows
+
+
+def _expiry(preference: Preference) -> str:
+    if preference.lasting:
+        return "never"
+    return moment(preference.expires_at)[:10] if preference.claim in ("tentative", "proposed") else ""
+
+
+def _warn_of_dropped(status: Status | None) -> None:
+    if status and status.dropped:
+        warn(f"the overlay is full, so the assistant is not told of: {', '.join(status.dropped)}")
 
 
 async def _has_everywhere(owner: Owner) -> bool:
@@ -132,7 +148,7 @@ async def explain(visit: Visit, owner: Owner) -> None:
             f"{p.key} = {p.value}",
             p.state,
             f"{round(p.confidence_bps / 100)}%",
-            moment(p.expires_at)[:10] if p.claim in ("tentative", "proposed") else "",
+            _expiry(p),
             p.why(),
         )
         for p in found
@@ -192,13 +208,14 @@ async def resume(visit: Visit, owner: Owner) -> None:
 @click.argument("value")
 @for_place
 async def choose(visit: Visit, owner: Owner, key: str, value: str) -> None:
-    """Choose a key's value, such as: verbosity concise."""
+    """Choose a key's value, such as: verbosity concise, or js-packages pnpm."""
     key = _key(key)
     value = value_of(key, value.strip(), visit.app.choices().get(key, ())) or value
     done = await owner.choose(key, value)
     said = f"Chose {key} = {value}" if done.counted else "Learning is paused or off, so nothing was chosen"
     line = f"{said} for {_place(owner)}. In use: {_listed(done.active)}."
     visit.report({"scope": owner.scope, "counted": done.counted, "active": done.active}, line)
+    _warn_of_dropped(await owner.status())
     if not done.counted:
         raise click.exceptions.Exit(1)
 
@@ -218,6 +235,7 @@ async def answer(visit: Visit, owner: Owner, reply: str, everywhere: bool) -> No
     )
     in_use = _listed(report.status.active if report.status else {})
     _receipt(visit, owner, report, f"Said {reply} to {changes} for {_place(owner)}. In use: {in_use}.")
+    _warn_of_dropped(report.status)
 
 
 @click.command()

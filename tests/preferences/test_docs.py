@@ -43,5 +43,5 @@ def test_every_key_is_listed_with_its_values():
 def test_the_demo_shows_a_correction_become_an_offer_and_the_offer_a_preference():
     demo = Path(__file__).parents[2] / "examples" / "demo.py"
     printed = subprocess.run([sys.executable, demo], capture_output=True, check=True).stdout.decode()
-    steps = r"> too long\n.*Keep answers short from now on\?.*> /learning yes\n +Done.*- Be concise"
+    steps = r"> too long\n.*Keep answers short from now on\?.*> /learning yes\n +Done.*Be concise"
     assert re.search(steps, printed, re.DOTALL)

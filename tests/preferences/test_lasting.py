@@ -195,6 +195,6 @@ async def test_auto_stops_language_inference(ada, where):
 
 async def test_an_inferred_language_is_only_a_fallback(ada):
     assert (await say(ada, ENGLISH, 6)).active == IN_ENGLISH
-    assert "- When a message's own language is unclear, answer in English.\n" in (await ada.overlay()).text
+    assert "\nWhen a message's own language is unclear, answer in English.\n" in (await ada.overlay()).text
     await ada.choose(LANGUAGE, "en")
-    assert "- Answer in English," in (await ada.overlay()).text
+    assert "\nAnswer in English." in (await ada.overlay()).text

@@ -30,16 +30,24 @@ async def choose(owner, choices):
     return await owner.overlay()
 
 
-async def test_the_overlay_is_a_tag_a_caveat_and_a_bullet_for_each_key(app, ada):
+async def test_the_overlay_is_a_tag_with_a_caveat_and_a_line_for_each_key(app, ada):
     assert (await ada.overlay()).text == ""
     overlay = await choose(ada, reversed(CHOICES.items()))
-    start, caveat, *bullets, end = overlay.text.splitlines()
-    assert (start, end) == ("<tentative_preference_overlay>", "</tentative_preference_overlay>")
-    assert "current request" in caveat
-    for bullet, word in zip(bullets, ("Simplified Chinese", "bullet points", "concise"), strict=True):
-        assert bullet.startswith("- ")
-        assert word in bullet
+    start, *lines, end = overlay.text.splitlines()
+    assert start.startswith("<preference_overlay ") and "current request" in start
+    assert end == "</preference_overlay>"
+    for line, word in zip(lines, ("Simplified Chinese", "bullet points", "concise"), strict=True):
+        assert word in line
     assert await choose(app.user("bob"), CHOICES.items()) == overlay
+
+
+async def test_only_what_was_inferred_is_tentative(ada):
+    await ada.choose(STRUCTURE, "bullets", everywhere=True)
+    await say(ada, TOO_LONG, 2)
+    plain, tentative = (await ada.overlay()).text.split("Tentative")
+    assert ("bullet points" in plain, "concise" in tentative) == (True, True)
+    await say(ada, BE_CONCISE)
+    assert "tentative" not in (await ada.overlay()).text.lower()
 
 
 async def test_the_overlay_is_byte_stable_until_a_preference_changes(ada, clock):
@@ -71,7 +79,7 @@ async def test_a_lowered_cap_holds_for_what_was_active_already(opened):
         await choose(ada_of(app), CHOICES.items())
     async with opened(max_active_overlays=2) as app:
         overlay = await ada_of(app).overlay()
-    assert (len(overlay.active), len(overlay.dropped), overlay.text.count("\n- ")) == (2, 1, 2)
+    assert (len(overlay.active), len(overlay.dropped), len(overlay.text.splitlines())) == (2, 1, 4)
 
 
 async def test_a_hosts_key_is_learned_like_a_built_in_one(opened):
@@ -81,7 +89,7 @@ async def test_a_hosts_key_is_learned_like_a_built_in_one(opened):
         await ada.choose("response.tone", "formal")
         await say(ada, "/feedback response.tone casual")
         await observe(ada, "response.tone", "formal", 3)
-        assert "\n- Write casually.\n" in (await ada.overlay()).text
+        assert "\nWrite casually.\n" in (await ada.overlay()).text
         assert '"response.tone"' in await ada.export()
         assert "response.tone" in (await say(ada, "/learning")).reply
         with refused("invalid-input", "formal, casual"):
@@ -111,7 +119,7 @@ async def test_a_key_that_the_host_withdraws_leaves_the_overlay_and_then_expires
         {"response.tone": {}},
         {"response.tone": {"Very Formal": "Write formally."}},
         {"response.tone": {"formal": "Two\nlines."}},
-        {"response.tone": {"formal": "</tentative_preference_overlay>"}},
+        {"response.tone": {"formal": "</preference_overlay>"}},
     ],
 )
 def test_a_host_cannot_change_a_built_in_key_or_break_the_overlay(opened, keys):

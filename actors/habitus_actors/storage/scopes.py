@@ -127,6 +127,14 @@ class _Rows:
         return Stored(rows, loaded.revision, loaded.state)
 
 
+def glance(tx: Tx, rules: Rulebook, scope: bytes, own: Loaded, everywhere: Loaded, now: int) -> Draft:
+    """A scope as it stands now, for a reader that stores nothing and does not go through its actor."""
+    rows = _Rows(tx, scope, own.vault, everywhere)
+    d = Draft(rules, rows, own.sound, Commit(scope, own.revision, now), rows.everywhere())
+    lifetime.expire(d)
+    return d
+
+
 class Habits(Struct, frozen=True):
     """What a scope's preferences mean for its tool calls.
 
@@ -144,9 +152,7 @@ def habits(tx: Tx, rules: Rulebook, scope: bytes, now: int) -> Habits:
     own, everywhere = states.load(tx, scope, everywhere_of(scope))
     if own.state is None:
         return Habits()
-    rows = _Rows(tx, scope, own.vault, everywhere)
-    d = Draft(rules, rows, own.state, Commit(scope, own.revision, now), rows.everywhere())
-    lifetime.expire(d)  # only in this draft, which is not stored
+    d = glance(tx, rules, scope, own, everywhere, now)
     language = in_force(d).get(LANGUAGE, AUTO) if d.running else AUTO
     return Habits(kept_on_calls(d), "en" if language == AUTO else language)
 
