@@ -135,6 +135,13 @@ class Respond(Question[Report], frozen=True):
     stamp: Stamp | None = None
 
 
+class Inherit(Question[None], frozen=True):
+    """Take over the explicit choices of another scope, each as its key, its value and when it was made."""
+
+    names: Scope
+    choices: tuple[tuple[str, str, int], ...]
+
+
 class Rotate(Question[int], frozen=True):
     lineage: bytes
     principal: bytes = b""

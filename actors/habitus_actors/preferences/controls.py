@@ -8,7 +8,7 @@
 from msgspec.structs import replace
 
 from habitus_codecs.errors import HabitusError
-from habitus_codecs.messages import Control, Look, Respond, Rotate, Stamp
+from habitus_codecs.messages import Control, Inherit, Look, Respond, Rotate, Stamp
 from habitus_codecs.reports import Report
 from habitus_codecs.signals import explicit
 
@@ -141,6 +141,15 @@ def _answer(d: Draft, message: Respond, changes: tuple[Change, ...], position: P
             choices.withdraw_everywhere(d, change.key, change.value)
     evidence.settle(d)
     return True
+
+
+def inherit(d: Draft, message: Inherit) -> None:
+    """What the owner has said here stands: a choice of their own for that key, or a later forget."""
+    fence.claim(d, None)
+    for key, value, at in message.choices:
+        topic = d.state.topics.get(key)
+        if not (topic and topic.explicit) and at > d.state.fence.forgotten_at:
+            evidence.record(d, message.names, explicit(key, value), fence.admit(d, None), d.now)
 
 
 def rotate(d: Draft, message: Rotate) -> int:

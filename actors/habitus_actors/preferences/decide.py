@@ -32,6 +32,7 @@ _HANDLERS: dict[type[m.Message], Callable[[Draft, Any], object]] = {
     m.Look: controls.look,
     m.Control: controls.control,
     m.Respond: controls.respond,
+    m.Inherit: controls.inherit,
     m.Rotate: controls.rotate,
     m.Inspect: operations.inspect,
     m.Activate: operations.activate,
