@@ -23,6 +23,7 @@ Standing = Literal[
     "changed",
     "outdated",
     "overruled",
+    "no-reviewer",
     "off",
 ]
 
@@ -97,7 +98,8 @@ class LearnedEntry(Struct, frozen=True, rename="camel", omit_defaults=True):
         standing: What would happen to its calls now. `learned` and `always-allow` release, and `partly`
             does so only with an earlier text of its script. `one-more` needs one yes. `changed` runs a
             definition or a project that has changed since. `outdated` was made by an earlier version or under
-            other settings. `overruled` meets a rule first. With `off`, learning is off or paused.
+            other settings. `overruled` meets a rule first. With `off`, learning is off or paused. Only
+            `Approvals.current` gives `changed`, `overruled` and `no-reviewer`.
         ends_at: When it expires if nothing renews it. "Always ask" has no end.
         coverage: What it releases. An entry has none until a call has met it in this version.
         runs: A digest of the definition that it ran when it was confirmed.
@@ -132,11 +134,12 @@ class AuditRecord(Struct, frozen=True):
     Attributes:
         kind: `learned-allow`, `learning-cap-reached`, `learning-revoked`, `always-allow`, `always-ask`, or
             SOURCE-allow or SOURCE-deny. A change of the user's own settings is `learning-on`, `learning-off`
-            or `learning-threshold`.
+            or `learning-threshold`, and a control is `learning-pause`, `learning-resume` or
+            `learning-forget`. `habit-deny` is a call that was sent back.
         reviewed: For a learned allow, whether a reviewer passed it.
         threshold: For `learning-threshold`, the new one.
         category: The kind of call, which is known even where it has no skeleton.
-        call: A digest of the id of the call or the command.
+        call: A digest of the id of the call or the command, or of the scope of a control.
         counted: For a human's allow, whether it was a confirmation.
     """
 
@@ -177,6 +180,7 @@ class Judge(Struct, frozen=True):
     doubt: str = ""  # why a human must answer, whatever was learned
     # If its shell keeps its directory: a digest of the one that the host gave, or empty if it gave none.
     shell_at: bytes | None = None
+    minds_refusals: bool = False  # for a screening: ask about what the owner has lately refused
 
     @property
     def workspace(self) -> str:

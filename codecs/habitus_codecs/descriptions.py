@@ -64,6 +64,9 @@ def covers(coverage: Coverage, language: str, *, always: bool = False) -> str:
 def name(entry: LearnedEntry | AuditRecord, language: str) -> str:
     """A short name that tells it from its neighbours."""
     coverage = entry.coverage
+    if isinstance(entry, AuditRecord) and entry.category and (entry.category == "protected" or not entry.key):
+        kind = say_from("approvals", "category", entry.category, language)
+        return _frame("kind", language, kind=kind, name=entry.skeleton) if entry.skeleton else kind
     if coverage is None:
         return f"`{entry.skeleton}`" if entry.skeleton else say_from("approvals", "what", "unnamed", language)
     if coverage.what in ("reading", "history", "github", "editing"):
@@ -102,7 +105,7 @@ def listing(
     """Chat's lines on the entries of one project, those that release first. Others are only counted."""
     entries = [entry for entry in entries if entry.count or entry.standing == "always-ask"]
     here = [entry for entry in entries if entry.workspace in (*workspaces, "")]
-    here.sort(key=lambda entry: (entry.standing not in RELEASING, entry.standing == "counting"))
+    here.sort(key=lambda entry: (entry.count < threshold, entry.standing not in RELEASING))
     counting = sum(entry.standing != "always-ask" and entry.count < threshold for entry in here)
     learned = sum(entry.count >= threshold for entry in here)
     lines = [reply("here", language, learned=learned, counting=counting)] if here else []

@@ -21,9 +21,11 @@ from habitus_codecs.approvals import (
     DayCount,
     Judge,
     LearnedEntry,
+    Standing,
 )
-from habitus_codecs.call import Effect
+from habitus_codecs.call import Effect, Part
 from habitus_codecs.config import DAY, MINUTE, clamp_threshold
+from habitus_codecs.descriptions import RELEASING
 from habitus_codecs.errors import HabitusError
 
 from .._link.link import Seat
@@ -57,6 +59,16 @@ class Controls:
         await self._settled()
         return await self._entries()
 
+    async def current(self, entries: Sequence[LearnedEntry]) -> Sequence[LearnedEntry]:
+        """These entries, each with its `standing` as the rules and its project's files make it now.
+
+        It looks at the disk for each one that releases, so give it those that you are about to show.
+        """
+        await self._seat.allow("manage", "approval:list")
+        return [
+            replace(e, standing=await self._standing(e)) if e.standing in RELEASING else e for e in entries
+        ]
+
     async def find(
         self, named: str | dict[str, object], *, tool: str = "bash", cwd: Cwd = None
     ) -> Sequence[LearnedEntry]:
@@ -89,7 +101,10 @@ class Controls:
         await self._amend("always-ask", keys=(key,))
 
     async def audit(self, limit: int = 100, *, settings: bool = False) -> Sequence[AuditRecord]:
-        """Newest first. The latest 1,000 are kept, for 90 days. `settings` adds changes of the user's own."""
+        """Newest first. The latest 1,000 are kept, for 90 days.
+
+        `settings` adds changes of the user's own settings, and their pauses, resumes and forgets.
+        """
         await self._seat.allow("manage", "approval:audit")
         limit, settings = identity.whole(limit, "limit"), identity.flag(settings, "settings")
         return await self._link.store(ledger_reports.Audit(self._seat.user, limit, settings))
@@ -158,6 +173,22 @@ class Controls:
             list[AuditRecord], await link.outcome(await seat.hand_over("manage", "approval:revoke", m))
         )
 
+    async def _standing(self, entry: LearnedEntry) -> Standing:
+        """No argument is stored, so this imagines the plainest call that has the entry's name."""
+        if self._config.review == "required" and not self._desk.host_reviews:
+            return "no-reviewer"
+        there = Seat(self._link, self._seat.subject, replace(self._seat.names, workspace=entry.workspace))
+        m = await Controls(there, self._desk)._imagine(*_plainest_call(entry), None)
+        if m.call.verdict in ("deny", "ask"):
+            return "overruled"
+        if len(m.call.parts) != 1 or not _runs_the_same(entry, part := m.call.parts[0]):
+            return entry.standing
+        m = replace(m, call=replace(m.call, parts=(replace(part, key=entry.key),)))
+        check = await self._link.store(ledger.Explaining(self._config, self._link.rules, m))
+        if not check.parts[0].learned:
+            return "changed"
+        return "learned" if entry.standing == "partly" else entry.standing
+
     def _choosing(self) -> ledger.Choosing:
         return ledger.Choosing(self._config, self._seat.user, self._seat.names.user, self._link.now())
 
@@ -179,6 +210,29 @@ class Controls:
         return await self._link.store(
             ledger_reports.Entries(self._config, seat.user, self._link.now(), *scopes)
         )
+
+
+def _plainest_call(entry: LearnedEntry) -> tuple[str, dict[str, object]]:
+    if entry.kind == "reading":
+        return "bash", {"command": "ls"}
+    if entry.coverage is None:
+        name = max(names_in(entry.skeleton), key=len, default="")
+    else:
+        name = entry.coverage.name
+    if not entry.kind.startswith("shell"):
+        return name or "edit", {}
+    places = [value for label, value in (entry.coverage.shown if entry.coverage else ()) if label != "host"]
+    return entry.kind.removeprefix("shell-"), {"command": " ".join([name, *places])}
+
+
+def _runs_the_same(entry: LearnedEntry, part: Part) -> bool:
+    """Whether the part's definition and project are those that the entry's own calls would meet."""
+    if part.key == entry.key:
+        return True
+    ours, theirs = entry.coverage, part.coverage
+    if ours is None or theirs is None or "folder" in ours.only or bool(entry.runs) != bool(part.runs):
+        return False
+    return (ours.what, ours.name) == (theirs.what, theirs.name) and not part.never
 
 
 def _is_named(entry: LearnedEntry, typed: str) -> bool:

@@ -56,18 +56,22 @@ class Approvals(Controls):
         cwd: Cwd = None,
         persistent_shell: bool = False,
         effect: Effect | None = None,
+        unattended: bool = False,
     ) -> Check | None:
         """Look at a call that the host would run without asking. None means that nothing speaks against it.
 
         Deny rules and hard denies give a deny, "always ask" gives a forced ask, and a working habit either.
         It releases nothing and records no call. It needs no grant, since it can only tighten.
+
+        Set `unattended` where a model answers prompts for the owner. Then a call that the owner refused in
+        the last 30 days, or that would change Habitus's own settings, is a forced ask too.
         """
         asked = Asked(tool, args, secrets.token_hex(16), session, cwd, "", False, persistent_shell, effect)
         m, check = await self._calls.message(asked), None
         if m.call.verdict == "deny":
             return Check("deny", m.call.reason, m.call.risk, m.call.category, m.call.skeleton, m.call.key)
         try:
-            check = await self._link.screen(m)
+            check = await self._link.screen(replace(m, minds_refusals=unattended))
         except HabitusError as error:
             await self._link.degrade("screen", error)
         if m.moves_shell and not (check and check.verdict == "deny"):

@@ -108,7 +108,7 @@ def approvals() -> None:
 @folder_option("--workspace", "Only this workspace.")
 async def list_(visit: Visit, workspace: str | None) -> None:
     """List the entries, newest first."""
-    entries = _within(await visit.owner.approvals.entries(), workspace)
+    entries = await visit.owner.approvals.current(_within(await visit.owner.approvals.entries(), workspace))
     if visit.as_json:
         return dump(entries)
     own = await visit.owner.approvals.settings()

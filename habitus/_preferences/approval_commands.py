@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from habitus_codecs import descriptions
 from habitus_codecs.approvals import AuditRecord
 from habitus_codecs.commands import ApprovalCommand
-from habitus_codecs.descriptions import SHORT_KEY, names, reply
+from habitus_codecs.descriptions import MAX_LISTED, RELEASING, SHORT_KEY, names, reply
 from habitus_codecs.errors import HabitusError
 
 from .._approvals.handle import Approvals
@@ -60,7 +60,10 @@ async def listing(approvals: Approvals, language: str) -> list[str]:
         if error.code != "policy-denied":
             raise
         return []
-    return descriptions.listing(entries, await approvals._workspaces(), threshold, language)
+    workspaces = await approvals._workspaces()
+    shown = [e for e in entries if e.workspace in workspaces and e.standing in RELEASING][:MAX_LISTED]
+    current = {entry.key: entry for entry in await approvals.current(shown)}
+    return descriptions.listing([current.get(e.key, e) for e in entries], workspaces, threshold, language)
 
 
 async def was_just_approved(approvals: Approvals) -> bool:

@@ -1,11 +1,15 @@
 """Sends a control, whether it came from a method, a command or the Host."""
 
+from contextlib import suppress
 from typing import cast
 
 from msgspec.structs import replace
 
 from habitus_actors.preferences.decide import Outcome
+from habitus_actors.storage.ledger import Auditing
 from habitus_actors.storage.pending import Pause
+from habitus_codecs.approvals import AuditRecord
+from habitus_codecs.errors import HabitusError
 from habitus_codecs.messages import Control, Look, Respond
 from habitus_codecs.reports import Report
 
@@ -14,16 +18,26 @@ from .everywhere import seat_everywhere
 
 
 async def control(seat: Seat, message: Control) -> Outcome[Report]:
+    outcome = await _send(seat, message)
+    done = outcome.result
+    if message.action in ("pause", "resume", "forget") and done.applied and not done.replayed:
+        with suppress(HabitusError):  # it has taken effect, so its caller must not hear otherwise
+            await seat.link.store(
+                Auditing(seat.id, AuditRecord(seat.link.now(), f"learning-{message.action}"))
+            )
+    if message.action == "forget" and done.applied:
+        return replace(outcome, result=await purged(seat.link, done))
+    return outcome
+
+
+async def _send(seat: Seat, message: Control) -> Outcome[Report]:
     if message.action == "pause":  # it stops releases too, so it must hold even if the store is locked
         held = await seat.hand_over("control", "learning:pause", Pause(seat.id, message))
         return cast(Outcome[Report], await seat.link.outcome(held))
     await seat.allow("control", f"learning:{message.action}")
     if message.action == "resume":  # or a pause that still waits would undo it
         await seat.link.settle(seat.user, control=True)
-    outcome = await seat.ask(replace(message, now=seat.link.now()), control=True)  # the policy may be slow
-    if message.action == "forget" and outcome.result.applied:
-        return replace(outcome, result=await purged(seat.link, outcome.result))
-    return outcome
+    return await seat.ask(replace(message, now=seat.link.now()), control=True)  # the policy may be slow
 
 
 async def respond(seat: Seat, message: Respond) -> Outcome[Report]:

@@ -42,6 +42,23 @@ class Agent:
             assert await self.verdict(call) == "ask"
             assert await self.resolve()
 
+    async def deny(self, call="make docs", **options):
+        await self.check(call, direct=True)
+        return await self.approvals.resolve(
+            self.id, session=self.session, allowed=False, by="human", **options
+        )
+
+    async def screen(self, call="make docs", **options):
+        """The verdict on a call that the host would not ask about, or None."""
+        check = await self.approvals.screen(*self._call(call, None), session=self.session, **options)
+        return check and check.verdict
+
+    async def say(self, text, id=None):
+        return (await self.owner.begin_turn(text, id=id or f"message-{next(_ids)}")).reply
+
+    async def standings(self):
+        return [entry.standing for entry in await self.approvals.current(await self.approvals.entries())]
+
     async def counts(self):
         return {entry.skeleton: entry.count for entry in await self.approvals.entries()}
 

@@ -3,6 +3,7 @@ from contextlib import asynccontextmanager
 import pytest
 
 from tests.approvals.agent import Agent
+from tests.approvals.project import coder, project, working  # noqa: F401
 
 
 @pytest.fixture

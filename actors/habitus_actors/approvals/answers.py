@@ -17,7 +17,7 @@ from habitus_codecs.config import ApprovalConfig
 
 from . import entries
 from .amendments import allow_always, ask_always, may_allow_always
-from .kin import joined, keys_of_kin
+from .kin import joined, keys_of_kin, traces
 from .state import Entry, Facts, Pin, Session, Writes
 
 _MAX_OTHERS = 64
@@ -44,6 +44,8 @@ def resolve(config: ApprovalConfig, facts: Facts, m: Resolve) -> tuple[Resolutio
         writes = _confirm(config, facts, pin, m)
     elif m.denies:
         writes = _deny(config, facts, pin, m)
+    if is_first and m.confirms:
+        writes = replace(writes, forgiven=traces(pin.deniable, pin.kin))
     always = bool(writes.audit)
     answered = replace(
         pin,
@@ -81,12 +83,14 @@ def _deny(config: ApprovalConfig, facts: Facts, pin: Pin, m: Resolve) -> Writes:
     keys = facts.entries.keys() if m.blind and not pin.at else pin.deniable
     bystanders = entries.bystanders(entries.settings(config, facts.choice).threshold, facts, pin, m.now)
     writes = reset_writes(facts, m.user, keys, pin.kin, m.now, () if m.blind else bystanders)
+    suspects = [key for key in pin.deniable if key not in bystanders]
+    writes = replace(writes, refused=traces(suspects, pin.kin) if m.by == "human" else ())
     if not (m.always and m.by == "human"):
         return writes
     marked = ask_always(config, facts, pin, m)
     changed = {entry.key: entry for entry in (*writes.entries, *marked.entries)}
     drop = tuple([key for key in writes.drop if key not in changed])
-    return replace(marked, entries=tuple(changed.values()), drop=drop)
+    return replace(marked, entries=tuple(changed.values()), drop=drop, refused=writes.refused)
 
 
 def reset_writes(

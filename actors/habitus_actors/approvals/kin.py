@@ -33,6 +33,11 @@ def deniable(call: Call) -> tuple[str, ...]:
     return tuple([key for key in parts if parts[key].kind != "reading" or len(call.parts) == 1])
 
 
+def traces(keys: Iterable[str], kin: Kin) -> tuple[str, ...]:
+    """What a refusal is remembered by: a call's keys, and the names of its commands that have none."""
+    return (*keys, *[name.hex() for name in kin.unsigned])
+
+
 def names_in(skeleton: str) -> set[str]:
     """Every name that it answers to: `git push <remote>` answers to `git` and to `git push`."""
     names: set[str] = set()
@@ -44,11 +49,12 @@ def names_in(skeleton: str) -> set[str]:
 
 def kin_of_call(m: Judge) -> Kin:
     call = m.call
-    if call.category == "protected":  # it was refused for the file that it names, which no entry covers
-        return Kin()
     names = {name.casefold() for name in call.names}
     unsigned: set[str] = set()
-    if not call.parts or not all(part.key for part in call.parts):
+    if call.category == "protected":
+        # No entry covers the file that it names, so `cat .env` is kin only to another `cat` of a secret.
+        names = unsigned = {f"<protected> {name}" for name in names}
+    elif not call.parts or not all(part.key for part in call.parts):
         unsigned = names.difference(*[names_in(part.skeleton) for part in call.parts if part.key])
     workspaces = {m.workspace, m.names.workspace}
     return Kin(_digests(m.user, workspaces, names), m.reader, _digests(m.user, workspaces, unsigned))

@@ -15,6 +15,7 @@ from msgspec.structs import replace
 from habitus_codecs.approvals import Check, Judge
 from habitus_codecs.call import Call, Work
 from habitus_codecs.catalog import Catalog
+from habitus_codecs.config import DAY
 from habitus_codecs.descriptions import reason
 
 from .kin import are_kin, kin_of_call
@@ -24,6 +25,7 @@ _MANAGERS = {
     "tools.js_packages": {"npm", "pnpm", "yarn", "bun"},
     "tools.python_packages": {"uv", "pip", "poetry"},
 }
+REFUSAL_MEMORY = 30 * DAY
 _MAX_SENT_BACK = 32
 _CATALOG = Catalog({})
 
@@ -45,7 +47,18 @@ def objection(facts: Facts, m: Judge) -> tuple[Objection | None, Session]:
     found, session = _against_habits(facts, m.call) if facts.habits else (None, facts.session)
     if found is None and is_marked_always_ask(facts, m):
         found = Objection("always-ask", "ask", reason("always-ask", facts.language))
+    if found is None and m.minds_refusals:
+        found = _against_unattended(facts, m)
     return found, session
+
+
+def _against_unattended(facts: Facts, m: Judge) -> Objection | None:
+    """Where a model answers for the owner, it must not undo their No, nor reach Habitus's own settings."""
+    if m.call.category == "harness-internal":
+        return Objection("always-ask", "ask", reason("own-settings", facts.language))
+    if facts.refused_at is not None and m.now - facts.refused_at <= REFUSAL_MEMORY:
+        return Objection("always-ask", "ask", reason("refused", facts.language))
+    return None
 
 
 def is_marked_always_ask(facts: Facts, m: Judge) -> bool:

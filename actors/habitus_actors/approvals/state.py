@@ -101,6 +101,7 @@ class Facts(Struct, frozen=True):
     paused: bool = False
     habits: dict[str, str] = field(default_factory=dict)  # the working habits that the owner has chosen
     language: str = "en"
+    refused_at: int | None = None  # when the owner last refused this call, if that was looked up
 
 
 class Writes(Struct, frozen=True):
@@ -110,6 +111,8 @@ class Writes(Struct, frozen=True):
     drop: tuple[str, ...] = ()  # the keys of entries to delete
     audit: tuple[AuditRecord, ...] = ()
     choice: Choice | None = None
+    refused: tuple[str, ...] = ()  # the traces to leave of a call that the owner refused
+    forgiven: tuple[str, ...] = ()  # the traces to remove, since they have now allowed it
 
     @property
     def touched(self) -> set[str]:

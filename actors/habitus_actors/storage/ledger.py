@@ -18,11 +18,13 @@ from habitus_codecs.approvals import (
 )
 from habitus_codecs.config import ApprovalConfig
 from habitus_codecs.errors import HabitusError
+from habitus_codecs.identity import USER_BYTES
 
 from ..approvals.amendments import amend
 from ..approvals.answers import resolve, store_ask
 from ..approvals.entries import evictions, settings
 from ..approvals.judge import Judgment, judge, screen
+from ..approvals.kin import deniable, kin_of_call, traces
 from ..approvals.state import Behind, Choice, Detour, Facts, Pin, Writes
 from ..preferences.draft import Rulebook
 from . import ledger_rows as rows
@@ -59,6 +61,9 @@ def _facts_of_call(tx: Tx, vault: Vault, rules: Rulebook, m: Judge) -> Facts:
     paused = rows.is_paused(rows.paused_scopes(tx, m.user), m.scopes, (m.names.workspace, m.workspace))
     chosen = habits(tx, rules, m.scopes[0], m.now)
     found = rows.entries(tx, vault, keys)
+    if m.minds_refusals:
+        refused_at = rows.refused_at(tx, vault, traces(deniable(m.call), kin_of_call(m)))
+        facts = replace(facts, refused_at=refused_at)
     return replace(
         facts, entries=found, paused=paused, habits={} if paused else chosen.kept, language=chosen.language
     )
@@ -240,6 +245,19 @@ class Moving(Op[None], frozen=True):
         m, vault = self.message, vaults.made(tx, self.message.user)
         session = replace(rows.facts(tx, vault, m.session, m.session).session, adrift=True, left=m.left)
         rows.write(tx, vault, m.session, m.session, m.now, Writes(session=session))
+
+
+class Auditing(Op[None], frozen=True):
+    """Record a control. The record names no workspace, since a forget must leave none."""
+
+    scope: bytes
+    record: AuditRecord
+
+    def user(self) -> bytes:
+        return self.scope[:USER_BYTES]
+
+    def run(self, tx: Tx) -> None:
+        rows.put_audit(tx, vaults.made(tx, self.user()), replace(self.record, call=self.scope.hex()))
 
 
 class Choosing(Op[ApprovalSettings], frozen=True):

@@ -4,17 +4,21 @@ from collections import Counter
 from collections.abc import Callable
 from itertools import islice
 
+from msgspec.structs import replace
+
 from habitus_codecs.approvals import ApprovalSettings, AuditRecord, DayCount, LearnedEntry
 from habitus_codecs.config import DAY, ApprovalConfig
 
 from ..approvals.entries import kept_until, settings
 from ..approvals.listing import listed
 from ..approvals.state import Pin
+from ..preferences.state import everywhere_of
 from . import ledger_rows as rows
-from . import vaults
+from . import states, vaults
 from .store import Read, Tx
 
-_SETTINGS = ("learning-on", "learning-off", "learning-threshold")
+_CONTROLS = ("learning-pause", "learning-resume", "learning-forget")
+_SETTINGS = (*_CONTROLS, "learning-on", "learning-off", "learning-threshold")
 _ANSWERED_OR_RELEASED = ("human-allow", "human-deny", "learned-allow")
 
 
@@ -47,7 +51,19 @@ class Audit(Read[list[AuditRecord]], frozen=True):
     def run(self, tx: Tx) -> list[AuditRecord]:
         records = rows.audit(tx, vaults.of(tx, self.owner))
         shown = (record for record in records if self.settings or record.kind not in _SETTINGS)
-        return list(islice(shown, min(self.limit, rows.MAX_AUDIT)))
+        return [_with_workspace(tx, record) for record in islice(shown, min(self.limit, rows.MAX_AUDIT))]
+
+
+def _with_workspace(tx: Tx, record: AuditRecord) -> AuditRecord:
+    """A control is shown with its workspace for as long as the scope itself has that name."""
+    if record.kind not in _CONTROLS:
+        return record
+    scope = bytes.fromhex(record.call)
+    [loaded] = states.load(tx, scope)
+    names = loaded.state.names if loaded.state else None
+    return replace(
+        record, workspace="*" if scope == everywhere_of(scope) else names.workspace if names else None
+    )
 
 
 class LastCall(Read[AuditRecord | None], frozen=True):

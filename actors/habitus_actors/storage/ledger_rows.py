@@ -1,6 +1,8 @@
 """Reads and writes the rows of confirmation learning. A damaged row releases nothing."""
 
+import hashlib
 from collections.abc import Collection, Iterator, Sequence
+from typing import cast
 
 from habitus_codecs.approvals import AuditRecord
 from habitus_codecs.identity import USER_BYTES
@@ -98,6 +100,25 @@ def write(tx: Tx, vault: Vault, session: bytes, id: bytes, now: int, writes: Wri
         put_audit(tx, vault, record)
     if writes.choice:
         put_choice(tx, vault, writes.choice)
+    for trace in _traces(vault, writes.refused):
+        tx.run(
+            f"INSERT INTO pins (vault, id, at, body) VALUES (?, ?, ?, ?) {_REPLACE}",
+            *(vault.alias, trace, now, vault.seal(Pin(denied=True))),
+        )
+    if forgiven := _traces(vault, writes.forgiven):
+        tx.run(f"DELETE FROM pins WHERE vault = ? AND id IN ({marks(forgiven)})", vault.alias, *forgiven)
+
+
+def refused_at(tx: Tx, vault: Vault, traces: Sequence[str]) -> int | None:
+    if not (ids := _traces(vault, traces)):
+        return None
+    [(at,)] = tx.rows(f"SELECT max(at) FROM pins WHERE vault = ? AND id IN ({marks(ids)})", vault.alias, *ids)
+    return cast(int | None, at)
+
+
+def _traces(vault: Vault, traces: Sequence[str]) -> list[bytes]:
+    """A refusal is kept like the record of a call, under an id that is made from the call itself."""
+    return [vault.hide(hashlib.blake2b(trace.encode(), digest_size=12).digest()) for trace in traces]
 
 
 def _put_entry(tx: Tx, vault: Vault, entry: Entry) -> None:
