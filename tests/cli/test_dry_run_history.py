@@ -106,14 +106,16 @@ def test_codex_asks_when_a_call_leaves_its_sandbox(play):
     )
 
 
-def test_a_patch_that_codex_gets_as_a_command_is_an_edit(play):
+def test_a_patch_that_codex_gets_as_a_command_is_an_edit(cli, save, tmp_path):
     records = opening("on-request")
     records[1]["payload"]["sandbox_policy"] = {"type": "read-only"}
     for name in "abcd":
         records += codex(
             cmd=f"apply_patch <<'EOF'\n*** Begin Patch\n*** Add File: {name}.py\n+x\n*** End Patch\nEOF"
         )
-    assert play(records + codex(cmd="ls"), "unprompted") == (1, 4, 1)
+    (config := tmp_path / "habitus.toml").write_text('profile = "everyday"\n[approvals]\nediting = true\n')
+    result = cli.json("dry-run", save(records + codex(cmd="ls")), "--config", config, HABITUS_DB=None)
+    assert (result["saved"], result["prompts"], result["unprompted"]) == (1, 4, 1)
 
 
 def test_a_log_may_begin_with_a_pasted_image(play):

@@ -72,3 +72,14 @@ async def test_work_goes_on_from_where_it_stood(stored, opened):
         assert not (await bo.choose("response.verbosity", "concise", id="gone")).counted
         await app.maintain()
         assert [record.state for record in await app.user("cy").memories.list()] == ["pending"]
+
+
+async def test_stored_entries_are_listed_exported_and_revoked(stored, opened):
+    async with opened(approvals={}, keys=TONES) as app:
+        ada = app.user("ada", workspace="/srv/shop")
+        entries = await ada.approvals.entries()
+        exported = await ada.export_all()
+        assert entries and all(entry.key in exported for entry in entries)
+        for entry in entries:
+            await ada.approvals.revoke(entry.key)
+        assert await ada.approvals.entries() == []

@@ -1,4 +1,4 @@
-"""What a user stored with schema version 2, under the everyday profile, opens whole and releases the same."""
+"""What a user stored with schema version 2, under the everyday profile, opens whole, and goes on from there."""
 
 import sqlite3
 from contextlib import closing
@@ -18,7 +18,6 @@ CONFIG = habitus.Config.everyday(approvals=habitus.ApprovalConfig(enabled=True, 
 ACTIVE = {VERBOSITY: "concise", "response.language": "de"}
 RELEASED = (
     ("bash", {"command": "ls src && make docs"}),
-    ("Write", {"file_path": "src/tax.py", "content": "RATE = 19"}),
     ("WebFetch", {"url": "https://docs.example.org/b", "prompt": "Summarise"}),
     ("find_order", {"number": 7}),
 )
@@ -86,6 +85,8 @@ async def test_preferences_go_on_from_where_they_stood(app, ada):
 async def test_approvals_go_on_from_where_they_stood(app, ada):
     for id, call in enumerate(RELEASED):
         assert (await ada.approvals.check(*call, id=f"new {id}", session="s")).learned
+    edit = await ada.approvals.why("Write", {"file_path": "src/tax.py", "content": "RATE = 19"})
+    assert edit.verdict == "ask"  # Editing has left the profile.
     assert (await ada.approvals.resolve("asked", session="s", allowed=True, by="human")).counted
     assert len(await ada.approvals.entries()) == 7
 
@@ -93,3 +94,12 @@ async def test_approvals_go_on_from_where_they_stood(app, ada):
     await erased.check(*RELEASED[-1], id="0", session="s")
     await erased.resolve("0", session="s", allowed=True, by="human")
     assert await erased.entries() == []
+
+
+async def test_stored_entries_are_listed_exported_and_revoked(ada):
+    entries = await ada.approvals.entries()
+    exported = await ada.export_all()
+    assert entries and all(entry.key in exported for entry in entries)
+    for entry in entries:
+        await ada.approvals.revoke(entry.key)
+    assert await ada.approvals.entries() == []
