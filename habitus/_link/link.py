@@ -13,7 +13,9 @@ from habitus_actors.approvals.backlog import Held
 from habitus_actors.approvals.judge import Judgment
 from habitus_actors.engine import Engine
 from habitus_actors.preferences.decide import Outcome
+from habitus_actors.storage.peek import Peek, only_reads
 from habitus_actors.storage.pending import Note
+from habitus_actors.storage.scopes import Decide
 from habitus_actors.storage.store import Op
 from habitus_codecs import identity
 from habitus_codecs.approvals import Amend, Check, Judge, Resolve
@@ -136,7 +138,12 @@ class Link:
         self.tell(self.engine.report_review, failure)
 
     def scope(self, scope: bytes, message: Question[T], control: bool) -> Awaitable[Outcome[T]]:
+        if self.engine.writer.is_locked_out and only_reads(message):  # Its actor may be waiting for the lock.
+            return self._admit(self._peek, control, Peek(Decide(self.engine.rules, scope, message)))
         return self._admit(self.engine.scopes.ask, control, scope, message)
+
+    async def _peek(self, peek: Peek, *, timeout: float, urgent: bool) -> Outcome[Any]:
+        return (await self.engine.writer.serve(peek, timeout=timeout, urgent=urgent)).answer
 
     def store(self, op: Op[T]) -> Awaitable[T]:
         return self._admit(self.engine.writer.serve, True, op)

@@ -1,7 +1,9 @@
 """What the fault tests share: retrying as a host would, and looking at the files from outside."""
 
 import sqlite3
-from contextlib import closing
+from contextlib import closing, contextmanager
+
+import anyio
 
 from habitus import HabitusError
 from tests.storage.outside import readable
@@ -11,6 +13,22 @@ CONCISE = {VERBOSITY: "concise"}
 ENGLISH = "Could you tell me why the build is failing this morning?"
 CALL = ("bash", {"command": "make docs"})
 TRANSIENT = ("overloaded", "timeout", "unavailable", "privacy-purge-pending")
+
+
+@contextmanager
+def cut_off(app):
+    """This runtime alone cannot reach the store."""
+
+    async def run(ops):
+        await anyio.lowlevel.checkpoint()
+        return [HabitusError("unavailable", "the database failed") for _ in ops]
+
+    store = app._link.engine.writer._store
+    store.run = run
+    try:
+        yield
+    finally:
+        del store.run
 
 
 async def settled(step, *args, **options):

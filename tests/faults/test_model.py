@@ -238,7 +238,7 @@ EXAMPLES = {Histories: 20, WithOffers: 16, WithFaults: 8}
 @pytest.mark.parametrize("store", ["sqlite", "postgres"])
 @pytest.mark.parametrize("machine", [Histories, WithOffers, WithFaults])
 def test_every_history_agrees_with_the_model(machine, store, request, tmp_path, monkeypatch):
-    monkeypatch.setattr("habitus_actors.approvals.backlog._RETRY", 0.005)
+    monkeypatch.setattr("habitus_actors.approvals.backlog.RETRY", 0.005)
     paths = (tmp_path / f"{n}.db" for n in itertools.count())
     fresh = request.getfixturevalue("postgres").fresh if store == "postgres" else paths.__next__
     run_state_machine_as_test(

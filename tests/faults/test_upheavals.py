@@ -15,10 +15,9 @@ import trio.testing
 import habitus
 from habitus.testing import Clock
 from tests.approvals.agent import Agent
-from tests.approvals.test_backlog import cut_off
 from tests.storage.test_replaced import restore
 
-from .effects import VERBOSITY, is_intact
+from .effects import VERBOSITY, cut_off, is_intact
 from .size import size
 
 THRESHOLD = 2
@@ -83,7 +82,7 @@ class Story:
 
     async def outage(self):
         self.is_down = not self.is_down
-        self.down.enter_context(cut_off(self.agent(self.host))) if self.is_down else self.down.close()
+        self.down.enter_context(cut_off(self.host)) if self.is_down else self.down.close()
 
     async def erase(self):
         await self.agent(self.other).owner.erase()

@@ -8,8 +8,10 @@ import pytest
 
 import habitus
 from habitus_actors.storage import schema
+from tests.faults.effects import cut_off
 from tests.postgres.cluster import disconnect, sql
 from tests.postgres.relay import Relay
+from tests.storage.outside import unsealed
 
 pytestmark = pytest.mark.anyio
 both_loops = pytest.mark.parametrize("anyio_backend", ["trio", "asyncio"])
@@ -196,6 +198,21 @@ async def test_no_cache_survives_a_server_that_has_lost_commits(opened, ada, pos
     if reads:
         assert (await ada.overlay()).active == {}
     assert (await ada.choose("response.language", "de")).active == {"response.language": "de"}
+
+
+async def test_a_restore_that_undoes_an_erase_lets_in_no_ask_from_before_it(opened, app, postgres_url):
+    await app.user("ada").approvals.configure(threshold=3)
+    tables = [table for table in schema.TABLES if table != "meta"]
+    sql(postgres_url, ";".join(f"CREATE TABLE old_{table} AS TABLE {table}" for table in tables))
+    private = app.user("ada", workspace="/private")
+    with cut_off(app):
+        assert (await private.approvals.check(*CALL, id="held", session="s")).degraded
+        async with opened() as elsewhere:
+            await elsewhere.user("ada").erase()
+        sql(postgres_url, ";".join(f"TRUNCATE {t}; INSERT INTO {t} TABLE old_{t}" for t in tables))
+    assert not (await private.approvals.resolve("held", session="s", allowed=True, by="human")).counted
+    stored = unsealed(lambda statement: sql(postgres_url, statement))
+    assert b"/private" not in stored and CALL[1]["command"].encode() not in stored
 
 
 @pytest.mark.parametrize("dropped", [False, True])

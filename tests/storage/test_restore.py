@@ -3,7 +3,7 @@
 import json
 import os
 import sqlite3
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import pytest
@@ -12,7 +12,7 @@ from click.testing import CliRunner
 from habitus import HabitusError
 from habitus._cli import database as commands
 from habitus_actors.storage.restore import restore
-from tests.faults.effects import CALL, CONCISE, VERBOSITY, confirm, teach, verdict
+from tests.faults.effects import CALL, CONCISE, VERBOSITY, confirm, cut_off, teach, verdict
 
 from .outside import query
 from .test_replaced import as_after_a_crash, cp
@@ -179,3 +179,29 @@ async def test_the_command_asks_before_it_replaces_anything(path, backed_up):
         "withheld": 0
     }
     assert CliRunner().invoke(commands.restore, [words[0], "--db", "postgresql://db/x"]).exit_code == 2
+
+
+async def test_always_ask_outlives_a_restore_and_always_allow_does_not_return(opened, path, tmp_path):
+    async with opened(approvals={}) as app:
+        await confirm(bo := app.user("bo"), "first")
+        await bo.approvals.always_allow((await bo.approvals.why(*CALL)).key)
+        await app.backup(tmp_path / "backup")
+        await deny(bo)
+        await (ada := app.user("ada")).approvals.refuse(*CALL, id="never", session="s", always=True)
+    restore(tmp_path / "backup", path)
+    async with opened(approvals={}) as app:
+        assert await verdict(app.user("bo"), "next") == "ask"
+        assert (await (ada := app.user("ada")).approvals.screen(*CALL, session="s")).forced
+        assert [entry.standing for entry in await ada.approvals.entries()] == ["always-ask"]
+
+
+async def test_a_denial_that_was_never_stored_outlives_a_restore(opened, path, backed_up):
+    backup = await backed_up()
+    with ExitStack() as outage:
+        async with opened(approvals={}) as app:
+            outage.enter_context(cut_off(app))
+            await deny(app.user("ada"))
+    path.write_bytes(b"?" * 9000)
+    restore(backup, path)
+    async with opened(approvals={}) as app:
+        assert [await verdict(app.user(user), "next") for user in ("ada", "bo")] == ["ask", "allow"]

@@ -65,7 +65,6 @@ class SqliteFile:
         self._last_change: object = None
         self._changes = 0
         self._cookie: object = None
-        self.restores = 0
         forks.watch(self)
 
     def open(self, create: bool, upgrade: Progress | None) -> None:
@@ -236,7 +235,7 @@ class SqliteFile:
             self._require(not self._is_overwritten)
         if (cookie := self.rows("PRAGMA schema_version")) != self._cookie:  # as after a restore in place
             self._require(self._identity() == self._database)
-            self._cookie, self.restores = cookie, self.restores + 1
+            self._cookie = cookie
 
     def _require(self, same: bool) -> None:
         if not same:

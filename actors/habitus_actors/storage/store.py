@@ -24,7 +24,6 @@ class Tx(Protocol):
     begin_snapshot: str  # the statement after which reads see one moment, until `rollback`
     row_address: str  # the hidden column that finds a row within one statement
     scrubs: bool  # as the store's
-    restores: int  # how often it has seen that the data may have been taken back
     vaults: OrderedDict[bytes, Any]  # those that it has met, for `vaults.py`
 
     def rows(self, sql: str, *params: object) -> list[tuple[Any, ...]]: ...

@@ -61,12 +61,19 @@ def _entries(tx: Tx, vault: Vault) -> dict[str, tuple[Entry, Sequence[Any]]]:
 
 
 def _carry_entries(present: Tx, backup: Tx, source: Vault, target: Vault) -> int:
-    """An entry of the backup stays only if it is still there, and then as it stands now."""
+    """An entry of the backup stays only if it is still there, and then as it stands now.
+
+    Of the newer ones only an "always ask" is kept, since it is a No.
+    """
     now, then = _entries(present, source), _entries(backup, target)
-    kept = [_resealed(row, source, target) for key, (_, row) in now.items() if key in then]
+    kept = [_resealed(row, source, target) for key, (e, row) in now.items() if key in then or e.always_ask]
     backup.run("DELETE FROM entries WHERE vault = ?", target.alias)
     insert(backup, "entries (vault, body, id, at, serial)", kept)
-    return sum(key not in now or now[key][0].count < entry.count for key, (entry, _) in then.items())
+    return sum(_is_withdrawn(entry, now[key][0] if key in now else None) for key, (entry, _) in then.items())
+
+
+def _is_withdrawn(then: Entry, now: Entry | None) -> bool:
+    return then.count > 0 and (now is None or now.count < then.count or now.needs_yes > then.needs_yes)
 
 
 def _pause(backup: Tx, scope: bytes) -> None:

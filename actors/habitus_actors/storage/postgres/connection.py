@@ -10,7 +10,6 @@ import time
 from collections import OrderedDict
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
@@ -47,13 +46,7 @@ _POOLING = (
     "or through a pool in session mode (PgBouncer: pool_mode = session)"
 )
 _LOST_SESSION = errors.UndefinedTable, errors.DuplicatePreparedStatement, errors.InvalidSqlStatementName
-# The last column changes with any restore. A dump inserts the secret's row again, in a new transaction, and a
-# restore of the server's files or a failover starts another server process.
-_IDENTITY = """
-    SELECT (SELECT body FROM meta WHERE name = 'secret'), (SELECT version FROM habitus_schema),
-        (SELECT concat_ws(' ', tableoid, xmin, extract(epoch FROM pg_postmaster_start_time()))
-            FROM meta WHERE name = 'secret')
-"""
+_IDENTITY = "SELECT (SELECT body FROM meta WHERE name = 'secret'), (SELECT version FROM habitus_schema)"
 # The conflict clause changes nothing, but locks the row. So a user's first write is locked like any other.
 # Counting the rows takes the locks first, so the short timeout is lifted only once they are held.
 _BEGIN = f"""
@@ -65,15 +58,6 @@ _BEGIN = f"""
         ON CONFLICT (id) DO UPDATE SET batch = excluded.batch, at = excluded.at
     ) {_IDENTITY}, set_config('lock_timeout', CAST(0 * count(*) AS TEXT), true) FROM locked
 """
-
-
-@dataclass
-class Opened:
-    """The database that a store has opened. Its connections, one after another, share this."""
-
-    secret: bytes
-    origin: str | None = None
-    restores: int = 0  # A restart counts as one, since nothing tells it from a restore of the files.
 
 
 def parse(url: str) -> dict[str, Any]:
@@ -105,7 +89,6 @@ class Connection:
     begin_snapshot = "BEGIN ISOLATION LEVEL REPEATABLE READ"
     row_address = "ctid"
     scrubs = False
-    restores = 0
 
     def __init__(self, options: dict[str, Any]) -> None:
         self.in_doubt = self._is_pooled = False
@@ -113,7 +96,7 @@ class Connection:
         self.silence = SILENCE
         self._id, self._batch = secrets.token_bytes(16), 0
         self._password = options.get("password")
-        self._opened = Opened(b"")
+        self._secret = b""
         self._waiting_since: float | None = None
         self._closed = threading.Event()
         self._raw = self._connect(options)
@@ -152,21 +135,17 @@ class Connection:
     def set_up(self) -> None:
         self.run(_SESSION.format(idle=IDLE * 1000, statement=STATEMENT * 1000))
 
-    def expect(self, opened: Opened) -> None:
-        """Refuse any database but this one, now and at each `begin`."""
-        self._opened = opened
+    def expect(self, secret: bytes) -> None:
+        """Refuse any database but the one with this secret, now and at each `begin`."""
+        self._secret = secret
         self._recognize(_IDENTITY)
 
     def _recognize(self, sql: str, *params: object) -> None:
-        [(secret, version, origin, *_)] = self.rows(sql, *params)
-        opened = self._opened
-        if (secret, version) != (opened.secret, schema.VERSION):
+        [(secret, version, *_)] = self.rows(sql, *params)
+        if (secret, version) != (self._secret, schema.VERSION):
             raise HabitusError(
                 "unavailable", "the database was replaced or upgraded since it was opened; open it again"
             )
-        if opened.origin not in (None, origin):
-            opened.restores += 1
-        opened.origin, self.restores = origin, opened.restores
 
     def rows(self, sql: str, *params: object) -> list[tuple[Any, ...]]:
         self.run(sql, *params)

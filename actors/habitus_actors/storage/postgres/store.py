@@ -17,7 +17,7 @@ from ..batch import run_batch
 from ..store import NO_SERVER_BACKUP, Diagnosis, Op, Progress
 from ..upkeep import Meta
 from . import layout
-from .connection import STATEMENT, Connection, Opened, parse
+from .connection import STATEMENT, Connection, parse
 
 T = TypeVar("T")
 
@@ -89,7 +89,7 @@ class PostgresStore(Client):
     patience = STATEMENT
 
     _tx: Connection
-    _opened: Opened
+    _secret: bytes
     _lost_at: float | None = None
     _retry_at = _pause = 0.0
 
@@ -109,14 +109,14 @@ class PostgresStore(Client):
         if (version := layout.enter(tx, create=create)) < schema.VERSION:
             with tx.patient():
                 layout.migrate(tx, version, schema.VERSION, upgrade)
-        self._opened = Opened(Meta().run(tx)["secret"])
+        self._secret = Meta().run(tx)["secret"]
         tx.run("COMMIT")
-        tx.expect(self._opened)
+        tx.expect(self._secret)
 
     def _connected(self) -> Connection:
         """A connection that has just answered, from the database that we opened."""
         try:
-            self._tx.expect(self._opened)
+            self._tx.expect(self._secret)
         except psycopg.Error:
             if not self._tx.lost:
                 raise
@@ -135,7 +135,7 @@ class PostgresStore(Client):
     def _reconnect(self) -> HabitusError | None:
         try:
             tx = self.connect()
-            tx.expect(self._opened)
+            tx.expect(self._secret)
         except psycopg.Error as error:
             return self._failure(error)
         except HabitusError as refusal:
