@@ -1,4 +1,4 @@
-"""What a user stored with schema version 2, under the everyday profile, opens whole, and goes on from there."""
+"""What a user stored with schema version 2, under the everyday profile, opens whole and goes on."""
 
 import sqlite3
 from contextlib import closing

@@ -305,6 +305,7 @@ class Files:
         if known and known[0] == stamp(status):
             result: T = known[1]
             return result
+        self.work(status.st_size >> 6)
         is_settled = _is_settled(status)
         if (content := self._content(path, status, limit)) is None:
             return None

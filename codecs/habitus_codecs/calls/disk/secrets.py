@@ -36,19 +36,12 @@ _LOGIN = re.compile(rb"""://[^\s/:@"'<>]{0,128}+:([^\s/@"']{1,256}+)@""")
 _VALUE = rb"""["']?\]?[ \t]{0,32}+(?:=>|:=|[:=>]|"[ ]value=|:[ ]?str(?:ing)?[ ]=)[ \t]{0,32}+"""
 _VALUE += rb"""(?P<quote>["']?)(?P<value>[^\s"'<,;]{1,256}+)(?P=quote)(?![ \t]{1,8}\w)"""
 _PASSWORDS = tuple(re.compile(name + _VALUE) for name in (rb"pass(?:word|wd|phrase)", rb"_p(?:ass|wd)"))
-_KEYS = tuple(
-    re.compile(name + _VALUE)
-    for name in (
-        rb"secret",
-        rb"token",
-        rb"key(?:_base|-data)?",
-        rb"auth",
-    )
+# Most things that are called a key are no secret.
+_KEY_KINDS = b"api secret private access account signing encryption master client app".split()
+_KEY = b"key(?:%s)(?:_base|-data)?" % b"|".join(
+    b"(?<=%s%skey)" % (kind, gap) for kind in _KEY_KINDS for gap in (b"", b"[_.-]")
 )
-# Most things called a key are no secret.
-_SECRET_KEY = re.compile(
-    rb"(?:api|secret|private|access|account|signing|encryption|master|client|app)[_.-]?$"
-)
+_KEYS = tuple(re.compile(name + _VALUE) for name in (b"secret", b"token", b"auth", _KEY))
 _REFERENCE = re.compile(rb"^[$%{<\[(*&!#/^~@`|>]|^\.{1,2}/|\$[{(]|\{\{|://|\($|^(?:process\.)?env\b")
 _PLACEHOLDER = re.compile(
     rb"""example|sample|placeholder|change.?(?:me|this|it)|your|xxx|\.\.\.|dummy|redacted|replace|todo
@@ -82,7 +75,7 @@ def _holds_secret(content: bytes, *, is_settings: bool) -> bool:
     ):
         return True
     named = (found for pattern in (*_PASSWORDS, *_KEYS) for found in pattern.finditer(text))
-    return any((is_settings or found["quote"]) and _is_random(found) for found in named)
+    return any((is_settings or found["quote"]) and _is_random(found["value"]) for found in named)
 
 
 def _is_real(value: bytes) -> bool:
@@ -97,9 +90,6 @@ def _is_password(found: re.Match[bytes], content: bytes) -> bool:
     return _is_real(found["value"]) and not is_label and not is_expression
 
 
-def _is_random(found: re.Match[bytes]) -> bool:
-    before, value = found.string[max(0, found.start() - 12) : found.start()], found["value"]
-    if found[0].startswith(b"key") and not _SECRET_KEY.search(before):
-        return False
+def _is_random(value: bytes) -> bool:
     has_digit = re.search(rb"\d", value) is not None
     return len(value) >= 8 and has_digit and not _WORDS.fullmatch(value) and _is_real(value)

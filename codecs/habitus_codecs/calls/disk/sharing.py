@@ -7,7 +7,8 @@ caches are ignored too, but they hold nothing of the owner's. Outside a reposito
 
 import os
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
 from typing import Literal, get_args
 
 from . import names, secrets
@@ -18,6 +19,8 @@ from .search import Reach, Search
 # From best to worst. "private" must be pinned, "unseen" is more than may be looked at, and "secret" has the
 # name of a credential, or is one of Habitus's own files.
 Sharing = Literal["shared", "private", "unseen", "secret"]
+
+MAX_SEARCHED_SETTINGS = 16 << 20  # With more bytes of settings below it, a folder is private.
 
 _ORDER = get_args(Sharing)
 _GIT_REF = re.compile(r"(?:^|/)\.git/(?:HEAD|refs/.+)$")
@@ -61,7 +64,7 @@ def of_folder(folder: str, reach: Reach, project: Project) -> Sharing:
     files = project.files
     if files.holds_ours(folder) or files.is_protected(folder) or names.may_be_secret(folder):
         return "secret"
-    found = worst(_of_found(path, project) for path in Search(reach, project).opened(folder))
+    found = worst(_of_search(Search(reach, project).opened(folder), project))
     is_own = files.inside(folder) and ".git" not in relative(folder, files.root).lower().split("/")
     return worst((found, "shared" if is_own else "private"))
 
@@ -71,21 +74,49 @@ def scanner(path: str) -> Callable[[bytes], bool]:
     return secrets.in_settings if names.is_settings(os.path.basename(path)) else secrets.in_code
 
 
-def _of_found(path: str, project: Project) -> Sharing:
-    files, name = project.files, os.path.basename(path)
-    if name == ".git":
-        return "secret" if _holds_git_login(path, files) else "shared"
+def _of_search(paths: Iterable[str], project: Project) -> Iterator[Sharing]:
+    """Names come first, since they cost little and may settle it."""
+    files, is_shared, settings = project.files, True, []
+    for path in paths:
+        name = path.rpartition("/")[2]
+        if _holds_git_login(path, files) if name == ".git" else _is_credential(path):
+            yield "secret"
+        if is_shared and name != ".git":
+            is_shared = _is_shared_path(path, project)
+            if names.is_settings(name) and name not in _LOCK_FILES:
+                settings.append(path)
+    if not is_shared or _any_holds_secret(settings, project):
+        yield "private"
+
+
+def _is_credential(path: str) -> bool:
+    folder, _, name = path.rpartition("/")
+    if names.is_source(name.lower()):
+        return _is_credentials_folder(folder)
     # Every Python environment has the public list of certificate authorities.
-    if names.may_be_secret(path) and not path.endswith("/certifi/cacert.pem"):
-        return "secret"
-    if not _is_shared_path(path, project):
-        return "private"
-    if not names.is_settings(name) or name in _LOCK_FILES:
-        return "shared"
-    is_published = name != "activate" and _is_generated(relative(path, files.root)) and project.ignores(path)
-    status = None if is_published else files.status(path, follow=False)
-    is_file = status is not None and files.may_open(path, status)
-    return "private" if status and is_file and _holds_secret(path, status, files) else "shared"
+    return names.may_be_secret(path) and not path.endswith("/certifi/cacert.pem")
+
+
+@lru_cache(maxsize=16)
+def _is_credentials_folder(folder: str) -> bool:
+    """Whether even source code is taken for a credential here, as it is in `.ssh`."""
+    return names.may_be_secret(f"{folder}/a.py")
+
+
+def _any_holds_secret(settings: list[str], project: Project) -> bool:
+    """Installed packages are published, but people do add their own variables to `activate`."""
+    files = project.files
+    own = (
+        path
+        for path in settings
+        if path.endswith("/activate")
+        or not (_is_generated(relative(path, files.root)) and project.ignores(path))
+    )
+    statuses = {path: files.status(path, follow=False) for path in own}
+    found = {path: status for path, status in statuses.items() if status and files.may_open(path, status)}
+    if sum(status.st_size for status in found.values()) > MAX_SEARCHED_SETTINGS:
+        return True
+    return any(_holds_secret(path, status, files) for path, status in found.items())
 
 
 def _is_shared_path(path: str, project: Project) -> bool:

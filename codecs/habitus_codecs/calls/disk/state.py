@@ -22,7 +22,7 @@ MAX_SETTINGS_FOLDER = 200  # An ignored folder with more entries than this holds
 SETTINGS_DEPTH = 2
 
 TOO_LARGE = f"runs in a project that is too large: over {MAX_WALKED:,} files or {MAX_HASHED >> 20} MB"
-_UNREADABLE = "runs in a project whose git files could not be read"
+_UNREADABLE = "runs in a project whose git index or ignore files are too large or could not be read"
 
 # Ignored folders that builds, tests, editors and agents write to. A task would never find them unchanged.
 _OUTPUT = re.compile(

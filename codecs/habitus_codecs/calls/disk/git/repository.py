@@ -147,6 +147,8 @@ class Repository:
             or any(config.names_program(each, is_local=False) for each in self._global)
             # `git status` refreshes the index.
             or self._files.status(os.path.join(self.top, hooks, "post-index-change")) is not None
+            # Without the index, the submodules and their configs are not known.
+            or (self.index is None and self._files.status(f"{self.top}/.gitmodules") is not None)
             or (worktree is not None and self._files.find(worktree, self.store).path != self.top)
         )
 
