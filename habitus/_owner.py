@@ -182,7 +182,7 @@ class Owner:
     async def rotate(self, lineage: Lineage) -> int:
         """Hand the scope to another principal, who inherits nothing. Returns the owner generation."""
         await self._seat.allow("manage", "user:rotate")
-        digest = self._link.digests.lineage(self.scope, lineage)
+        digest = self._link.digests.lineage(self._seat.home, lineage)
         message = Rotate(self._link.now(), digest, principal(self._seat, lineage))
         generation = (await self._seat.ask(message, control=True)).result
         await self._link.purged()

@@ -99,23 +99,32 @@ def ends(entry: LearnedEntry, language: str) -> str:
     )
 
 
+def is_on_its_way(entry: LearnedEntry, threshold: int) -> bool:
+    """Whether it is still being counted, and releases nothing yet."""
+    return 0 < entry.count < threshold and entry.standing not in ("always-ask", *RELEASING)
+
+
 def listing(
-    entries: Sequence[LearnedEntry], workspaces: Sequence[str], threshold: int, language: str
+    entries: Sequence[LearnedEntry], workspaces: Sequence[str], threshold: int, language: str, *, brief: bool
 ) -> list[str]:
-    """Chat's lines on the entries of one project, those that release first. Others are only counted."""
+    """Chat's lines on the entries of one project, those that release first. Others are only counted.
+
+    If it is `brief`, so are this project's entries that have too few confirmations yet.
+    """
     entries = [entry for entry in entries if entry.count or entry.standing == "always-ask"]
     here = [entry for entry in entries if entry.workspace in (*workspaces, "")]
     here.sort(key=lambda entry: (entry.count < threshold, entry.standing not in RELEASING))
-    counting = sum(entry.standing != "always-ask" and entry.count < threshold for entry in here)
+    counting = sum(is_on_its_way(entry, threshold) for entry in here)
     learned = sum(entry.count >= threshold for entry in here)
     lines = [reply("here", language, learned=learned, counting=counting)] if here else []
-    for entry in here[:MAX_LISTED]:
+    listed = [entry for entry in here if not (brief and is_on_its_way(entry, threshold))]
+    for entry in listed[:MAX_LISTED]:
         words = {"standing": standing(entry, threshold, language), "ends": ends(entry, language)}
         lines.append(
             reply("line", language, name=describe(entry, language), key=entry.key[:SHORT_KEY], **words)
         )
-    if len(here) > MAX_LISTED:
-        lines.append(reply("more", language, count=len(here) - MAX_LISTED))
+    if len(listed) > MAX_LISTED:
+        lines.append(reply("more", language, count=len(listed) - MAX_LISTED))
     if len(entries) > len(here):
         lines.append(reply("elsewhere", language, count=len(entries) - len(here)))
     if any(entry.standing == "off" for entry in here):

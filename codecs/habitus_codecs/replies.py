@@ -103,25 +103,23 @@ def control(command: Command, report: Report, language: str, approvals: Sequence
             lines.insert(0, plain("resume", language, mode=mode, active=_listed({}, language)))
     else:
         lines = [_outcome(command, report, status, language)]
-        lines += _beside(status, approvals, language) if command.action == "status" else ()
+    if command.action == "status":
+        lines += _beside(status, approvals, language)
+        if status.signals or status.hypotheses:
+            counts = {"signals": status.signals, "hypotheses": status.hypotheses, "shadow": status.shadow}
+            lines.append(plain("evidence", language, stored=status.stored_active, **counts))
     reply = "\n".join(lines)
     return plain("about-everywhere", language, reply=reply) if command.everywhere else reply
 
 
 def _outcome(command: Command, report: Report, status: Status, language: str) -> str:
-    done = plain(
-        "no-rollback" if command.action == "rollback" and not report.rolled_back else str(command.action),
-        language,
-        mode=plain(status.mode, language),
-        signals=status.signals,
-        hypotheses=status.hypotheses,
-        shadow=status.shadow,
-        stored=status.stored_active,
-        active=_listed(status.active, language),
-        key=command.key,
-        value=report.rolled_back,
-        everywhere=" everywhere" * command.everywhere,
-    )
+    name = str(command.action)
+    if name == "rollback" and not report.rolled_back:
+        name = "no-rollback"
+    elif name == "pause" and command.everywhere:
+        name = "pause-everywhere"
+    mode, active = plain(status.mode, language), _listed(status.active, language)
+    done = plain(name, language, mode=mode, active=active, key=command.key, value=report.rolled_back)
     if command.action == "resume" and status.everywhere_paused:
         return f"{done} {plain('everywhere-paused', language)}"
     if shared := status.everywhere.get(command.key or ""):

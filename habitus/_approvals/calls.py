@@ -49,7 +49,7 @@ class Calls:
 
     def scope_of(self, workspace: str) -> bytes:
         """The one in which the command line and the settings page pause a workspace."""
-        return self._link.digests.scope(Scope(self._seat.names.user, workspace, "primary"))
+        return Seat(self._link, "owner", Scope(self._seat.names.user, workspace, "primary")).id
 
     def scopes(self, home: str = "") -> tuple[bytes, ...]:
         """The owner's own scope, and then the others whose pause stops its approvals."""

@@ -7,10 +7,13 @@ from typing import Any
 import click
 from msgspec.structs import asdict
 
+from habitus_codecs import descriptions
 from habitus_codecs.catalog import ALIASES
 from habitus_codecs.commands import value_of
+from habitus_codecs.descriptions import MAX_LISTED, RELEASING
 
 from .. import HabitusError, Owner, Preference, Report, Status
+from .._preferences.approval_commands import as_they_stand, prompts
 from .options import Visit, confirm, folder_option, for_scope, for_user, yes_option
 from .output import counted, dump, moment, place, say, table, warn
 
@@ -118,19 +121,44 @@ async def scopes(visit: Visit) -> None:
 @click.command()
 @for_place
 async def status(visit: Visit, owner: Owner) -> None:
-    """Show whether learning runs, and what is in use."""
+    """Show what is in use, what runs unasked, and how many prompts that has saved."""
     now = await owner.status()
     if visit.as_json:
         return dump({"scope": owner.scope, **asdict(now)})
-    rows = [
-        ("Scope", _place(owner)),
-        ("Learning", now.mode),
-        ("Signals", now.signals),
-        ("Hypotheses", f"{now.hypotheses} ({now.stored_active} active, {now.shadow} in shadow)"),
-        ("In use", _listed(now.active)),
-        *_beside(now),
-    ]
+    rows = [("Scope", _place(owner)), ("Learning", now.mode), ("In use", _listed(now.active)), *_beside(now)]
+    if owner.scope != owner.everywhere.scope:
+        rows += await _approval_rows(owner)
+    if now.signals or now.hypotheses:
+        hypotheses = counted(now.hypotheses, "hypothesis", "hypotheses")
+        rows.append(("Evidence", f"{counted(now.signals, 'signal')}, {hypotheses}"))
     return table(None, rows)
+
+
+async def _approval_rows(owner: Owner) -> list[tuple[str, object]]:
+    """A row for each of the project's first learned entries, and one for all that are still being counted."""
+    settings, (entries, workspaces) = await owner.approvals.settings(), await as_they_stand(owner.approvals)
+    here = [
+        e for e in entries if e.workspace in (*workspaces, "") and (e.count or e.standing == "always-ask")
+    ]
+    decided = [entry for entry in here if not descriptions.is_on_its_way(entry, settings.threshold)]
+    rows: list[tuple[str, object]] = []
+    for entry in decided[:MAX_LISTED]:
+        covers = descriptions.describe(entry, "en")
+        if entry.standing in RELEASING:
+            rows.append(("Runs unasked", covers))
+        else:
+            rows.append(
+                ("Asked about", f"{covers}: {descriptions.standing(entry, settings.threshold, 'en')}")
+            )
+    rows.sort(key=lambda row: row[0] != "Runs unasked")
+    if len(decided) > MAX_LISTED:
+        rows.append(("", f"and {len(decided) - MAX_LISTED} more"))
+    if not decided:
+        rows.append(("Runs unasked", "nothing" if settings.enabled else "nothing: approval learning is off"))
+    if len(here) > len(decided):
+        rows.append(("Still counting", counted(len(here) - len(decided), "entry", "entries")))
+    saved, asked = await prompts(owner.approvals)
+    return [*rows, ("Prompts", f"{saved} saved and {asked} asked in 30 days, in all workspaces")]
 
 
 @click.command()
@@ -187,9 +215,9 @@ async def export(visit: Visit, whole: bool, **where: Any) -> None:
 @click.command()
 @for_place
 async def pause(visit: Visit, owner: Owner) -> None:
-    """Stop collecting and applying preferences, until resume."""
-    resume = "habitus resume" + " --everywhere" * (owner.scope == owner.everywhere.scope)
-    line = f"Paused {_place(owner)}: no preference is collected or applied until `{resume}`."
+    """Stop collecting and applying preferences, and skipping prompts, until resume."""
+    resume = "habitus resume --everywhere" if owner.scope == owner.everywhere.scope else "habitus resume"
+    line = f"Paused {_place(owner)}: no preference is applied and no prompt is skipped until `{resume}`."
     _receipt(visit, owner, await owner.pause(), line)
 
 

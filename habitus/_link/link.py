@@ -8,11 +8,13 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import anyio
 import trio
+from msgspec.structs import replace
 
 from habitus_actors.approvals.backlog import Held
 from habitus_actors.approvals.judge import Judgment
 from habitus_actors.engine import Engine
 from habitus_actors.preferences.decide import Outcome
+from habitus_actors.storage.adoption import Adopting, Orphaned
 from habitus_actors.storage.peek import Peek, only_reads
 from habitus_actors.storage.pending import Note
 from habitus_actors.storage.scopes import Decide
@@ -22,6 +24,7 @@ from habitus_codecs.approvals import Amend, Check, Judge, Resolve
 from habitus_codecs.errors import Code, HabitusError
 from habitus_codecs.identity import Digests, Scope
 from habitus_codecs.messages import Question
+from habitus_codecs.worktrees import main_checkout
 from habitus_runtime import AskError, Closed, Crashed, Overloaded, TimedOut
 
 from .policy import Policy, authorize
@@ -52,6 +55,7 @@ class Link:
         self.epoch = self.digests.of(b"", "inbox").hex()
         self.portal: BlockingPortal | None = None  # set when the runtime has a thread of its own
         self.sink: object = None
+        self.adopted: set[Scope] = set()  # the worktrees that are known to have no scope of their own
         self.deadline = self.config.deadline_ms / 1000
         self.control_deadline = self.config.control_deadline_ms / 1000
         self._forks, self._thread = len(_forks), threading.get_ident()
@@ -171,13 +175,19 @@ class Link:
 
 
 class Seat:
-    """One subject's access to one scope."""
+    """One subject's access to one scope.
 
-    __slots__ = ("id", "link", "names", "subject")
+    `names` are as they were given. `home` names the scope that holds their preferences, which for a linked
+    git worktree is its main checkout's, under the setting that shares its approvals.
+    """
+
+    __slots__ = ("home", "id", "link", "names", "subject")
 
     def __init__(self, link: Link, subject: str, names: Scope) -> None:
         self.link, self.subject, self.names = link, subject, names
-        self.id = link.digests.scope(names)
+        main = main_checkout(names.workspace) if link.config.approvals.signatures == "wide" else None
+        self.home = Scope(names.user, main, names.preset) if main else names
+        self.id = link.digests.scope(self.home)
 
     @property
     def user(self) -> bytes:
@@ -211,4 +221,19 @@ class Seat:
         return self.link.digests.of(self.id, identity.label(id, "id"), *content)[:8]
 
     def ask(self, message: Question[T], *, control: bool = False) -> Awaitable[Outcome[T]]:
-        return self.link.scope(self.id, message, control)
+        if self.home is self.names:
+            return self.link.scope(self.id, message, control)
+        return self._ask_from_worktree(message, control)
+
+    async def _ask_from_worktree(self, message: Question[T], control: bool) -> Outcome[T]:
+        link, serve = self.link, self.link.engine.writer.serve
+        if self.names not in link.adopted:
+            former = link.digests.scope(self.names)
+            if await link._admit(serve, control, Orphaned(former, self.id)):
+                await link._admit(
+                    serve, control, Adopting(link.rules, former, self.id, self.home, link.now())
+                )
+            link.adopted.add(self.names)
+        if hasattr(message, "names"):  # Its evidence is stored under the main checkout's name.
+            message = replace(message, names=self.home)
+        return await link.scope(self.id, message, control)

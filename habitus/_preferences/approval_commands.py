@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from habitus_codecs import descriptions
-from habitus_codecs.approvals import AuditRecord
+from habitus_codecs import descriptions, replies
+from habitus_codecs.approvals import AuditRecord, LearnedEntry
 from habitus_codecs.commands import ApprovalCommand
 from habitus_codecs.descriptions import MAX_LISTED, RELEASING, SHORT_KEY, names, reply
 from habitus_codecs.errors import HabitusError
@@ -50,20 +50,41 @@ def _done(command: ApprovalCommand, changed: Sequence[AuditRecord], language: st
     )
 
 
-async def listing(approvals: Approvals, language: str) -> list[str]:
-    """This project's approvals, or nothing if the policy does not let the owner see them."""
+async def listing(approvals: Approvals, language: str, *, brief: bool = False) -> list[str]:
+    """This project's approvals, or nothing if the policy does not let the owner see them.
+
+    A `brief` listing only counts the entries that are on their way, and adds the prompts that were saved.
+    """
     try:
-        if not (entries := await approvals.entries()):
+        entries, workspaces = await as_they_stand(approvals)
+        if not entries:
             return []
         threshold = (await approvals.settings()).threshold
+        lines = descriptions.listing(entries, workspaces, threshold, language, brief=brief)
+        if brief:
+            saved, asked = await prompts(approvals)
+            lines.append(replies.plain("saved", language, saved=saved, asked=asked))
     except HabitusError as error:
         if error.code != "policy-denied":
             raise
         return []
+    return lines
+
+
+async def as_they_stand(approvals: Approvals) -> tuple[list[LearnedEntry], tuple[str, ...]]:
+    """All entries, and this project's workspaces. Its first entries are checked against its files."""
+    if not (entries := await approvals.entries()):
+        return [], ()
     workspaces = await approvals._workspaces()
     shown = [e for e in entries if e.workspace in workspaces and e.standing in RELEASING][:MAX_LISTED]
     current = {entry.key: entry for entry in await approvals.current(shown)}
-    return descriptions.listing([current.get(e.key, e) for e in entries], workspaces, threshold, language)
+    return [current.get(entry.key, entry) for entry in entries], workspaces
+
+
+async def prompts(approvals: Approvals) -> tuple[int, int]:
+    """How many were saved, and how many asked, in the last 30 days and in all workspaces."""
+    days = await approvals.prompts()
+    return sum(day.saved for day in days), sum(day.asked for day in days)
 
 
 async def was_just_approved(approvals: Approvals) -> bool:

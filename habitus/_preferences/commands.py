@@ -43,7 +43,8 @@ async def obey(seat: Seat, approvals: Approvals, command: Command, said: Utteran
         seat, Control(seat.link.now(), said.id, command.action, command.key, said.stamp, True)
     )
     shows = done.result.applied and command.action in ("status", "explain")
-    lines = await approval_commands.listing(approvals, done.language) if shows else []
+    brief = command.action == "status"
+    lines = await approval_commands.listing(approvals, done.language, brief=brief) if shows else []
     return _obeyed(replies.control(command, done.result, done.language, lines), done)
 
 

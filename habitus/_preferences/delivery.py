@@ -77,7 +77,7 @@ class SinkOwner:
 
     def __init__(self, sink: Sink, seat: Seat, lineage: Lineage) -> None:
         self._sink, self._seat, self._link = sink, seat, seat.link
-        self._lineage = seat.link.digests.lineage(seat.names, lineage)
+        self._lineage = seat.link.digests.lineage(seat.home, lineage)
         self._principal = principal(seat, lineage)
 
     async def overlay(self, id: str, *, session: str | None = None) -> Overlay:

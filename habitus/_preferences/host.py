@@ -180,7 +180,7 @@ class HostOperations:
             return ExpectedOwner(
                 bytes.fromhex(lineage.id), generation
             )  # a proposal's, which is a digest already
-        return ExpectedOwner(self._link.digests.lineage(seat.names, lineage), generation)
+        return ExpectedOwner(self._link.digests.lineage(seat.home, lineage), generation)
 
     def _operation(self, id: str) -> bytes:
         """Not inside the scope, so that one id cannot serve two scopes."""

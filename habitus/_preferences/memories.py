@@ -40,7 +40,7 @@ class Memories:
         link, id = self._link, label(id, "id")
         await self._seat.allow("manage", "memory:answer")
         record = await link.store(memories.Answering(self._seat.user, id, approve, link.now()))
-        if record.state != "pending" and (scope := scope_of(id)):
+        if record.state not in ("pending", "expired") and (scope := scope_of(id)):
             # The outbox would do this on its next round; done here, `explain` agrees at once.
             await link.scope(scope, Promote(link.now(), id, record.state), True)
         return record

@@ -25,6 +25,24 @@ def test_the_reads_show_what_the_host_learned(host, cli):
         assert "response.verbosity = concise" in cli(command).stdout
 
 
+def test_status_leads_with_what_is_in_use_released_and_saved(host, cli):
+    host.say(BE_CONCISE)
+    host.confirm("make docs")
+    host.confirm("make lint", 1)
+    host.confirm("make bench", 2)
+    assert host.check("make docs").learned
+    shown = " ".join(cli("status").stdout.split())
+    order = (
+        "In use response",
+        "Runs unasked `make docs`",
+        "counting 2 entries",
+        "1 saved and 6 asked",
+        "1 signal",
+    )
+    assert sorted(order, key=shown.index) == list(order)
+    assert "make lint" not in shown
+
+
 def test_pause_resume_and_rollback_show_in_the_hosts_next_call(host, cli):
     host.say(BE_CONCISE)
     cli("pause")

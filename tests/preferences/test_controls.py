@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from tests.faults.effects import absence
 from tests.preferences.talk import (
     BE_CONCISE,
     BE_DETAILED,
@@ -79,7 +80,7 @@ async def test_no_read_shows_an_expired_value_as_active(ada, clock, read):
     clock.advance(days=30)
     reply = (await say(ada, f"/learning {read}")).reply
     expected = {
-        "status": "0 stored as active). In use: nothing",
+        "status": "In use: nothing.",
         "explain": ": inactive",
         "export": '"inactive"',
     }
@@ -163,7 +164,10 @@ async def test_disabled_stops_learning_but_not_status_or_forget(opened):
         assert not await observe(ada, STRUCTURE, "prose")
         with refused("disabled"):
             await use_tool(ada, "activate", "concise")
-        assert "Learning is disabled. Signals: 1." in (await say(ada, "/learning status")).reply
+        assert (
+            "Learning is disabled. In use: nothing.\nSignals: 1."
+            in (await say(ada, "/learning status")).reply
+        )
         assert "signals: 1, hypotheses: 1" in (await say(ada, "/learning forget confirm")).reply
         assert await signals(ada) == 0
 
@@ -205,8 +209,7 @@ async def test_feedback_gives_ratings_choices_or_usage(ada):
 async def test_a_name_goes_with_the_last_signal_that_was_only_recorded(app, ada, clock):
     await say(ada, "/feedback helpful")
     assert await ada.scopes() == [ada.scope]
-    clock.advance(days=91)
-    await app.maintain()
+    await absence(app, clock, 91)
     assert await ada.scopes() == []
 
 

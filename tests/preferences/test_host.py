@@ -8,6 +8,7 @@ import pytest
 from msgspec.structs import replace
 
 from habitus import Lineage
+from tests.faults.effects import absence
 from tests.preferences.talk import (
     BE_CONCISE,
     CHINESE,
@@ -202,7 +203,8 @@ async def test_a_rollback_sent_again_replays_and_spares_a_later_choice(opened):
 async def test_maintain_deletes_one_expired_signal_for_each_id(app, ada, clock):
     await app.maintain()
     await say(ada, ENGLISH, 2)
-    clock.advance(days=91)
+    await absence(app, clock, 89)
+    clock.advance(days=2)
     await observe(ada, STRUCTURE, "prose")
     steps = []
     for id in "op1", "op1", "op2", "op3":

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.faults.effects import absence
 from tests.preferences.talk import (
     BE_CONCISE,
     BE_DETAILED,
@@ -103,8 +104,7 @@ async def test_a_key_that_the_host_withdraws_leaves_the_overlay_and_then_expires
     async with opened(max_active_overlays=1) as app:
         ada = ada_of(app)
         assert (await say(ada, BE_CONCISE)).active == CONCISE
-        clock.advance(days=91)
-        await app.maintain()
+        await absence(app, clock, 91)
         status = await ada.status()
         assert (status.signals, status.stored_active, await active(ada)) == (0, 0, {})
 

@@ -59,11 +59,12 @@ async def test_status_and_explain_show_this_workspaces_approvals(app, ada, comma
     reply = (await say(ada, command)).reply
     for said in (
         "1 learned, 1 still counting",
-        "npm run dev: learned",
-        "make docs: 1 of 3",
+        "`npm run dev`: runs unasked",
         "other workspaces: 1",
     ):
         assert said in reply
+    is_status = command.endswith("status")
+    assert ("make docs" not in reply, "0 saved, 5 asked" in reply) == (is_status, is_status)
     assert "Nothing has been learned" not in reply
     assert "secret" not in reply
 
@@ -76,12 +77,12 @@ async def test_revoke_removes_the_one_approval_that_is_named(ada, by):
     typed = {"name": "/LEARNING  revoke  NPM run dev", "command": "/learning revoke `npm run dev 2>&1`"}
     turn = await say(ada, typed.get(by) or listed.partition("it: ")[2])
     assert (turn.reply, await names(ada)) == (
-        "Revoked npm run dev. It will be asked about again.",
+        "Revoked 1 approval: `npm run dev`. It will be asked about again.",
         ["make docs"],
     )
 
 
-@pytest.mark.parametrize("named", ["", "npm", "a", "npm run deploy", "\x00 $(", "\ud800", "x" * 5000])
+@pytest.mark.parametrize("named", ["", "a", "npm run deploy", "\x00 $(", "\ud800", "x" * 5000])
 async def test_revoke_that_names_no_approval_lists_them_and_removes_none(ada, named):
     await confirm(ada, "npm run dev", 3)
     reply = (await say(ada, f"/learning revoke {named}")).reply

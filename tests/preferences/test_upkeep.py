@@ -7,6 +7,7 @@ import pytest
 
 from habitus_actors.storage.jobs import NextDue
 from habitus_actors.storage.upkeep import Due
+from tests.faults.effects import absence
 from tests.preferences.talk import (
     BE_CONCISE,
     CHINESE,
@@ -44,7 +45,8 @@ async def test_a_round_deletes_a_bounded_batch_of_expired_signals(opened, clock)
         await say(bob, ENGLISH, 3)
         clock.advance(days=2)
         await say(ada, BE_CONCISE)
-        clock.advance(days=89)
+        await absence(app, clock, 87)
+        clock.advance(days=1, hours=1)
         await app.maintain()
         # A backlog's next round follows by itself after a second, which a slow machine may reach.
         assert await signals(ada) + await signals(bob) in (5, 2)
@@ -80,9 +82,8 @@ async def test_after_the_window_only_audit_state_is_left(app, ada, clock, path):
     await ada.approvals.resolve("call", session="chat", allowed=True, by="human")
     await app.maintain()
     assert used() >= {"signals", "receipts", "memories", "entries", "pins", "names"}
-    clock.advance(days=91)
-    await app.maintain()
-    assert used() == {"meta", "purge", "keys", "scopes", "history"}
+    await absence(app, clock, 91)
+    assert used() == {"meta", "purge", "keys", "scopes", "history", "stamp"}
 
 
 @pytest.mark.parametrize("anyio_backend", ["trio", "asyncio"])
@@ -108,7 +109,8 @@ async def test_turns_go_on_while_maintenance_and_the_outbox_crash(opened, clock,
 
     async with opened(memory=None) as app:
         await say(app.user("old"), ENGLISH)
-        clock.advance(days=91)
+        await absence(app, clock, 89)
+        clock.advance(days=1, hours=1)
         await qualify(ada_of(app))
     break_for_a_while(Due)
     break_for_a_while(NextDue)
