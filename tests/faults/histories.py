@@ -2,8 +2,10 @@
 
 import itertools
 from collections import defaultdict
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from typing import NamedTuple
 
 from hypothesis import strategies as st
 from hypothesis.stateful import (
@@ -48,6 +50,17 @@ controls = st.sampled_from(
 )
 sides = st.integers(0, 1)
 picks = st.integers(0, 5)
+
+
+class Ask(NamedTuple):
+    at: int
+    place: tuple[str, str]
+    command: str
+    id: str
+    session: str
+    erasures: int  # how often its user had been erased by then
+    counts: bool
+    check: Callable  # which sends it again
 
 
 def call(app, place, step):
@@ -171,18 +184,26 @@ class Histories(RuleBasedStateMachine):
             if user == place[0]:
                 scope.forget(self.clock.now)
 
+    def collects(self, place, command):
+        """Whether a yes to this call could count now."""
+        is_marked = (place[1], command) in self.ledgers[place[0]].always_ask
+        return not (self.scopes[place].paused or is_marked or command == NEVER)
+
     @rule(side=sides, place=places, command=commands, times=st.sampled_from([1, 1, 2, model.CAP + 1]))
-    def check(self, side, place, command, times):
-        ledger, session = self.ledgers[place[0]], self.session
+    def check(self, side, place, command, times, direct=False):
+        ledger, session, now = self.ledgers[place[0]], self.session, self.clock.now
         for id in self.acts(place, times):
 
             def step(owner, id=id):
-                return owner.approvals.check("bash", {"command": command}, id=id, session=session)
+                return owner.approvals.check(
+                    "bash", {"command": command}, id=id, session=session, direct=direct
+                )
 
-            verdict = self.call(side, place, step).verdict
-            assert verdict == ledger.check(self.clock.now, (place[1], command), session)
-            if verdict == "ask":
-                self.asks.append((self.clock.now, place, command, id, session, ledger.erasures, step))
+            counts = self.collects(place, command)
+            expected = ledger.check(now, (place[1], command), session) if counts and not direct else "ask"
+            assert self.call(side, place, step).verdict == expected
+            if expected == "ask":
+                self.asks.append(Ask(now, place, command, id, session, ledger.erasures, counts, step))
                 return
 
     @precondition(lambda self: self.asks)
@@ -192,28 +213,32 @@ class Histories(RuleBasedStateMachine):
         allowed=st.booleans(),
         by=st.sampled_from(["human", "human", "policy", "timeout"]),
         edited=st.booleans(),
+        always=st.sampled_from([False, False, True]),
     )
-    def resolve(self, side, pick, allowed, by, edited):
-        _, place, command, id, session, erasures, check = self.asks.pop(-1 - pick % len(self.asks))
-        assert self.call(side, place, check).verdict == "ask"
-        answer = {"session": session, "allowed": allowed, "by": by, "edited": edited}
-        ledger = self.ledgers[user := place[0]]
+    def resolve(self, side, pick, allowed, by, edited, always=False):
+        ask = self.asks.pop(-1 - pick % len(self.asks))
+        assert self.call(side, ask.place, ask.check).verdict == "ask"
+        (user, workspace), now = ask.place, self.clock.now
+        ledger, call = self.ledgers[user], (workspace, ask.command)
+        is_on_record = ask.erasures == ledger.erasures
+        always = always and by == "human" and is_on_record and ask.command != NEVER
+        answer = {"session": ask.session, "allowed": allowed, "by": by, "edited": edited, "always": always}
 
         async def step(owner, erased=ledger.erasures):
-            # An erase takes a denial's record, so sent again it may reset what was learned since.
-            if allowed or self.ledgers[user].erasures == erased or user in self.erased:
-                return await owner.approvals.resolve(id, **answer)
+            # An erase takes a denial's record, so sent again it may act on what was learned since.
+            if allowed or self.ledgers[user].erasures == erased or (user in self.erased and not always):
+                return await owner.approvals.resolve(ask.id, **answer)
             return None
 
-        counted = self.send(side, place, step).counted
-        heard = by == "human" and command != NEVER
-        assert counted == (heard and allowed and not edited and erasures == ledger.erasures)
+        counts = ask.counts and is_on_record and self.collects(ask.place, ask.command)
+        counted = self.send(side, ask.place, step).counted
+        assert counted == (by == "human" and allowed and not edited and counts)
         if counted:
-            ledger.confirm(self.clock.now, (place[1], command))
-            self.denied.discard((place, command))
-        elif heard and not allowed:
-            ledger.reset((place[1], command))
-            self.denied.add((place, command))
+            ledger.confirm(now, call, always)
+            self.denied.discard((ask.place, ask.command))
+        elif by == "human" and not allowed:
+            ledger.deny(call, always)
+            self.denied.add((ask.place, ask.command))
 
     @rule(side=sides, place=places, command=commands, times=st.integers(1, 3))
     def approve(self, side, place, command, times):
@@ -222,6 +247,13 @@ class Histories(RuleBasedStateMachine):
             self.check(side, place, command, 1)
             if len(self.asks) > asked:
                 self.resolve(side, 0, True, "human", False)
+
+    @rule(side=sides, place=places, command=commands, allowed=st.booleans(), days=st.sampled_from([0, 61]))
+    def say_always(self, side, place, command, allowed, days):
+        self.check(side, place, command, 1, direct=True)
+        self.resolve(side, 0, allowed, "human", False, always=True)
+        self.wait(days * DAY, True)
+        self.approve(1 - side, place, command, model.THRESHOLD)
 
     @rule(side=sides, place=places, command=commands, allowed=st.booleans(), edited=st.booleans())
     def answer_late(self, side, place, command, allowed, edited):
@@ -238,7 +270,7 @@ class Histories(RuleBasedStateMachine):
                 await owner.approvals.revoke(key)
 
         self.call(side, place, step)
-        self.ledgers[place[0]].reset((place[1], command))
+        self.ledgers[place[0]].revoke((place[1], command))
 
     @precondition(lambda self: self.sent)
     @rule(side=sides)
@@ -273,6 +305,18 @@ class Histories(RuleBasedStateMachine):
             entries = self.call(side, (user, "/"), lambda owner: owner.approvals.entries())
             expected = {call: n for call in ledger.entries if (n := ledger.count(now, call))}
             assert {(e.workspace, e.skeleton): e.count for e in entries if e.count} == expected
+
+    @invariant()
+    def the_owner_s_own_word_holds(self):
+        side = int(next(self.ids)) % 2
+        for user, ledger in self.ledgers.items():
+            for workspace, command in sorted({*ledger.always_ask, *ledger.entries}):
+
+                def screen(owner, command=command):
+                    return owner.approvals.screen("bash", {"command": command}, session="screened")
+
+                objection = self.call(side, (user, workspace), screen)
+                assert bool(objection and objection.forced) == ((workspace, command) in ledger.always_ask)
 
     @invariant()
     def a_denial_is_never_lost(self):

@@ -9,10 +9,9 @@ import sqlite3
 import time
 import traceback
 import warnings
-from contextlib import closing, contextmanager
+from contextlib import closing
 from pathlib import Path
 
-import anyio
 import pytest
 from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
@@ -20,9 +19,23 @@ from hypothesis.stateful import invariant, precondition, rule, run_state_machine
 from msgspec.structs import replace
 
 import habitus
+from habitus_actors.storage.restore import restore
 
 from . import model
-from .histories import CONFIG, PLACES, VERBOSITY, Histories, call, commands, controls, places, requests, sides
+from .effects import cut_off
+from .histories import (
+    CONFIG,
+    NEVER,
+    PLACES,
+    VERBOSITY,
+    Histories,
+    call,
+    commands,
+    controls,
+    places,
+    requests,
+    sides,
+)
 from .size import size
 
 FORKED = 2  # a side: a child process, which opens a runtime of its own
@@ -33,7 +46,7 @@ ANSWERS = ["yes", "yes", "yes everywhere", "no"]
 class WithOffers(Histories):
     config = replace(CONFIG, preferences=habitus.PreferenceConfig(offers=True, lasting_choices=True))
     # The approvals have nothing to do with offers, and would only thin the histories out.
-    check = resolve = approve = answer_late = revoke = None
+    check = resolve = approve = answer_late = say_always = revoke = None
 
     def __init__(self, fresh):
         super().__init__(fresh)
@@ -147,27 +160,16 @@ class WithFaults(Histories):
         os.waitpid(child, 0)
         return pickle.loads(result)
 
-    @contextmanager
-    def cut_off(self, side):
-        async def run(ops):
-            await anyio.lowlevel.checkpoint()
-            return [habitus.HabitusError("unavailable", "the database failed") for _ in ops]
-
-        store = self.apps[side]._link.engine.writer._store
-        store.run = run
-        try:
-            yield
-        finally:
-            del store.run
-
-    def deny(self, side, place, command):
-        [id], session = self.acts(place), self.session
+    def deny(self, side, place, command, always=False):
+        [id], session, always = self.acts(place), self.session, always and command != NEVER
 
         async def step(owner):
             await owner.approvals.check("bash", {"command": command}, id=id, session=session, direct=True)
-            return await owner.approvals.resolve(id, session=session, allowed=False, by="human")
+            return await owner.approvals.resolve(
+                id, session=session, allowed=False, by="human", always=always
+            )
 
-        self.ledgers[place[0]].reset((place[1], command))
+        self.ledgers[place[0]].deny((place[1], command), always)
         self.denied.add((place, command))
         return self.call(side, place, step)
 
@@ -177,12 +179,15 @@ class WithFaults(Histories):
         command=commands,
         eraser=st.sampled_from([None, None, "other", FORKED]),
         closes=st.booleans(),
+        always=st.booleans(),
     )
-    def outage(self, side, place, command, eraser, closes):
+    def outage(self, side, place, command, eraser, closes, always):
         self.approve(1 - side, place, command, model.THRESHOLD)
-        with self.cut_off(side):
+        with cut_off(self.apps[side]):
             lost = self.call(side, place, lambda owner: owner.record_turn("Never use lists", id="lost"))
-            assert lost.degraded == self.deny(side, place, command).degraded == "unavailable"
+            assert lost.degraded == self.deny(side, place, command, always).degraded == "unavailable"
+            if eraser is None:  # The other runtime is bound by it already.
+                self.check(1 - side, place, command, 1)
             if eraser:
                 self.erase(1 - side if eraser == "other" else FORKED, place)
         if closes:
@@ -195,14 +200,17 @@ class WithFaults(Histories):
         place=places,
         request=requests,
         command=commands,
-        work=st.sampled_from(["choose", "deny", "forget", "erase"]),
+        work=st.sampled_from(["choose", "deny", "always ask", "always allow", "forget", "erase"]),
     )
     def work_in_a_fork(self, place, request, command, work):
         self.approve(0, place, command, model.THRESHOLD)
         self.choose(FORKED if work == "choose" else 1, place, request, "ui")
         match work:
-            case "deny":
-                assert not self.deny(FORKED, place, command).degraded
+            case "deny" | "always ask":
+                assert not self.deny(FORKED, place, command, work != "deny").degraded
+            case "always allow":
+                self.check(1, place, command, 1, direct=True)
+                self.resolve(FORKED, 0, True, "human", False, always=True)
             case "forget":
                 self.control(FORKED, place, ("forget",))
             case "erase":
@@ -230,6 +238,29 @@ class WithFaults(Histories):
         elif then == "erase":
             self.erase(1 - side, place)
         self.chat(side, place, "en", 1)
+
+    @precondition(lambda self: isinstance(self.database, Path))
+    @rule(
+        side=sides, place=places, command=commands, no=st.sampled_from(["deny", "always", "revoke", "erase"])
+    )
+    def restore_by_command(self, side, place, command, no):
+        """The preferences of the backup are back, and no release that was withdrawn since."""
+        self.say_always(side, place, command, True, 0)
+        self.back_up(side)
+        file, remembered = self.backup
+        match no:
+            case "revoke":
+                self.revoke(1 - side, place, command)
+            case "erase":
+                self.erase(1 - side, place)
+            case _:
+                self.deny(1 - side, place, command, no == "always")
+        self.teardown()
+        restore(file, self.database)
+        self.apps = [self.start(), self.start()]
+        self.scopes = copy.deepcopy(remembered["scopes"])
+        self.open_turns, self.sent, self.erased = [], [], set()
+        self.check(side, place, command, 1)
 
 
 EXAMPLES = {Histories: 20, WithOffers: 16, WithFaults: 8}
