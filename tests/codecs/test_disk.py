@@ -358,3 +358,27 @@ def test_editing_leaves_out_what_is_ignored_or_runs_or_steers(shop, name, files)
     assert is_editable()
     write(shop, files)
     assert not is_editable()
+
+
+def test_a_workspace_that_the_checkout_around_it_ignores_is_outside_a_repository(shop):
+    inner = shop / "dumps/work"
+    before = digests(inner)
+    write(inner, {"a/b/c/d/query.sql": ""})
+    assert digests(inner) != before
+    assert ask(inner, "sharing", "a/b/c/d/query.sql") == "shared"
+
+
+@pytest.mark.parametrize(
+    ("folder", "changed"), [("dist/a/b", "helper.js"), ("dumps/clone", "a/b/c/query.sql")]
+)
+def test_the_state_covers_an_ignored_folder_that_a_task_runs_in(shop, folder, changed):
+    git(shop, "init", "-q", "dumps/clone")
+    before = disk(shop).state(f"{shop}/{folder}")
+    write(shop / folder, {changed: ""})
+    assert disk(shop).state(f"{shop}/{folder}") != before
+
+
+def test_a_link_to_habitus_own_database_is_not_opened(shop):
+    write(shop, {"ours.db": "{}"})
+    (shop / "package.json").symlink_to("ours.db")
+    assert disk(shop, shop / "ours.db").text(f"{shop}/package.json") is None

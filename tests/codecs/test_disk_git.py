@@ -221,3 +221,11 @@ def test_the_branch_the_default_branch_and_the_main_checkout(project, tmp_path):
     assert linked.checkout(linked.root).on_default_branch
     shutil.copytree(tmp_path / "topic", tmp_path / "forged")
     assert look(tmp_path / "forged").files.main_checkout() == ""
+
+
+@pytest.mark.parametrize("text", ["[" * 2000, "*a\n" * 10_001])
+def test_an_ignore_file_past_its_limits_may_name_anything(project, text):
+    write(project, {".gitignore": text})
+    seen = look(project)
+    assert seen.ignores(f"{project}/b.py")
+    assert "too large" in seen.files.state(str(project)).why

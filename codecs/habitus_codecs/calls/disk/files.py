@@ -10,6 +10,7 @@ import stat
 import time
 from collections.abc import Callable, Iterable
 from fnmatch import fnmatchcase
+from functools import cached_property
 from itertools import islice
 from typing import Any, Literal, TypeVar
 
@@ -263,7 +264,14 @@ class Files:
 
     def may_open(self, path: str, status: os.stat_result) -> bool:
         """Closing a database's file drops the locks that any part of this process holds on it."""
-        return stat.S_ISREG(status.st_mode) and not is_database(path) and not self._is_link_to_ours(status)
+        is_ours = (status.st_dev, status.st_ino) in self._our_inodes
+        return stat.S_ISREG(status.st_mode) and not is_database(path) and not is_ours
+
+    @cached_property
+    def _our_inodes(self) -> set[tuple[int, int]]:
+        """Habitus's database files, which a link may give any name."""
+        found = map(self.status, filter(self.is_our_database, self._protected.paths))
+        return {(status.st_dev, status.st_ino) for status in found if status}
 
     def piece(self, path: str, start: int, size: int) -> bytes | None:
         """Up to so many bytes of a regular file, or None if they cannot be read."""

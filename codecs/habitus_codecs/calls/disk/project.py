@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from msgspec import Struct
 
 from .files import MAX_WALKED, Files, TooLargeError, relative, upwards
-from .git.ignore import NO_RULES, Rules, parse
+from .git.ignore import NO_RULES, Rules, rules_in
 from .git.index import EMPTY
 from .git.repository import Repository
 
@@ -14,7 +14,7 @@ from .git.repository import Repository
 Layers = tuple[tuple[str, Rules], ...]
 
 # An ignore file that cannot be read may name anything.
-_EVERYTHING = parse(b"*")
+_EVERYTHING = Rules(rules_in(b"*"))
 
 
 def verdict(layers: Layers, path: str, is_folder: bool) -> bool | None:
@@ -47,7 +47,7 @@ class Folder(Struct, frozen=True):
 
     def ignores(self, path: str, *, is_folder: bool = False) -> bool:
         """Whether git neither tracks nor would add this entry, or anything below it."""
-        return self.is_foreign or (self.excludes(path, is_folder=is_folder) and not self.tracks(path))
+        return self.excludes(path, is_folder=is_folder) and not self.tracks(path)
 
     @property
     def is_top(self) -> bool:
@@ -75,7 +75,7 @@ class Project:
 
     def top(self, folder: str) -> str:
         """The top of the folder's checkout. Outside one, that is the workspace, or else the folder itself."""
-        if repository := self.repository(folder):
+        if repository := self.folder(folder).repository:
             return repository.top
         return self.files.root if self.files.inside(folder) else folder
 
@@ -94,8 +94,9 @@ class Project:
         return self._folders[path]
 
     def ignores(self, path: str) -> bool:
-        """Whether git neither tracks nor would add the file at a resolved path."""
-        return self.folder(os.path.dirname(path)).ignores(path)
+        """Whether the project's git neither tracks nor would add the file at a resolved path."""
+        folder = self.folder(os.path.dirname(path))
+        return folder.is_foreign or folder.ignores(path)
 
     def walk(
         self, start: str, enters: Callable[[Folder, os.DirEntry[str]], bool]
@@ -133,6 +134,8 @@ class Project:
             for file in repository.exclude_files:
                 layers = _with(layers, path, repository.rules_in(file, follow=True))
             is_excluded, is_foreign = False, self._is_foreign(above, repository)
+        elif path == self.files.root and not above.is_in_doubt and above.ignores(path, is_folder=True):
+            return Folder(path)  # The checkout around the workspace, such as one of dotfiles, disowns it.
         else:
             repository, layers = above.repository, above.layers
             is_excluded, is_foreign = above.excludes(path, is_folder=True), above.is_foreign
@@ -144,7 +147,8 @@ class Project:
         """A clone in an ignored folder is private. A worktree there is another copy of the project."""
         if not (above.repository and self._is_below_root(inner.top)):
             return False
-        return above.ignores(inner.top, is_folder=True) and inner.main_checkout != above.repository.top
+        is_ignored = above.is_foreign or above.ignores(inner.top, is_folder=True)
+        return is_ignored and inner.main_checkout != above.repository.top
 
 
 def _with(layers: Layers, base: str, rules: Rules | None) -> Layers:

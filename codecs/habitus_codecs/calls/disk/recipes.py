@@ -22,16 +22,16 @@ _RUNNER = re.compile(
 )
 _WORD = re.compile(r"[^\s'\"`;&|()=,\[\]{}]+")
 _RUNNER_PREFIX = re.compile(r"^(?:@|(?:p?npm|yarn|bun|deno|node):)")
-_PATTERN_ARGUMENT = re.compile(r"""\b(?:run|run-script|run-[sp]|task)\s+(?:-\S+\s+)*["']?[/$`]""")
+_PATTERN_ARGUMENT = re.compile(r"""\b(?:run|run-script|run-[sp]|task)\s+(?:-\S++\s++){0,8}["']?[/$`]""")
 
-_MAKE_RULE = re.compile(r"@?([^\s:=#][^:=#]*?)\s*::?(?!:?=)([^;#]*)(?:;(.*))?")
+_MAKE_RULE = re.compile(r"@?([^\s:=#][^:=#]*+)::?(?!:?=)([^;#]*)(?:;(.*))?")
 _JUST_RULE = re.compile(r"""@?([\w-]+)(?:"[^"]*"|'[^']*'|[^:"'])*+:(?!=)([^#]*)()""")
-_JUST_ALIAS = re.compile(r"^alias\s+([\w-]+)\s*:=", re.MULTILINE)
-_ASSIGNMENT = re.compile(r"^(?:export +|override +)?(\w+)[ \t]*[:?]*=[ \t]*(.*?)[ \t]*$", re.MULTILINE)
+_JUST_ALIAS = re.compile(r"^alias +([\w-]+)\s*:=", re.MULTILINE)
+_ASSIGNMENT = re.compile(r"^(?:export +|override +)?(\w+)[ \t]*[:?]*=[ \t]*(.*)", re.MULTILINE)
 _MAKE_VARIABLE = re.compile(r"\$\$|\$[({](\w+)[)}]")
-_JUST_VARIABLE = re.compile(r"\{\{\s*\.?(\w*)[^{}]*\}\}")
+_JUST_VARIABLE = re.compile(r"\{\{\s*+\.?(\w*+)[^{}]*+\}\}")
 _BUILT_IN = {"RM": "rm -f", "MAKE": "make"}
-_YAML_KEY = re.compile(r"""\s*(?:-\s+)?["']?([\w:.*-]+?)["']?:(?:\s+|$)""")
+_YAML_KEY = re.compile(r"""\s*+(?:-\s++)?["']?([\w:.*-]+?)["']?:(?:\s+|$)""")
 _TOML_TABLES = ("tasks", "scripts", "alias")
 _TOML_COMMANDS = ("run", "cmd", "shell", "sequence", "composite", "chain", "script")
 _TOML_PROSE = ("description", "help")
@@ -138,7 +138,7 @@ def of_makefile(text: str) -> Recipes:
 
 def of_justfile(text: str) -> Recipes:
     text = _JUST_ALIAS.sub(r"\1:", re.sub(r"\\\r?\n[ \t]*", " ", text))
-    values = {name: value.strip("\"'") for name, value in _ASSIGNMENT.findall(text.replace("\r", ""))}
+    values = {name: value.strip("\"' ") for name, value in _ASSIGNMENT.findall(text.replace("\r", ""))}
     text = _JUST_VARIABLE.sub(lambda found: values.get(found[1], "${value}")[:512], text)
     return _rules(text.splitlines(), _JUST_RULE, " \t")
 

@@ -9,13 +9,15 @@ from typing import Literal
 from msgspec import Struct
 
 from .files import MAX_WALKED, TooLargeError, upwards
-from .git.ignore import Rule, Rules, parse, rules_in
+from .git.ignore import Rule, Rules, rules_in
 from .globs import picked_names, surely_skips
 from .project import Layers, Project, verdict
 
+MAX_IGNORE_FILE = 1 << 16
+
 # Search tools have their own matchers, which agree with git's on this much.
 _PORTABLE = re.compile(rb"(?!.*\*\*\*)(?:[\w .@+~$#*/-]|\[[A-Za-z0-9]+\])*")
-_EXCEPTS_ALL = parse(b"!*")
+_EXCEPTS_ALL = Rules(rules_in(b"!*"))
 
 
 class Reach(Struct, frozen=True):
@@ -150,7 +152,7 @@ class Search:
         status = self._files.status(path)
         if status is None or not status.st_size:
             return ()
-        return ((base, self._files.parsed(path, status, parse) or _EXCEPTS_ALL),)
+        return ((base, self._files.parsed(path, status, parse, MAX_IGNORE_FILE) or _EXCEPTS_ALL),)
 
 
 def _from_here(content: bytes) -> Rules:

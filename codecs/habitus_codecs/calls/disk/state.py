@@ -7,8 +7,8 @@ import hashlib
 import os
 import re
 import stat
-from collections.abc import Iterable, Iterator
-from itertools import chain
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
 
 from msgspec import Struct
 
@@ -26,7 +26,8 @@ _UNREADABLE = "runs in a project whose git index or ignore files are too large o
 
 # Ignored folders that builds, tests, editors and agents write to. A task would never find them unchanged.
 _OUTPUT = re.compile(
-    r"""dist | build | out | target | obj | coverage | htmlcov | logs? | te?mp | .*cache | .*-(?:results|report)
+    r"""dist | build | out | target | obj | coverage | htmlcov | logs? | te?mp | .*cache
+      | .*-(?:results|report)
       | \.(?:next|nuxt|svelte-kit|turbo|gradle|idea|vscode|claude|codex|cursor|gemini|nyc_output|te?mp)""",
     re.VERBOSE | re.IGNORECASE,
 )
@@ -45,7 +46,7 @@ class _UnreadableError(Exception):
     """git's files do not say what belongs to the project."""
 
 
-def of_state(folder: str, also: Iterable[str], project: Project) -> Digest:
+def of_state(folder: str, also: Sequence[str], project: Project) -> Digest:
     """The branch, the files that git tracks or would add, ignored settings, and the files in `also`."""
     project.files.leave_loop()
     tops = sorted({project.top(project.files.root), project.top(folder)})
@@ -54,7 +55,12 @@ def of_state(folder: str, also: Iterable[str], project: Project) -> Digest:
         return Digest("", "runs on a branch that could not be told")
     members = (path for top in tops for path in _members(top, project, with_settings=True))
     named = (path for path in also if not _is_compiled_program(path, project.files))
-    return _digest(chain(members, named), project.top(project.files.root), project.files, repr(branches))
+    beside = (
+        path for each in {folder, *map(os.path.dirname, also)} for path in _ignored_beside(each, project)
+    )
+    return _digest(
+        chain(members, named, beside), project.top(project.files.root), project.files, repr(branches)
+    )
 
 
 def of_sources(folder: str, project: Project) -> Digest:
@@ -68,6 +74,14 @@ def of_files(paths: Iterable[str], project: Project) -> Digest:
     return _digest(paths, project.top(project.files.root), project.files)
 
 
+def _ignored_beside(folder: str, project: Project) -> Iterator[str]:
+    """A script in an ignored folder may import its neighbours."""
+    files = project.files
+    is_own = files.inside(folder) and not names.in_dependencies(f"{relative(folder, files.root)}/")
+    if is_own and project.folder(folder).is_excluded:
+        yield from _settings_in(folder, SETTINGS_DEPTH, files)
+
+
 def _is_compiled_program(path: str, files: Files) -> bool:
     """Such a file changes with each build, and its source is in the state already."""
     status = files.status(path) if files.inside(path) else None
@@ -79,12 +93,14 @@ def _digest(paths: Iterable[str], top: str, files: Files, context: str = "") -> 
     try:
         # Habitus's own database changes with every check.
         others = (path for path in paths if not files.is_our_database(path))
-        found = {path: status for path in others if (status := files.status(path, follow=False))}
+        listed = list(islice(others, 2 * MAX_WALKED))
     except TooLargeError:
         return Digest("", TOO_LARGE)
     except _UnreadableError:
         return Digest("", _UNREADABLE)
-    if sum(each.st_size for each in found.values() if each.st_size <= MAX_HASHED_FILE) > MAX_HASHED:
+    found = {path: status for path in listed if (status := files.status(path, follow=False))}
+    size = sum(each.st_size for each in found.values() if each.st_size <= MAX_HASHED_FILE)
+    if len(listed) == 2 * MAX_WALKED or size > MAX_HASHED:
         return Digest("", TOO_LARGE)
     digest = hashlib.sha256(os.fsencode(context))
     for path in sorted(found):
@@ -128,8 +144,8 @@ def _members(top: str, project: Project, *, with_settings: bool) -> Iterator[str
         if folder is not checked and (checked := folder).is_in_doubt:
             raise _UnreadableError
         if entry.is_dir(follow_symlinks=False):
-            if with_settings:
-                yield from _settings_in(entry, SETTINGS_DEPTH, files)
+            if with_settings and _may_hold_settings(entry.name):
+                yield from _settings_in(entry.path, SETTINGS_DEPTH, files)
         elif not folder.ignores(entry.path) or (with_settings and _may_steer_task(entry.name)):
             yield entry.path
 
@@ -142,19 +158,23 @@ def _is_left_out(folder: Folder, entry: os.DirEntry[str], files: Files) -> bool:
     return folder.ignores(entry.path, is_folder=True)
 
 
-def _settings_in(folder: os.DirEntry[str], depth: int, files: Files) -> Iterator[str]:
+def _may_hold_settings(folder: str) -> bool:
+    return not (
+        _OUTPUT.fullmatch(folder) or names.in_cache(f"{folder}/") or names.in_dependencies(f"{folder}/")
+    )
+
+
+def _settings_in(folder: str, depth: int, files: Files) -> Iterator[str]:
     """The settings and scripts near the top of an ignored folder, such as `config/local/` or `.vercel/`."""
-    name = f"{folder.name}/"
-    if depth == 0 or _OUTPUT.fullmatch(folder.name) or names.in_cache(name) or names.in_dependencies(name):
-        return
-    entries = files.listing(folder.path, MAX_SETTINGS_FOLDER + 1)
+    entries = files.listing(folder, MAX_SETTINGS_FOLDER + 1)
     if len(entries) > MAX_SETTINGS_FOLDER or any(entry.name == ".git" for entry in entries):
         return
     for entry in entries:
-        if entry.is_dir(follow_symlinks=False):
-            yield from _settings_in(entry, depth - 1, files)
-        elif _may_steer_task(entry.name):
-            yield entry.path
+        if not entry.is_dir(follow_symlinks=False):
+            if _may_steer_task(entry.name):
+                yield entry.path
+        elif depth > 1 and _may_hold_settings(entry.name):
+            yield from _settings_in(entry.path, depth - 1, files)
 
 
 def _may_steer_task(name: str) -> bool:

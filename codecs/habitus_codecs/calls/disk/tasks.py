@@ -24,21 +24,21 @@ MAX_FILES = 512
 UNREAD = "runs a file that is too large or could not be read"
 
 _OTHER_PACKAGES = re.compile(
-    r"\b(?:p?npm|yarn|bun)\b.*(?:\s(?:-[rFwC]|--(?:recursive|filter|prefix|cwd|dir|ws))\b|workspace|recursive)"
-    r"|\b(?:turbo|nx|lerna)\b|\bcd\s.*\b(?:p?npm|yarn|bun)\b"
+    r"\b(?:p?npm|yarn|bun)\b.{0,256}(?:\s(?:-[rFwC]|--(?:recursive|filter|prefix|cwd|dir|ws))\b|workspace|recursive)"
+    r"|\b(?:turbo|nx|lerna)\b|\bcd\s.{0,256}\b(?:p?npm|yarn|bun)\b"
 )
 # With these, a monorepo's runner decides which scripts a script depends on.
 _PIPELINES = ("turbo.json", "turbo.jsonc", "nx.json", "project.json", "lerna.json")
 # The settings with which a package manager changes how every script is started.
 _STARTER = re.compile(
-    r"^\s*(?:script[-_]?shell|node[-_]?options|yarn[-_]?path)\b.*", re.IGNORECASE | re.MULTILINE
+    r"^[ \t]*(?:script[-_]?shell|node[-_]?options|yarn[-_]?path)\b.*", re.IGNORECASE | re.MULTILINE
 )
 _MANAGER_SETTINGS = (".npmrc", ".yarnrc", ".yarnrc.yml", "pnpm-workspace.yaml")
-_JSON_COMMENT = re.compile(r'("(?:\\.|[^"\\])*+")|//[^\n]*|/\*.*?(?:\*/|\Z)|,(?=\s*[\]}])', re.DOTALL)
+_JSON_COMMENT = re.compile(r'("(?:\\.|[^"\\])*+"?)|//[^\n]*|/\*.*?(?:\*/|\Z)|,(?=\s*[\]}])', re.DOTALL)
 _INCLUDE = re.compile(
     r"""^[ \t]*(?:[-s]?includes?|import\??|mod\??|dotenv|extends?|set[ ]dotenv[\w-]*)(?![\w-])
-      | (?:\$[({]MAKE[)}]|\bg?make|\bjust|\btask)[ ].*(?<![\w-])-(?:[CfItd]|-dir|-makef|-justf|-taskf|-file)
-      | \bcd[ ].*(?:\bMAKE|\bmake|\bjust|\btask)\b""",
+      | (?:\$[({]MAKE[)}]|\bg?make|\bjust|\btask)[ ].{0,256}(?<![\w-])-(?:[CfItd]|-dir|-makef|-justf|-taskf|-file)
+      | \bcd[ ].{0,256}(?:\bMAKE|\bmake|\bjust|\btask)\b""",
     re.MULTILINE | re.VERBOSE,
 )
 
@@ -157,8 +157,10 @@ def _across(tables: dict[str, Recipes], targets: Sequence[str], pipelines: Itera
     for table in tables.values():
         for name, recipe in table.items():
             needs.setdefault(name, []).extend(recipe.needs)
-    depended = (each for text in pipelines for each in re.findall(r'"dependsOn"\s*:\s*\[([^\]]*)', text))
-    first = [name for listed in depended for name in re.findall(r'([^"^#]+)"\s*(?:,|$)', listed)]
+    depended = (
+        each for text in pipelines for each in re.findall(r'"dependsOn"\s*:\s*\[([^\]]{0,4096})', text)
+    )
+    first = [name for listed in depended for name in re.findall(r'(?<=["^#])([^"^#]++)"\s*(?:,|$)', listed)]
     merged = {name: recipes.Recipe((), tuple(called)) for name, called in needs.items()}
     return [*targets, *recipes.reached(merged, [*targets, *first])]
 

@@ -12,6 +12,9 @@ from itertools import groupby
 
 from msgspec import Struct
 
+MAX_RULES = 10_000
+MAX_GLOB = 1024
+
 _TOKEN = re.compile(
     rb"\\.|\*+|\[[!^]?+(?:\[:[a-z]*:\]|\\.|.)(?:\[:[a-z]*:\]|\\.|[^\]])*+\]|.",
     re.DOTALL,
@@ -93,13 +96,17 @@ class Rules:
 NO_RULES = Rules(())
 
 
-def parse(content: bytes) -> Rules:
-    return Rules(rules_in(content))
+def parse(content: bytes, *, fold_case: bool = False) -> Rules | None:
+    """None if the file has more rules, or a longer one, than can be compiled quickly."""
+    rules = rules_in(content)
+    if len(rules) > MAX_RULES or any(len(rule.glob) > MAX_GLOB for rule in rules):
+        return None
+    return Rules(rules, fold_case=fold_case)
 
 
-def parse_folded(content: bytes) -> Rules:
+def parse_folded(content: bytes) -> Rules | None:
     """For a checkout with `core.ignoreCase`."""
-    return Rules(rules_in(content), fold_case=True)
+    return parse(content, fold_case=True)
 
 
 def _required_ending(glob: bytes) -> bytes:
