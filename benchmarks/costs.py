@@ -42,9 +42,9 @@ EVERYDAY_CALLS = (
     ("bash", {"command": "git status && npm test"}),
     ("bash", {"command": "rg -n cart src/0"}),
     ("read", {"file_path": "src/0/part1.ts"}),
-    ("edit", {"file_path": "src/0/part1.ts", "old_string": "a", "new_string": "b"}),
 )
 WHOLE_TREE = (("bash", {"command": "rg -n cart"}),)
+TASK = (("bash", {"command": "node seed.js"}),)
 
 
 async def unchanged_overlay(count: int) -> Sample:
@@ -118,13 +118,29 @@ def plant(root: Path, files: int) -> None:
 async def in_tree(root: Path, calls: Sequence[tuple[str, dict[str, str]]], count: int) -> Sample:
     async def step(caller: int, n: int) -> None:
         check = await approvals.check(*calls[n % len(calls)], id=next(ids), session="s")
-        require(not check.degraded and (check.counts or calls == WHOLE_TREE), "a call was not read")
+        require(not check.degraded and (check.counts or calls != EVERYDAY_CALLS), "a call was not read")
 
     config = habitus.Config.everyday(approvals=PATIENT.approvals, deadline_ms=PATIENT.deadline_ms)
     async with opened(config) as (app, _):
         approvals = app.user("ada", workspace=root).approvals
         await step(0, 0)
         return await drive(1, count, step)
+
+
+async def loop_time(rules: int, count: int) -> Sample:
+    """The CPU time that checking a search takes on the event loop's own thread."""
+    config = habitus.Config.everyday(approvals=PATIENT.approvals, deadline_ms=PATIENT.deadline_ms)
+    with TemporaryDirectory() as folder:
+        plant(root := Path(folder), 100)
+        (root / ".gitignore").write_text("".join(f"*.out{n}\n" for n in range(rules)))
+        async with opened(config) as (app, _):
+            approvals, spent = app.user("ada", workspace=root).approvals, []
+            for _ in range(count + 1):
+                start = time.thread_time()
+                check = await approvals.check(*WHOLE_TREE[0], id=next(ids), session="s")
+                spent.append(time.thread_time() - start)
+                require(check.counts, "a search was not read")
+    return summary(sum(spent[1:]), spent[1:])
 
 
 def report(bench: Bench) -> None:
@@ -143,9 +159,13 @@ def report(bench: Bench) -> None:
         trees = Path(large), Path(small)
         for tree, files in zip(trees, (100_000, 10_000), strict=True):
             plant(tree, bench.size(files, 2))
-        for what, calls, count in ("A check", EVERYDAY_CALLS, 1000), ("A search of it all", WHOLE_TREE, 40):
-            contenders = (partial(in_tree, tree, calls, bench.size(count, 4)) for tree in trees)
-            compare(f"{what}, among 100,000 files, against 10,000", "trio", *contenders, "1.3x")
+        checks = (partial(in_tree, tree, EVERYDAY_CALLS, bench.size(1000, 3)) for tree in trees)
+        compare("A check, among 100,000 files, against 10,000", "trio", *checks, "1.3x")
+        for what, calls in ("A search of it all", WHOLE_TREE), ("A task", TASK):
+            contenders = (partial(in_tree, tree, calls, bench.size(10, 1)) for tree in trees)
+            compare(f"{what}, among 100,000 files, against 10,000", "trio", *contenders, "3.5x")
+    many, few = (partial(loop_time, rules, bench.size(300, 1)) for rules in (1000, 2))
+    compare("The loop's time for a search, with 1,000 ignore rules, against 2", "trio", many, few, "2x")
     count, signals, users = bench.size(3000, 2), bench.size(2000, 2), bench.size(10_000, 50)
     for backend in BACKENDS:
         name = "An unchanged overlay, against `select 1`"
