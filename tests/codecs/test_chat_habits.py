@@ -33,7 +33,7 @@ def test_english_and_chinese_have_phrases_for_every_value(tag):
     table = tables("phrases")[tag]
     rows = {name for section in ("asked", "said") for name, _ in by_value(table[section])}
     named = {CHOICES[name] for name in CHOICES if name in rows or f"{{{name}}}" in str(table["rules"])}
-    assert named == {(key, value) for key in HABITS for value in KEYS[key].sentences}
+    assert named >= {(key, value) for key in HABITS for value in KEYS[key].sentences}
 
 
 @pytest.mark.anyio

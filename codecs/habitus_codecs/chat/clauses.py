@@ -35,7 +35,7 @@ def is_thing(word: Token) -> bool:
 
 class Clause:
     def __init__(self, words: Sequence[Token], verb_last: bool) -> None:
-        words = _with_pairs(words)
+        words = _with_pairs(_without_rival(words))
         self.words = words = words if verb_last else _without_rider(words)
         self.verb_last = verb_last
         self.roles = roles_of(words)
@@ -50,6 +50,7 @@ class Clause:
             self.has("work", "translate")
             or (self.has("code") and COMMENTS not in self.keys)
             or self.keys >= {COMMENTS, LANGUAGE}
+            or self._names_someone()
         )
         self.general = any(word.roles >= {"you", "answers"} for word in words)  # "your answers"
         self.is_task = self._sets_a_task()
@@ -77,6 +78,19 @@ class Clause:
         )
         return any(not harmless or word.roles.isdisjoint(REQUESTS) for word in verbs)
 
+    def _names_someone(self) -> bool:
+        """Whether an unknown word is who is answered, or who wishes: "reply to Hans", "Anna wants"."""
+        words = [_NO, _NO, *self.words, _NO]
+        for earlier, before, word, after in zip(words, words[1:], words[2:], words[3:], strict=False):
+            if word.roles or self.verb_last:
+                continue
+            verb = earlier if "to" in before.roles else before
+            addressed = "framed" in after.roles and not verb.roles.isdisjoint(("command", "says"))
+            last = after is _NO and earlier.wish and earlier.wish[0] == LANGUAGE  # "in German to Hans"
+            if addressed or (last and before.roles & {"to", "command"}) or "wishes" in after.roles:
+                return True
+        return False
+
     def names_a_noun(self, before: int | None = None) -> bool:
         """Whether an unknown word follows "the", and does not just describe a cue: "the fake praise"."""
         for at, article in enumerate(self.words[:before]):
@@ -92,7 +106,15 @@ class Clause:
 
 
 def _is_adjective(word: Token) -> bool:
-    return "filler" in word.roles and word.roles <= {"filler", "tongue", "same", "number", "unit"}
+    return "filler" in word.roles and word.roles <= {
+        "filler",
+        "tongue",
+        "same",
+        "number",
+        "unit",
+        "to",
+        "degree",
+    }
 
 
 def may_name_a_value(roles: frozenset[str]) -> bool:
@@ -110,13 +132,20 @@ def _with_pairs(words: Sequence[Token]) -> Sequence[Token]:
     if roles >= {"tongue", "same"} and "cue" not in roles:
         return [_AUTO if "tongue" in word.roles else word for word in words]
     if roles >= {"most", "unit"} or (
-        "cue" not in roles and roles >= {"number", "unit"} and roles & {*ANCHORS}
+        "cue" not in roles and roles >= {"number", "unit"} and roles & {*ANCHORS, "manner"}
     ):
         limit = (word for word in words if word.roles.isdisjoint(("most", *NEGATIONS, *_EXCESS)))
         return [_A_LIMIT if "unit" in word.roles else word for word in limit]
     plain = "you" in roles or sum(not word.roles for word in words) <= ("command" in roles)
     if plain and "cue" not in roles and not roles.isdisjoint(_EXCESS):
         return [_as_talk(word) if word.roles & {"says", "command"} else word for word in words]
+    return words
+
+
+def _without_rival(words: Sequence[Token]) -> Sequence[Token]:
+    """In "candor over comfort", the unknown word is only the other side, and names no work."""
+    if len(words) == 3 and "contrast" in words[1].roles and "cue" in words[0].roles and not words[2].roles:
+        return words[:1]
     return words
 
 

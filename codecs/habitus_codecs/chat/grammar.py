@@ -39,6 +39,10 @@ class Pattern:
     def advance(self, message: Sequence[str], states: set[State]) -> set[State]:
         return states
 
+    def rarest_need(self) -> frozenset[str]:
+        """The one of its needs that fewest messages meet, on the guess that long words are rare."""
+        return max(self.needs, key=lambda need: ("." not in need, min(map(len, need), default=0), -len(need)))
+
     def fits(self, words: Set[str]) -> bool:
         """False if no message of these words can match. This is far quicker than a search."""
         return not any(map(words.isdisjoint, self.needs))
@@ -112,7 +116,7 @@ class _Either(Pattern):
         self.optional = any(option.optional for option in options)
         self.options = options
         if all(option.needs for option in options):
-            self.needs = (frozenset().union(*(option.needs[-1] for option in options)),)
+            self.needs = (frozenset().union(*(option.rarest_need() for option in options)),)
 
     def advance(self, message: Sequence[str], states: set[State]) -> set[State]:
         reached: set[State] = set()

@@ -1,5 +1,6 @@
 """Finds what a message hints at, by weighing each clause against the sentences around it."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from itertools import takewhile
@@ -11,7 +12,9 @@ from ..signals import Hint
 from .clauses import RANKING, STRUCTURE, Clause, is_verdict, may_name_a_value, roles_of, split
 from .han import chinese_tag
 from .lexicon import PAUSE, Lexicon, Token, read_words
+from .lexicon import lexicon as lexicon_of
 from .passages import Passage
+from .phrasebook import Found, clearest
 from .request import read_request
 from .scoring import Setting, is_about_answers
 from .spelling import units
@@ -20,7 +23,8 @@ from .tables import CHINESE, HostCues
 
 # A message without one of these gives no hint.
 _TELLING = frozenset(("cue", "result", "says", "command", "unit", "tongue"))
-_NOUN_PHRASE = frozenset(("filler", "and", "pause", "work", "code", "unit"))
+_NOUN_PHRASE = frozenset(("filler", "and", "pause", "work", "code", "unit", "to", "degree"))
+_NAME = re.compile(r"(?:(?<= to )|(?<= with ))[A-Z][a-z]+\b(?! [A-Z])")
 _Scanned = tuple[Passage, Lexicon, list[Token]]
 
 
@@ -38,35 +42,51 @@ class _Sentence:
         self.about_work = any(clause.about_work for clause in clauses)
         self.own = list(takewhile(lambda clause: not _cites(clause), clauses))
         self.cites = len(self.own) < len(clauses)
-        if question or any(map(_narrows, clauses)):
+        self.narrowed = any(map(_narrows, clauses))
+        if question or self.narrowed:
             self.own = []
 
-    def hints(self, after_work: bool, beside_task: bool) -> list[Hint]:
-        """The arguments tell of the rest of the message."""
+    def hints(self, phrased: tuple[Hint, ...], after_work: bool, beside_task: bool) -> list[Hint]:
+        """`phrased` is what the phrasebook found. The other arguments tell of the rest of the message."""
         alone = not (after_work or beside_task)
-        lasting = any(c.lasting and not (c.cues or c.unknown or c.about_work) for c in self.own)
-        found = []
-        for clause, following in zip(self.own, [*self.own[1:], None], strict=False):
-            lasting = lasting or (clause.lasting and bool(clause.cues))
-            if hints := self._fitting(clause):
-                before_work = (
-                    following is not None
-                    and following.roles <= _NOUN_PHRASE
-                    and _is_other_business(following)
-                )
-                setting = Setting(self.roles, lasting, after_work, beside_task, before_work)
-                if is_about_answers(clause, setting):
-                    found += [self._in_its_script(replace(hint, lasting=lasting)) for hint in hints]
-            after_work = after_work or (LANGUAGE not in clause.keys and _is_other_business(clause))
-        # "If I ask in French, answer in French, and if in German, in German."
-        echoed = len(self.languages) > 1 and min(self.languages.values()) > 1
-        if echoed and any(clause.anchored for clause in self.own):
-            return [*(hint for hint in found if hint.key != LANGUAGE), Hint(LANGUAGE, AUTO, lasting)]
-        # The phrase tables know more ways to ask, where the sentence says nothing else.
+        found = self._of_languages(self._by_words(after_work, beside_task))
+        general = alone or not self.roles.isdisjoint(("you", "lasting"))
+        if phrased and general and not (self.cites or self.narrowed):
+            # A phrase says more than one of its words: "don't ask if I want more details".
+            lasting = any(hint.lasting for hint in found)
+            others = [hint for hint in found if hint.key not in {VERBOSITY, *(each.key for each in phrased)}]
+            return [*others, *(replace(hint, lasting=hint.lasting or lasting) for hint in phrased)]
+        # The lasting requests know more ways to ask, where the sentence says nothing else.
         request = read_request(self.text.strip()) if self.own and not found else None
         if request and not request.once and (request.lasting or alone):
             return [Hint(*choice, lasting=request.lasting) for choice in request.choices]
         return found
+
+    def _by_words(self, after_work: bool, beside_task: bool) -> list[Hint]:
+        lasting = any(c.lasting and not (c.cues or c.unknown or c.about_work) for c in self.own)
+        found: list[Hint] = []
+        for clause, following in zip(self.own, [*self.own[1:], None], strict=False):
+            lasting = lasting or (clause.lasting and bool(clause.cues))
+            hints = self._fitting(clause)
+            if found and "contrast" in clause.words[0].roles:
+                # What is turned down only sharpens the wish: "bullet points, not walls of text".
+                hints = [hint for hint in hints if hint.against or hint.key == found[-1].key]
+            setting = Setting(self.roles, lasting, after_work, beside_task, _continues_a_noun(following))
+            if hints and is_about_answers(clause, setting):
+                found += [self._in_its_script(replace(hint, lasting=lasting)) for hint in hints]
+            after_work = after_work or (LANGUAGE not in clause.keys and _is_other_business(clause))
+        return found
+
+    def _of_languages(self, found: list[Hint]) -> list[Hint]:
+        """Where a language is named twice, as a condition and as its answer, no one language is asked for."""
+        if len(self.languages) < 2 or max(self.languages.values()) < 2:
+            return found
+        others = [hint for hint in found if hint.key != LANGUAGE]
+        # "If I ask in French, answer in French, and if in German, in German."
+        if min(self.languages.values()) > 1 and any(clause.anchored for clause in self.own):
+            return [*others, Hint(LANGUAGE, AUTO, any(clause.lasting for clause in self.own))]
+        # "Japanese, but English if I write English."
+        return others if "if" in self.roles else found
 
     def _fitting(self, clause: Clause) -> list[Hint]:
         if clause.has("once", "unless"):
@@ -117,11 +137,22 @@ def _is_other_business(clause: Clause) -> bool:
     return clause.about_work or clause.is_task or clause.unknown > 1 or clause.names_a_noun()
 
 
+def _continues_a_noun(clause: Clause | None) -> bool:
+    """Whether it may be the rest of a noun phrase: "use short, descriptive names"."""
+    return clause is not None and clause.roles <= _NOUN_PHRASE and _is_other_business(clause)
+
+
+def _without_names(text: str, host: HostCues) -> str:
+    """A capital shows that a word is a name, unless the tables know it: "with Dave", but "to German"."""
+    known = lexicon_of("en", host).entries
+    return _NAME.sub(lambda name: name[0] if name[0].lower() in known else "someone", text)
+
+
 def _scan(passages: list[Passage], host: HostCues) -> list[_Scanned]:
     """An afterthought belongs to the sentence before it: "No emoji. Ever."."""
     scanned: list[_Scanned] = []
     for passage in passages:
-        lexicon, words = read_words(units(passage.text), host)
+        lexicon, words = read_words(units(_without_names(passage.text, host)), host)
         follows = scanned and scanned[-1][0].line == passage.line
         if follows and (is_verdict(words) or (len(words) == 1 and "lasting" in words[0].roles)):
             scanned[-1][2].extend((PAUSE, *words))
@@ -147,16 +178,24 @@ def _sentences(scanned: list[_Scanned]) -> Iterator[tuple[Passage, _Sentence]]:
                 cited_line = passage.line if ":" in passage.text else None
 
 
-def find_hints(passages: list[Passage], host: HostCues) -> tuple[tuple[Hint, ...], str | None]:
-    """The hints at a style or at a host's cue, and the language of their words."""
-    scanned = _scan(passages, host)
+def _may_hint(scanned: list[_Scanned]) -> bool:
+    """A quick test that most messages fail, which saves splitting them into clauses."""
     roles = [roles_of(words) for _, _, words in scanned]
     if all(map(_TELLING.isdisjoint, roles)):
-        return (), None
-    if not any(map(may_name_a_value, roles)) and not any(read_request(p.text.strip()) for p, _, _ in scanned):
+        return False
+    return any(map(may_name_a_value, roles)) or any(read_request(p.text.strip()) for p, _, _ in scanned)
+
+
+def find_hints(
+    passages: list[Passage], phrases: list[Found], host: HostCues
+) -> tuple[tuple[Hint, ...], str | None]:
+    """The hints at a style or at a host's cue, and the language of their words."""
+    scanned = _scan(passages, host)
+    if not (phrases or _may_hint(scanned)):
         return (), None
     sentences = list(_sentences(scanned))
-    tasks = any(sentence.is_task for passage, sentence in sentences if not (passage.item or passage.heading))
+    phrased = {p: clearest([each for each in phrases if each.passage == p]) for p, _ in sentences}
+    tasks = any(sentence.is_task and not (p.item or p.heading or phrased[p]) for p, sentence in sentences)
     found: list[Hint] = []
     language = line = None
     under_work = after_work = False
@@ -166,10 +205,11 @@ def find_hints(passages: list[Passage], host: HostCues) -> tuple[tuple[Hint, ...
         elif passage.item and passage.line != line:
             after_work = under_work  # each item of a list is a rule of its own
         line = passage.line
-        hints = sentence.hints(after_work, tasks)
-        language = language or (sentence.language if hints else None)
-        found += hints
-        after_work = after_work or (not hints and (sentence.about_work or sentence.is_task))
+        if hints := sentence.hints(phrased[passage], after_work, tasks):
+            found += hints
+            language = language or sentence.language
+        else:
+            after_work = after_work or sentence.about_work or sentence.is_task
     agreed = _agreed(found)
     return agreed, language if agreed else None
 

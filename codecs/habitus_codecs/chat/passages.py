@@ -48,7 +48,7 @@ _QUOTED = re.compile(
 # The assistant's stock phrases, which owners quote in order to forbid them, by the cue word for each kind.
 _STOCK = {
     "praise": re.compile(r"(?i)right\b|great|good \w|excellent|perfect|certainly|happy to|apologi|sorry"),
-    "suggestions": re.compile(r"(?i)would you like|want me to|let me know"),
+    "suggestions": re.compile(r"(?i)would you like|want me to|let me know|next steps"),
 }
 # What a command or a file's name says about a habit: `make lint`, "Co-Authored-By", CHANGELOG.md.
 _TOOLING = re.compile(

@@ -1,7 +1,8 @@
-"""Finds hints about how to work, by looking for the phrases of `phrases.toml` inside each sentence.
+"""Looks for the phrases of `phrases.toml` inside each sentence.
 
-People ask for a habit in passing: as a question, as a complaint, or beside a task. So unlike a wish for a
-style, it counts wherever it stands, and only repetition makes it worth an offer.
+Most ask for a working habit. People do that in passing: as a question, as a complaint, or beside a task.
+So a habit counts wherever it stands, and only repetition makes it worth an offer. The rest are wishes for
+a style in which no single word tells, and `hints` weighs those against the rest of the message.
 """
 
 from collections.abc import Iterator, Mapping
@@ -9,19 +10,27 @@ from functools import cache
 from typing import NamedTuple
 
 from ..signals import Hint
-from .grammar import END, Grammar, Match, Pattern, Tags
+from .grammar import END, Grammar, Match, Pattern
 from .han import chinese_tag
 from .passages import Passage
 from .spelling import meant, slips, tokens
 from .tables import CHINESE, CHOICES, Choice, HostCues, by_value, shared, tables
 
+_SECTIONS = ("asked", "said")
 _MAX_TOKENS = 200  # of one sentence; a longer one is pasted
+
+
+class Found(NamedTuple):
+    hint: Hint
+    length: int  # of its phrase
+    passage: Passage
+    language: str
 
 
 class _Phrase(NamedTuple):
     pattern: Pattern
     is_order: bool  # It counts only after words that put it to the assistant: "can you".
-    tags: Tags
+    value: str  # Its row's name, or nothing if its own tags give the value.
 
 
 class Phrasebook:
@@ -30,29 +39,19 @@ class Phrasebook:
     def __init__(self, tag: str, host: HostCues) -> None:
         self.tag = tag
         table = tables("phrases")[tag]
-        rules = shared("phrases") | table["rules"]
-        rows = {
-            f"{section}.{name}": (section, name, row)
-            for section in ("asked", "said")
-            for name, row in by_value(table[section])
-        }
-        rules |= {rule: row for rule, (_, _, row) in rows.items()}
+        rows = {f"{section}.{name}": row for section in _SECTIONS for name, row in by_value(table[section])}
         self._choices: Mapping[str, Choice] = {**CHOICES, **{"=".join(choice): choice for _, choice in host}}
         cues = [(phrase, ["=".join(choice)]) for phrase, choice in host if any(map(str.isalnum, phrase))]
-        self._grammar = Grammar(rules, {"cue": cues})
-        self._phrases = [
-            _Phrase(pattern, section == "asked", frozenset((name,)))
-            for rule, (section, name, _) in rows.items()
-            for pattern in self._grammar.alternatives(rule)
-        ]
-        self._phrases += [
-            _Phrase(pattern, False, frozenset()) for pattern in self._grammar.alternatives("tagged")
-        ]
-        self._phrases += [
-            _Phrase(pattern, False, frozenset()) for pattern in self._grammar.alternatives("hosted")
-        ]
+        self._grammar = Grammar(shared("phrases") | table["rules"] | rows, {"cue": cues})
         self.vocabulary = self._grammar.vocabulary
         self._slips = slips(sorted(self.vocabulary))
+        # Each phrase is filed under words that it cannot do without, so a sentence meets only a few.
+        self._phrases: dict[str, list[_Phrase]] = {}
+        for rule in (*rows, "tagged", "hosted"):
+            section, _, value = rule.partition(".")
+            for pattern in self._grammar.alternatives(rule):
+                for word in pattern.rarest_need():
+                    self._phrases.setdefault(word, []).append(_Phrase(pattern, section == "asked", value))
 
     def hints(self, sentence: list[str]) -> Iterator[tuple[Hint, int]]:
         """Each hint, with the length of the phrase that gave it."""
@@ -68,18 +67,19 @@ class Phrasebook:
 
     def _matches(self, message: list[str]) -> Iterator[Match]:
         words = set(message)
-        leads = None
-        for phrase in self._phrases:
-            if not phrase.pattern.fits(words):
-                continue
-            for start, end, tags in phrase.pattern.search(message):
-                if not phrase.is_order:
-                    yield Match(start, end, tags | phrase.tags)
-                    continue
-                leads = self._search("you", message) if leads is None else leads
-                for lead in leads:
-                    if lead.end == start:
-                        yield Match(lead.start, end, lead.tags | tags | phrase.tags)
+        for phrase in {phrase for word in words for phrase in self._phrases.get(word, ())}:
+            if phrase.pattern.fits(words):
+                found = [
+                    Match(start, end, tags | {phrase.value})
+                    for start, end, tags in phrase.pattern.search(message)
+                ]
+                yield from self._put_to_you(found, message) if found and phrase.is_order else found
+
+    def _put_to_you(self, orders: list[Match], message: list[str]) -> Iterator[Match]:
+        for lead in self._search("you", message):
+            for order in orders:
+                if order.start == lead.end:
+                    yield Match(lead.start, order.end, lead.tags | order.tags)
 
     def is_tired_of_asks(self, sentence: list[str]) -> bool:
         message = [".", *sentence, ".", END]
@@ -116,39 +116,34 @@ def phrasebooks(host: HostCues) -> tuple[Phrasebook, ...]:
     return tuple(Phrasebook(tag, host) for tag in tables("phrases"))
 
 
-def _with_books(passages: list[Passage], host: HostCues) -> Iterator[tuple[list[str], list[Phrasebook], str]]:
-    """Each sentence's tokens, the books to look in, and its language. English turns up in any language."""
+def _books_for(sentence: list[str], host: HostCues) -> list[Phrasebook]:
+    """The book that knows most of its words, then the English one, since English turns up in any language."""
+    if not 0 < len(sentence) <= _MAX_TOKENS:
+        return []
     books = phrasebooks(host)
-    for text in (passage.text for passage in passages):
-        if 0 < len(sentence := tokens(text)) <= _MAX_TOKENS:
-            known = [len(book.vocabulary.intersection(sentence)) for book in books]
-            best = books[known.index(max(known))]
-            language = chinese_tag(text) if best.tag == CHINESE else best.tag
-            yield sentence, list(dict.fromkeys((best, books[0]))), language
+    best = max(books, key=lambda book: len(book.vocabulary.intersection(sentence)))
+    return list(dict.fromkeys((best, books[0])))
 
 
-def find_habits(passages: list[Passage], host: HostCues) -> tuple[tuple[Hint, ...], str | None]:
-    """The hints of these sentences, and the language of their words."""
-    found = [
-        (hint, length, language)
-        for sentence, books, language in _with_books(passages, host)
-        for book in books
-        for hint, length in book.hints(sentence)
-    ]
-    if not found:
-        return (), None
-    # The longest phrase says most: "write a test first" also holds "write a test".
-    found.sort(key=lambda each: (each[1], each[0].lasting, each[0].value))
-    best = {(hint.key, hint.against): hint for hint, _, _ in found}
-    wanted = {(hint.key, hint.value) for hint in best.values() if not hint.against}
-    hints = (hint for hint in best.values() if not (hint.against and (hint.key, hint.value) in wanted))
-    return tuple(hints), found[-1][2]
+def find_phrases(passages: list[Passage], host: HostCues) -> Iterator[Found]:
+    for passage in passages:
+        sentence = tokens(passage.text)
+        books = _books_for(sentence, host)
+        for book in books:
+            for hint, length in book.hints(sentence):
+                tag = books[0].tag
+                yield Found(hint, length, passage, chinese_tag(passage.text) if tag == CHINESE else tag)
+
+
+def clearest(found: list[Found]) -> tuple[Hint, ...]:
+    """For each key, the hint of its longest phrase: "write a test first" also holds "write a test"."""
+    ranked = sorted(found, key=lambda each: (each.length, each.hint.lasting, each.hint.key, each.hint.value))
+    best = {(each.hint.key, each.hint.against): each.hint for each in ranked}.values()
+    wanted = {(hint.key, hint.value) for hint in best if not hint.against}
+    return tuple(hint for hint in best if not (hint.against and (hint.key, hint.value) in wanted))
 
 
 def is_tired_of_asks(passages: list[Passage], host: HostCues) -> bool:
     """Whether the owner wants fewer permission prompts: "stop asking me about this"."""
-    return any(
-        book.is_tired_of_asks(sentence)
-        for sentence, books, _ in _with_books(passages, host)
-        for book in books
-    )
+    sentences = (tokens(passage.text) for passage in passages)
+    return any(book.is_tired_of_asks(words) for words in sentences for book in _books_for(words, host))

@@ -5,13 +5,14 @@ from collections.abc import Collection, Mapping, Sequence
 
 from msgspec.structs import replace
 
+from ..catalog import HABITS
 from ..signals import Hint, Reading
 from .directives import is_directive
 from .hints import find_hints
 from .language import detector, observe, profiles
 from .lexicon import lexicon, read_words
 from .passages import Passage, may_be_error, own_passages
-from .phrasebook import find_habits, is_tired_of_asks, phrasebooks
+from .phrasebook import clearest, find_phrases, is_tired_of_asks, phrasebooks
 from .request import grammar, markers, read_request
 from .spelling import tidy
 from .tables import tables
@@ -94,21 +95,25 @@ class ChatReader:
         return self._with_hints(reading, passages) if self._hints else reading
 
     def _with_hints(self, reading: Reading, passages: list[Passage]) -> Reading:
-        wishes, wishes_in = find_hints(passages, self._host_cues)
-        habits, habits_in = find_habits(passages, self._host_cues)
-        wishes = self._allowed(wishes)
+        found = [each for each in find_phrases(passages, self._host_cues) if self._is_allowed(each.hint)]
+        in_passing = [each for each in found if each.hint.key in HABITS or each.hint.key in self._host_keys]
+        styles = [each for each in found if each not in in_passing]
+        wishes, wishes_in = find_hints(passages, styles, self._host_cues)
+        wishes = tuple(filter(self._is_allowed, wishes))
         # Both may read a host's cue, and the words around it are weighed more finely in a wish.
-        habits = tuple(hint for hint in self._allowed(habits) if all(hint.key != wish.key for wish in wishes))
+        habits = tuple(hint for hint in clearest(in_passing) if all(hint.key != wish.key for wish in wishes))
         if wishes:
             # A wish for a style says nothing of the language that its writer wants.
             kind = "one-turn" if reading.kind == "one-turn" else "abstain"
             return replace(reading, kind=kind, language=None, hints=wishes + habits, written_in=wishes_in)
-        return replace(reading, hints=habits, written_in=reading.language or habits_in) if habits else reading
+        if habits:
+            return replace(reading, hints=habits, written_in=reading.language or in_passing[0].language)
+        return reading
 
-    def _allowed(self, hints: tuple[Hint, ...]) -> tuple[Hint, ...]:
+    def _is_allowed(self, hint: Hint) -> bool:
         """A key that the host has replaced is hinted at only by its cues."""
-        cued = {choice for _, choice in self._host_cues}
-        return tuple(h for h in hints if h.key not in self._host_keys or (h.key, h.value) in cued)
+        choice = hint.key, hint.value
+        return hint.key not in self._host_keys or any(choice == cued for _, cued in self._host_cues)
 
     def warm(self) -> None:
         warm()

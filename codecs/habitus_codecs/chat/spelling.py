@@ -26,6 +26,7 @@ _UNSPACED = (
 UNSPACED = re.compile(f"[{_UNSPACED}]")
 _UNIT = re.compile(f"[{_UNSPACED},:]|(?:[^\\W_{_UNSPACED}]|[\u0900-\u0963])+")
 _PAUSE = re.compile(r"(?<!tl);|[、،؛()–—]|\s-+\s")
+_BETTER = re.compile(r"(?<=[a-z]) >+ (?=[a-z])")  # "prose > lists"
 _CROSS = re.compile("[🚫❌⛔]")
 _FOLDED = str.maketrans("łıةى", "liهي", "'’׳") | {ord("ß"): "ss"}
 
@@ -52,7 +53,7 @@ def tokens(text: str) -> list[str]:
 
 def units(text: str) -> list[str]:
     """Split tidy text for the word tables: into words without accents, unspaced characters, "," and ":"."""
-    text = _PAUSE.sub(",", text.lower()).replace("tl;", "tl")
+    text = _BETTER.sub(" over ", _PAUSE.sub(",", text.lower())).replace("tl;", "tl")
     if text.isascii():
         return _UNIT.findall(text.replace("'", ""))
     text = _CROSS.sub(" no ", text)

@@ -40,37 +40,55 @@ def stances(clause: Clause) -> list[Hint]:
     )
 
 
+class _Cue:
+    """A cue word, and what the words beside it do to it."""
+
+    def __init__(self, clause: Clause, at: int) -> None:
+        self.word = word = clause.words[at]
+        before, after = roles_of(_beside(clause, at, -1)[0]), roles_of(_beside(clause, at, 1)[0])
+        self.negated = _is_negated(clause, at) != ("remark" in before)  # "why the lists?" asks for none
+        self.too = "too" in before or "after" in after
+        self.fewer = "fewer" in before | after | word.roles
+        self.counted = word.wish in _COUNTED and "number" in before  # "in 3 paragraphs" is a task
+        self.turned_down = "contrast" in before and at > clause.cues[0]
+
+
 def _read(clause: Clause, at: int) -> Iterator[Hint]:
-    word = clause.words[at]
-    wish, gripe = word.wish, word.gripe
-    before, after = roles_of(_beside(clause, at, -1)[0]), roles_of(_beside(clause, at, 1)[0])
-    negated = _is_negated(clause, at) != ("remark" in before)  # "why the lists?" asks for none
-    too, fewer = "too" in before or "after" in after, "fewer" in before | after | word.roles
-    if _is_amount(clause, word) or (wish in _COUNTED and "number" in before):  # "in 3 paragraphs" is a task
+    cue = _Cue(clause, at)
+    wish, gripe = cue.word.wish, cue.word.gripe
+    if _is_amount(clause, cue.word) or cue.counted:
         return
-    if gripe and not (wish and (negated or too or clause.has("undo"))):
-        # Alone, "verbose" is a complaint. After "be" it is a wish.
-        objected = fewer if wish else clause.objecting
-        unasked = not clause.has("command", "use", "want", "manner", "ask") or (
-            not wish and clause.has("you")
-        )
-        if objected or (unasked and "stock" not in word.roles):
+    if gripe and not (wish and (cue.negated or cue.too or clause.has("undo"))):
+        if cue.turned_down and clause.keys - {gripe[0]}:
+            return  # It only sharpens the wish before it: "formal rather than chatty".
+        if _is_complaint(clause, cue):
             yield Hint(*gripe)
             return
-    if wish is None:
-        return
+    if wish:
+        yield from _of_a_wish(clause, cue, wish)
+
+
+def _is_complaint(clause: Clause, cue: _Cue) -> bool:
+    """Alone, "verbose" is a complaint. After "be" it is a wish."""
+    wish = cue.word.wish
+    objected = cue.fewer if wish else clause.objecting
+    unasked = not clause.has("command", "use", "want", "manner", "ask") or (not wish and clause.has("you"))
+    return objected or (unasked and "stock" not in cue.word.roles)
+
+
+def _of_a_wish(clause: Clause, cue: _Cue, wish: Choice) -> Iterator[Hint]:
     if clause.has("undo"):
-        yield Hint(*(_NONE_OF.get(wish, wish) if negated else wish), against=True)
-    elif too and wish in _TOO:
+        yield Hint(*(_NONE_OF.get(wish, wish) if cue.negated else wish), against=True)
+    elif cue.too and wish in _TOO:
         yield Hint(*_TOO[wish])
-        if negated and not clause.has("remark"):
+        if cue.negated and not clause.has("remark"):
             yield Hint(*wish, against=True)
-    elif negated:
-        if is_thing(word) or not clause.has("this"):
+    elif cue.negated:
+        if is_thing(cue.word) or not clause.has("this"):
             yield Hint(*wish, against=True)
             if wish in _WITHOUT:
                 yield Hint(*_WITHOUT[wish])
-    elif wish in _WITHOUT and (fewer or (wish[0] == COMMENTS and clause.names("verbosity.concise"))):
+    elif wish in _WITHOUT and (cue.fewer or (wish[0] == COMMENTS and clause.names("verbosity.concise"))):
         yield Hint(*_WITHOUT[wish])
     elif wish[0] in (EMOJI, COMMENTS) and clause.has("you") and not clause.has(*REQUESTS, "welcome"):
         yield Hint(*_NONE_OF.get(wish, wish))  # nobody brings up "your emoji habit" to praise it
@@ -117,6 +135,10 @@ def _is_negated(clause: Clause, at: int) -> bool:
     return len(signs) == 1
 
 
+def _ends_with(clause: Clause, wish: Choice) -> bool:
+    return [word for word in clause.words if "pause" not in word.roles][-1].wish == wish
+
+
 def _is_wanted(clause: Clause, wish: Choice) -> bool:
     """Whether naming it asks for it. "Your answers are short" may ask for either length."""
     if wish[0] == COMMENTS:
@@ -127,6 +149,10 @@ def _is_wanted(clause: Clause, wish: Choice) -> bool:
         return clause.has("use", "welcome") or (clause.has(*REQUESTS) and not clause.unknown)
     if clause.has("stock"):  # "always answers at length" is as likely a complaint
         return clause.has("want", "ask")
+    if wish[0] in GRADED and clause.has("past"):  # "that was a very formal reply"
+        return clause.has("want", "please", "ask")
     if wish[0] in GRADED and clause.has("is", "this"):
         return clause.has("want", "please", "ask", "command")
+    if wish[0] in GRADED and clause.has("degree") and _ends_with(clause, wish):  # "a bit brief"
+        return clause.has(*REQUESTS, *NEGATIONS, "more")
     return True
