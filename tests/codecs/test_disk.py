@@ -57,6 +57,8 @@ def shop(project):
         ("node_modules/a/.npmrc", "", "secret"),
         ("src/__pycache__/cart.cpython-311.pyc", "", "shared"),
         ("src/__pycache__/local_settings.cpython-311.pyc", "", "private"),
+        ("src/config.py", "password: str = cfg.password", "shared"),
+        ("src/config.py", "PASSWORD = 'hunter'", "private"),
         ("src/db.py", f"PASSWORD = '{PASSWORD}'", "private"),
         ("config/db.yml", f"password: {PASSWORD}".encode("utf-16"), "private"),
     ],

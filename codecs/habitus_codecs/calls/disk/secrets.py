@@ -5,6 +5,7 @@ judged as any tracked file is, and a false alarm only pins the call.
 """
 
 import re
+from collections.abc import Iterable, Iterator
 
 MAX_SCANNED = 4 << 20
 
@@ -54,28 +55,34 @@ _WORDS = re.compile(rb"(?:[a-z]+[._:/ -]?){0,12}+\d{0,4}|[\d.]+")
 
 def in_code(content: bytes) -> bool:
     """In code and documents, a named value counts only if it is quoted and looks random."""
-    return _holds_secret(content, is_settings=False)
+    return _holds_secret(content, any_password=False, needs_quotes=True)
 
 
 def in_settings(content: bytes) -> bool:
     """In a settings file, any password counts that is not a placeholder or a reference."""
-    return _holds_secret(content, is_settings=True)
+    return _holds_secret(content, any_password=True, needs_quotes=False)
 
 
-def _holds_secret(content: bytes, *, is_settings: bool) -> bool:
+def in_coded_settings(content: bytes) -> bool:
+    """The same for a file such as `settings.py`, where a value without quotes is an expression."""
+    return _holds_secret(content, any_password=True, needs_quotes=True)
+
+
+def _holds_secret(content: bytes, *, any_password: bool, needs_quotes: bool) -> bool:
     if content[:2] in (b"\xff\xfe", b"\xfe\xff"):
         content = content.replace(b"\0", b"")  # It is UTF-16.
-    if any(pattern.search(content) for pattern in _TOKENS):
-        return True
     text = content.lower()
-    if any(_is_real(password) for password in _LOGIN.findall(text)):
-        return True
-    if is_settings and any(
-        _is_password(found, content) for each in _PASSWORDS for found in each.finditer(text)
-    ):
-        return True
-    named = (found for pattern in (*_PASSWORDS, *_KEYS) for found in pattern.finditer(text))
-    return any((is_settings or found["quote"]) and _is_random(found["value"]) for found in named)
+
+    def named(patterns: Iterable[re.Pattern[bytes]]) -> Iterator[re.Match[bytes]]:
+        matches = (found for pattern in patterns for found in pattern.finditer(text))
+        return (found for found in matches if found["quote"] or not needs_quotes)
+
+    return (
+        any(pattern.search(content) for pattern in _TOKENS)
+        or any(_is_real(password) for password in _LOGIN.findall(text))
+        or any(_is_random(found["value"]) for found in named((*_PASSWORDS, *_KEYS)))
+        or (any_password and any(_is_password(found, content) for found in named(_PASSWORDS)))
+    )
 
 
 def _is_real(value: bytes) -> bool:

@@ -71,7 +71,10 @@ def of_folder(folder: str, reach: Reach, project: Project) -> Sharing:
 
 def scanner(path: str) -> Callable[[bytes], bool]:
     """The test for a secret that suits a file of this name."""
-    return secrets.in_settings if names.is_settings(os.path.basename(path)) else secrets.in_code
+    name = os.path.basename(path).lower()
+    if not names.is_settings(name):
+        return secrets.in_code
+    return secrets.in_coded_settings if names.is_source(name) else secrets.in_settings
 
 
 def _of_search(paths: Iterable[str], project: Project) -> Iterator[Sharing]:

@@ -37,7 +37,8 @@ _MANAGER_SETTINGS = (".npmrc", ".yarnrc", ".yarnrc.yml", "pnpm-workspace.yaml")
 _JSON_COMMENT = re.compile(r'("(?:\\.|[^"\\])*+"?)|//[^\n]*|/\*.*?(?:\*/|\Z)|,(?=\s*[\]}])', re.DOTALL)
 _INCLUDE = re.compile(
     r"""^[ \t]*(?:[-s]?includes?|import\??|mod\??|dotenv|extends?|set[ ]dotenv[\w-]*)(?![\w-])
-      | (?:\$[({]MAKE[)}]|\bg?make|\bjust|\btask)[ ].{0,256}(?<![\w-])-(?:[CfItd]|-dir|-makef|-justf|-taskf|-file)
+      | (?:\$[({]MAKE[)}]|\bg?make|\bjust|\btask)[ ].{0,256}
+        (?<![\w-])-(?:[CfItd]|-dir|-makef|-justf|-taskf|-file)
       | \bcd[ ].{0,256}(?:\bMAKE|\bmake|\bjust|\btask)\b""",
     re.MULTILINE | re.VERBOSE,
 )
