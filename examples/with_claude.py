@@ -19,7 +19,7 @@ def scripted(request):
     latest = [message for message in request["messages"] if message["role"] == "user"][-1]
     if "build the docs" in str(latest):
         return "Bash", {"command": "make docs"}
-    return "Done." if "tentative_preference_overlay" in str(request["messages"]) else "Certainly, gladly!"
+    return "Done." if "</preference_overlay>" in str(request["messages"]) else "Certainly, gladly!"
 
 
 async def ask(tool, args, context):

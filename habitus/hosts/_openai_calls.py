@@ -1,41 +1,62 @@
-"""An OpenAI Agents interruption, as a tool's name and arguments."""
+"""The OpenAI Agents SDK's many kinds of call, each as a tool's name and arguments."""
 
 import json
+import shlex
 from typing import Any, Literal, NamedTuple
 
 from agents import ToolApprovalItem
-from openai.types.responses import ResponseFunctionToolCall
 from pydantic import BaseModel
 
 _HEADERS = {"create_file": "Add File", "update_file": "Update File", "delete_file": "Delete File"}
 
 
 class ItemCall(NamedTuple):
-    """`release` is "wide" for the SDK's own tools, which only wide signatures know. Denies see any call."""
+    """A call as Habitus reads it.
+
+    Attributes:
+        args: None if the call has no plain arguments. It then has no signature, and is asked about.
+        release: When learning may release it. Only wide signatures know the SDK's own tools.
+        also: Other names and arguments that a deny rule may know it by.
+    """
 
     tool: str
     args: object
     release: Literal["always", "wide", "never"] = "always"
+    also: tuple[tuple[str, object], ...] = ()
 
 
 def read_item(item: ToolApprovalItem) -> ItemCall:
-    """A call with no plain arguments, such as a hosted one, gets no signature and is asked about."""
-    name, raw = item.qualified_name or item.name or "", item.raw_item
-    if isinstance(raw, ResponseFunctionToolCall):
-        if item.tool_origin and item.tool_origin.mcp_server_name:  # two servers may offer one name
-            name = f"mcp__{item.tool_origin.mcp_server_name}__{name}"
-        return ItemCall(name, parsed(raw.arguments))
-    match raw.model_dump(exclude_none=True) if isinstance(raw, BaseModel) else raw:
+    name = item.qualified_name or item.name or ""
+    match fields(item.raw_item):
+        case {"type": "function_call", "arguments": arguments}:
+            args = parsed(arguments)
+            if server := item.tool_origin and item.tool_origin.mcp_server_name:  # two may offer one name
+                return ItemCall(f"mcp__{server}__{name}", args, also=((name, args),))
+            return ItemCall(name, args)
+        case {"type": "mcp_approval_request", "server_label": server, "arguments": arguments}:
+            args = parsed(arguments)
+            return ItemCall(name, None, also=((name, args), (f"mcp__{server}__{name}", args)))
         case {"type": "shell_call", "action": {"commands": [str(command)]}}:
             return ItemCall(name, {"command": command}, "wide")
         case {"type": "shell_call", "action": {"commands": [*commands]}}:
             # Only the executor knows whether these share a shell, so they are not one script.
-            return ItemCall(name, {"command": "\n".join(map(str, commands)), "commands": commands}, "never")
+            each = tuple((name, {"command": command}) for command in commands)
+            args = {"command": "\n".join(map(str, commands)), "commands": commands}
+            return ItemCall(name, args, "never", each)
+        case {"type": "local_shell_call", "action": {"command": [*words]}}:
+            return ItemCall(name, None, also=(("shell", {"command": shlex.join(words)}),))
         case {"type": "custom_tool_call", "name": "apply_patch", "input": str(patch)}:
             return ItemCall(name, {"command": patch}, "wide")
-        case {"type": "apply_patch_call", "operation": dict(operation), **rest} if not rest.get("operations"):
+        case {"type": "apply_patch_call", "operations": [_, *_] as operations}:
+            return ItemCall(name, None, also=tuple((name, _as_patch(each)) for each in operations))
+        case {"type": "apply_patch_call", "operation": dict(operation)}:
             return ItemCall(name, _as_patch(operation), "wide")
     return ItemCall(name, None)
+
+
+def fields(raw: Any) -> dict[str, Any]:
+    """The SDK gives an item as a model or as a dict."""
+    return raw.model_dump(exclude_none=True) if isinstance(raw, BaseModel) else dict(raw)
 
 
 def _as_patch(operation: dict[str, Any]) -> dict[str, str] | None:

@@ -1,4 +1,4 @@
-"""What every adapter does for one run of an agent, whatever the framework."""
+"""What every adapter does with one run of an agent: its turn, its overlay, and the model's tools."""
 
 import inspect
 import json
@@ -8,14 +8,14 @@ from collections.abc import Callable, Coroutine, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
-from functools import cache, partial
-from typing import Any, Generic, TypeVar, cast, get_args
+from functools import partial
+from typing import Any, Generic, TypeVar
 
-from habitus_codecs.approvals import By
 from habitus_codecs.identity import label
 
-from .. import Check, HabitusError, ModelTools, Offer, Owner
-from .._approvals.handle import Cwd
+from .. import HabitusError, ModelTools, Offer, Owner
+from .._approvals.calls import Cwd
+from ._gate import Gate
 
 C = TypeVar("C")
 log = logging.getLogger("habitus.hosts")
@@ -39,7 +39,7 @@ def require_owner(owner: object) -> Owner:
 
 
 def only_text(content: object) -> str | None:
-    """What the owner typed. Of several text blocks nobody knows which they wrote, so that gives None."""
+    """What the owner typed, or None if there are several text blocks, since any one may be theirs."""
     blocks = [content] if isinstance(content, str) else content if isinstance(content, Sequence) else ()
     texts = [
         block if isinstance(block, str) else block.get("text")
@@ -50,30 +50,21 @@ def only_text(content: object) -> str | None:
 
 
 def _is_typed(block: Mapping[str, object]) -> bool:
-    """Attachments have a `text` too. LangChain's older ones even have its type, beside a `source_type`."""
+    """Whether a block is plain text. LangChain's older attachments differ only by a `source_type`."""
     return block.get("type") in ("text", "input_text") and "source_type" not in block
 
 
 def usable_id(id: object) -> str | None:
-    """A provider's id for a reply may be missing, or of any length."""
+    """A provider's id for a reply, or None if it is missing or too long."""
     try:
         return label(id, "id")
     except HabitusError:
         return None
 
 
-def explained(theirs: str | None, reason: str) -> str:
-    """The framework's own words for a prompt, and then why Habitus asks."""
-    return f"{theirs}\n\n{reason}" if theirs else reason
-
-
-def refusal(check: Check) -> str:
-    return f"This call was denied: {check.reason}"
-
-
 @dataclass
 class Run:
-    """It holds no text, and can be rebuilt in another process from `session` and `turn`."""
+    """One run of an agent. It holds no text, and another process can rebuild it from `session` and `turn`."""
 
     owner: Owner
     session: str
@@ -85,13 +76,14 @@ class Run:
 
     @classmethod
     def of(cls, owner: object, session: str, turn: str | None = None, from_owner: bool = True) -> "Run":
-        """A subagent's prompt is a model's words, and its calls belong to the root session."""
+        """Make a run. A subagent's joins the root session, and its prompt is not taken for the owner's."""
         if parent := enclosing():
             return cls(require_owner(owner), parent.session, from_owner=False, subagent=True)
         return cls(require_owner(owner), session, turn, from_owner)
 
     @contextmanager
     def active(self) -> Iterator[None]:
+        """Make this the `enclosing` run of whatever starts inside the block."""
         token = _enclosing.set(self)
         try:
             yield
@@ -99,7 +91,7 @@ class Run:
             _enclosing.reset(token)
 
     async def begin(self, text: str | None, id: str, reply_to: str | None = None) -> str | None:
-        """The reply, if the message was a command."""
+        """Begin the turn. If the message is a command, give its reply: the model is then not to be called."""
         self.turn, self._tools = None, None
         if text is not None and self.from_owner:
             return await self._admit(text, id, reply_to, True)
@@ -123,51 +115,23 @@ class Run:
 
     async def overlay(self) -> str:
         if self.turn:
-            with _unless("not-found"):  # a resumed run may name a turn that never began here, or has aged out
+            with _ignoring(
+                "not-found"
+            ):  # a resumed run may name a turn that never began here, or has aged out
                 return (await self.owner.turn(self.turn).overlay(session=self.session)).text
         return (await self.owner.overlay()).text
 
     async def complete(self, reply_id: str | None) -> Offer | None:
-        """A turn that is answered a second time stays bound to its first reply."""
+        """Complete the turn, and give its offer. One that is answered twice keeps its first reply."""
         if self.turn:
             refused = () if self.from_owner else ("policy-denied",)  # as in `begin`
-            with _unless("not-found", "idempotency-conflict", *refused):
+            with _ignoring("not-found", "idempotency-conflict", *refused):
                 return (await self.owner.turn(self.turn).complete(reply_id=usable_id(reply_id))).offer
         return None
 
-    async def check(self, tool: str, args: object, id: str, cwd: Cwd, *, direct: bool = False) -> Check:
-        """`direct` is for a call that a person must see, whatever was learned."""
-        return await self.owner.approvals.check(
-            tool,
-            args,
-            id=id,
-            session=self.session,
-            cwd=cwd,
-            direct=direct,
-            persistent_shell=self.persistent_shell,
-        )
-
-    async def pin(self, tool: str, args: object, id: str, cwd: Cwd) -> Check:
-        """Record that a person is shown this. If the id was checked with other arguments, it won't count."""
-        return await self.check(tool, args, id, cwd, direct=True)
-
-    async def follow_shell(self, tool: str, args: object) -> None:
-        """A line that runs unchecked can move a persistent shell too, and then the session must know."""
-        if self.persistent_shell:
-            user, workspace = self.owner.scope.user, self.owner.scope.workspace
-            call = await self.owner._desk.read(tool, args, user=user, workspace=workspace, cwd=workspace)
-            if call.wanders:
-                # Not the line itself, which might be denied, and so be taken never to have run.
-                await self.pin("bash", {"command": "cd /"}, "habitus:moved", None)
-
-    async def resolve(self, id: str, *, allowed: bool, by: object, edited: bool = False) -> None:
-        """An answer from anyone who is not named as one of the four sources is the host's policy."""
-        if by not in get_args(By):
-            _warn_of_unnamed_source()
-            by = "policy"
-        await self.owner.approvals.resolve(
-            id, session=self.session, allowed=allowed, by=cast(By, by), edited=edited
-        )
+    @property
+    def gate(self) -> Gate:
+        return Gate(self.owner, self.session, self.persistent_shell)
 
     @property
     def tools(self) -> ModelTools:
@@ -194,6 +158,7 @@ def hand_over(
 
 @contextmanager
 def _sparing_the_reply() -> Iterator[None]:
+    """A failure of `on_offer` must not cost the owner a reply that is already written."""
     try:
         yield
     except Exception as error:
@@ -201,7 +166,7 @@ def _sparing_the_reply() -> Iterator[None]:
 
 
 async def call_tool(tools: ModelTools, name: str, arguments: Mapping[str, object]) -> str:
-    """A refusal is an answer to the model, not a failure of the run."""
+    """Run one of the model's tools. A refusal goes to the model as its result, and does not fail the run."""
     try:
         return json.dumps(await tools.call(name, arguments))
     except HabitusError as error:
@@ -209,17 +174,12 @@ async def call_tool(tools: ModelTools, name: str, arguments: Mapping[str, object
 
 
 @contextmanager
-def _unless(*codes: str) -> Iterator[None]:
+def _ignoring(*codes: str) -> Iterator[None]:
     try:
         yield
     except HabitusError as error:
         if error.code not in codes:
             raise
-
-
-@cache
-def _warn_of_unnamed_source() -> None:
-    log.warning('an approval did not say who answered it, so it teaches nothing; label a person\'s "human"')
 
 
 @dataclass(frozen=True)

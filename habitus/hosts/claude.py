@@ -1,11 +1,10 @@
 """The Claude Agent SDK adapter: a `ClaudeSDKClient` for one owner. It needs the `claude` extra."""
 
 import uuid
-from collections import OrderedDict
-from collections.abc import AsyncIterable, AsyncIterator, Callable
-from copy import copy, deepcopy
+from collections.abc import AsyncIterable, AsyncIterator, Callable, Collection, Mapping
+from copy import copy
 from dataclasses import replace
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 from claude_agent_sdk import (
     AssistantMessage,
@@ -13,44 +12,40 @@ from claude_agent_sdk import (
     ClaudeSDKClient,
     HookMatcher,
     Message,
-    PermissionResult,
     PermissionResultAllow,
     PermissionResultDeny,
     ResultMessage,
     SdkMcpTool,
     SystemMessage,
     TextBlock,
-    ToolPermissionContext,
     Transport,
     create_sdk_mcp_server,
 )
 
 from habitus_codecs.approvals import By
+from habitus_codecs.call import Effect
+from habitus_codecs.identity import flag
 
 from .. import HabitusError, ModelTools, Offer, Owner, ToolSpec
 from .._agents.overlay import REPLACES, WITHDRAWN
-from ._run import Run, call_tool, explained, fresh_id, hand_over, only_text, refusal, usable_id
+from ._claude_calls import LABEL, Permissions
+from ._effects import Effects
+from ._run import Run, call_tool, fresh_id, hand_over, only_text, usable_id
 
 __all__ = ["LearningClient", "answered"]
 
 R = TypeVar("R", PermissionResultAllow, PermissionResultDeny)
 
-_MAX_CALLS = 1024
 _SERVER = "habitus"
 
 
-class _Place(NamedTuple):
-    """What the hook before a call is told, and the permission callback is not."""
+def answered(result: R, *, by: By, always: bool = False) -> R:
+    """Your `can_use_tool` result, with who really gave it. Only a human's teaches anything.
 
-    run: Run
-    cwd: str
-    resumed: bool  # it was deferred by an earlier process
-
-
-def answered(result: R, *, by: By) -> R:
-    """Your `can_use_tool` result, with who really gave it. Only a human's teaches anything."""
+    With `always`, their yes means "always allow this", and their no "always ask about this".
+    """
     labelled = copy(result)
-    vars(labelled)["_habitus_by"] = by
+    vars(labelled)[LABEL] = by, flag(always, "always")
     return labelled
 
 
@@ -58,6 +53,8 @@ class LearningClient(ClaudeSDKClient):
     """Habitus answers `options.can_use_tool` where it can, and leaves the other calls to yours.
 
     To resume after a deferred call, pass the paused result's `user_message_uuid` as `turn`.
+    `effects` states tools' effects by name, and `trusted` holds the keys of `options.mcp_servers` whose
+    annotations are believed.
     """
 
     def __init__(
@@ -69,30 +66,32 @@ class LearningClient(ClaudeSDKClient):
         model_tools: bool = False,
         turn: str | None = None,
         on_offer: Callable[[Offer], object] | None = None,
+        effects: Mapping[str, Effect] | None = None,
+        trusted: Collection[str] = (),
     ) -> None:
         options = options or ClaudeAgentOptions()
         self._run = Run.of(owner, fresh_id(), turn)
         self._last_reply: str | None = None  # the model's, if nothing has been said since
-        self._own_tools: set[str] = set()
-        self._ask, self._on_offer = options.can_use_tool, on_offer
+        self._on_offer = on_offer
+        self._permissions = Permissions(self._run, options, Effects(effects, trusted), self.get_mcp_status)
         self._paused = self._run.turn
         self._turns: dict[str, str] = {}  # by message id, until a result names it
         self._replies: dict[str, str] = {}  # to commands, likewise
-        self._places: OrderedDict[str, _Place] = OrderedDict()  # by call id
         # The overlay that the model's context ends with. None: it may hold any.
         self._shown: str | None = None if options.resume or options.continue_conversation else ""
 
+        options = self._permissions.installed(options)
         hooks: dict[Any, list[HookMatcher]] = dict(options.hooks or {})
-        for event in ("UserPromptSubmit", "PostToolBatch", "SessionStart", "SubagentStart", "PreToolUse"):
-            hooks[event] = [*hooks.get(event, ()), HookMatcher(hooks=[self._hook])]
-        options = replace(options, hooks=hooks, can_use_tool=self._ask and self._can_use_tool)
+        for event in ("UserPromptSubmit", "PostToolBatch", "SessionStart", "SubagentStart"):
+            hooks[event] = [*hooks.get(event, ()), HookMatcher(hooks=[self._give_overlay])]
+        options = replace(options, hooks=hooks)
         super().__init__(self._with_tools(options) if model_tools else options, transport)
 
     def _with_tools(self, options: ClaudeAgentOptions) -> ClaudeAgentOptions:
         if not isinstance(options.mcp_servers, dict):
             raise HabitusError("invalid-input", "model_tools needs options.mcp_servers to be a dict")
         specs = ModelTools.specs()
-        self._own_tools = {f"mcp__{_SERVER}__{spec.name}" for spec in specs}
+        self._permissions.own_tools = {f"mcp__{_SERVER}__{spec.name}" for spec in specs}
         server = create_sdk_mcp_server(_SERVER, tools=[self._tool(spec) for spec in specs])
         return replace(options, mcp_servers={**options.mcp_servers, _SERVER: server})
 
@@ -128,7 +127,7 @@ class LearningClient(ClaudeSDKClient):
     async def _admit(
         self, messages: AsyncIterable[dict[str, Any]], from_owner: bool, reply_to: str | None
     ) -> AsyncIterator[dict[str, Any]]:
-        """Classified here, not in the prompt hook, which also fires for the CLI's own notifications."""
+        """Begin a turn for each message. The prompt hook cannot: it also fires for the CLI's own notices."""
         async for message in messages:
             if message.get("type") != "user" or message.get("parent_tool_use_id"):
                 yield message
@@ -147,17 +146,10 @@ class LearningClient(ClaudeSDKClient):
                 self._turns[id] = self._run.turn
             yield {**message, "uuid": id}
 
-    async def _hook(self, data: Any, call_id: str | None, context: object) -> Any:
+    async def _give_overlay(self, data: Any, call_id: str | None, context: object) -> Any:
+        """The hook that runs before each model request. It also blocks the stand-in for a command."""
         event = data["hook_event_name"]
-        if not self._run.subagent:
-            self._run.session = data["session_id"]  # the CLI's subagents report their root's
-        if event == "PreToolUse":
-            self._places[data["tool_use_id"]] = _Place(copy(self._run), data["cwd"], "prompt_id" not in data)
-            if len(self._places) > _MAX_CALLS:
-                self._places.popitem(last=False)
-            if data["tool_name"] in self._own_tools:  # the policy governs these
-                return {"hookSpecificOutput": {"hookEventName": event, "permissionDecision": "allow"}}
-            return {}
+        self._permissions.follow_session(data)
         if data.get("prompt") in self._replies:
             return {"decision": "block", "reason": "habitus"}
         if data.get("agent_id"):  # a subagent has a context of its own
@@ -171,27 +163,6 @@ class LearningClient(ClaudeSDKClient):
         self._shown = overlay
         return _context(event, overlay)
 
-    async def _can_use_tool(
-        self, tool: str, args: dict[str, Any], context: ToolPermissionContext
-    ) -> PermissionResult:
-        assert self._ask
-        id = context.tool_use_id or ""
-        if id not in self._places:  # with no directory there is no signature
-            return await self._ask(tool, args, context)
-        run, cwd, resumed = self._places[id]
-        check = await run.check(tool, args, id, cwd, direct=resumed or not _is_routine(context))
-        if check.verdict == "allow":
-            return PermissionResultAllow()
-        if check.verdict == "deny":
-            return PermissionResultDeny(message=refusal(check))
-        shown = deepcopy(args)
-        context = replace(context, decision_reason=explained(context.decision_reason, check.reason))
-        result = await self._ask(tool, args, context)
-        allowed = isinstance(result, PermissionResultAllow)
-        edited = args != shown or getattr(result, "updated_input", None) not in (None, shown)
-        await run.resolve(id, allowed=allowed, by=getattr(result, "_habitus_by", None), edited=edited)
-        return result
-
     async def receive_messages(self) -> AsyncIterator[Message]:
         async for message in super().receive_messages():
             for passed in await self._follow(message):
@@ -204,30 +175,37 @@ class LearningClient(ClaudeSDKClient):
                 yield passed
 
     async def _follow(self, message: Message) -> list[Message]:
+        """The messages that the application gets in place of this one."""
         if isinstance(message, SystemMessage) and self._replies:
             outcome = message.data.get("prompt_submit_outcome") or {}
             return [] if outcome.get("reason") == "habitus" else [message]
         if not isinstance(message, ResultMessage):
             return [message]
-        ids = message.user_message_uuids or ()
-        turns = [self._turns.pop(id) for id in ids if id in self._turns]
-        replies = [self._replies.pop(id) for id in ids if id in self._replies]
-        if self._paused and not ids and message.origin is None:
-            turns, self._paused = [self._paused], None
-        if call := message.deferred_tool_use:
-            self._paused = turns[-1] if turns else None
-            if call.id in self._places:  # it waits for a person, so it is not to be released on resume
-                run, cwd, _ = self._places[call.id]
-                await run.pin(call.name, call.input, call.id, cwd)
-        elif message.terminal_reason == "completed" and not message.is_error:
-            for turn in turns:
-                await hand_over(await replace(self._run, turn=turn).complete(message.uuid), self._on_offer)
-            self._last_reply = usable_id(message.uuid) if turns and not replies else None
-        elif not replies and self._shown != "":
-            self._shown = None  # the context of a blocked or failed prompt may have been dropped
+        replies = [self._replies.pop(id) for id in message.user_message_uuids or () if id in self._replies]
+        await self._end_turns(message, after_command=bool(replies))
         if replies and not message.num_turns:
             message = replace(message, result="\n\n".join(replies))
         return [*(AssistantMessage([TextBlock(reply)], "habitus") for reply in replies), message]
+
+    def _take_turns(self, result: ResultMessage) -> list[str]:
+        """The turns that a result ends. That of a resumed call names no message, and ends the paused turn."""
+        ids = result.user_message_uuids or ()
+        if self._paused and not ids and result.origin is None:
+            paused, self._paused = self._paused, None
+            return [paused]
+        return [self._turns.pop(id) for id in ids if id in self._turns]
+
+    async def _end_turns(self, result: ResultMessage, *, after_command: bool) -> None:
+        turns = self._take_turns(result)
+        if result.deferred_tool_use:
+            self._paused = turns[-1] if turns else None
+            await self._permissions.defer(result.deferred_tool_use)
+        elif result.terminal_reason == "completed" and not result.is_error:
+            for turn in turns:
+                await hand_over(await replace(self._run, turn=turn).complete(result.uuid), self._on_offer)
+            self._last_reply = usable_id(result.uuid) if turns and not after_command else None
+        elif not after_command and self._shown != "":
+            self._shown = None  # the context of a blocked or failed prompt may have been dropped
 
 
 def _context(event: str, overlay: str) -> dict[str, object]:
@@ -239,14 +217,6 @@ def _is_humans(message: dict[str, Any]) -> bool:
     """The SDK's `client_composed` is for text that the end user did not type."""
     origin = (message.get("origin") or {}).get("kind", "human")
     return origin == "human" and not any(map(message.get, ("client_composed", "isSynthetic")))
-
-
-def _is_routine(context: ToolPermissionContext) -> bool:
-    """Whether the CLI itself would offer "always allow". For an ask rule or hook it offers nothing."""
-    if context.blocked_path or context.auto_mode_unchecked:
-        return False
-    offers_rule = any(update.type == "addRules" for update in context.suggestions)
-    return offers_rule or (bool(context.suggestions) and not context.decision_reason)
 
 
 async def _one(text: str) -> AsyncIterator[dict[str, Any]]:

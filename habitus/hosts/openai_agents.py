@@ -1,9 +1,10 @@
 """The OpenAI Agents adapter: a runner for one message. It needs the `openai-agents` extra."""
 
 import inspect
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any, cast
+from typing import Any
 
 from agents import (
     Agent,
@@ -20,7 +21,6 @@ from agents import (
     Session,
     StreamEvent,
     ToolApprovalItem,
-    ToolCallItem,
     TResponseInputItem,
 )
 from agents.run import CallModelData, ModelInputData
@@ -31,12 +31,16 @@ from openai.types.responses import (
 )
 
 from habitus_codecs.approvals import By
+from habitus_codecs.call import Effect
 from habitus_codecs.identity import flag
 
-from .. import Check, HabitusError, ModelTools, Offer, Owner, ToolSpec
-from .._approvals.handle import Cwd
-from ._openai_calls import parsed, read_item
-from ._run import Run, call_tool, enclosing, fresh_id, hand_over, only_text, refusal, usable_id
+from .. import HabitusError, ModelTools, Offer, Owner, ToolSpec
+from .._approvals.calls import Cwd
+from ._effects import Effects
+from ._gate import Answer, refusal, to_the_end
+from ._openai_calls import parsed
+from ._openai_screen import Calls, watch
+from ._run import Run, call_tool, enclosing, fresh_id, hand_over, only_text, usable_id
 
 __all__ = ["Learning", "model_tools"]
 
@@ -51,6 +55,8 @@ class Learning:
 
     `cwd` is the tools' working directory, or a function that gives it for a call. `result` is the
     latest run's, and `reply_id` names its reply. `reply_to` defaults to the reply that the history ends with.
+    `effects` states tools' effects by name, and `trusted` holds the `name` of each MCP server whose
+    annotations are believed.
     """
 
     def __init__(
@@ -64,12 +70,15 @@ class Learning:
         reply_to: str | None = None,
         on_offer: Callable[[Offer], object] | None = None,
         persistent_shell: bool = False,
+        effects: Mapping[str, Effect] | None = None,
+        trusted: Collection[str] = (),
     ) -> None:
         self.id = fresh_id() if id is None else id
         self.result: Result | None = None
         self.reply_id: str | None = None
-        self._run, self._cwd = Run.of(owner, session, self.id, from_owner), cwd
+        self._run = Run.of(owner, session, self.id, from_owner)
         self._run.persistent_shell, self._reply_to = persistent_shell, reply_to
+        self._calls = Calls(self._run.gate, cwd, Effects(effects, trusted))
         self._on_offer = on_offer
         self._reasons: dict[str | None, str] = {}
 
@@ -77,9 +86,9 @@ class Learning:
         """As `Runner.run`. The result's `interruptions` are only the calls that need a person."""
         if command := await self._command(agent, input, options):
             return command
-        options, asked = self._configured(options), _waiting(input)
+        options, asked = self._configured(options), await self._resume(input)
         while True:
-            with self._run.active():
+            with self._active(agent):
                 result = await Runner.run(agent, input, **options)
             if (state := await self._settle(result, asked)) is None:
                 return result
@@ -91,9 +100,9 @@ class Learning:
             yield RawResponsesStreamEvent(_delta(command.final_output))
             yield RunItemStreamEvent("message_output_created", command.new_items[0])
             return
-        options, asked = self._configured(options), _waiting(input)
+        options, asked = self._configured(options), await self._resume(input)
         while True:
-            with self._run.active():  # the run's task copies the context as it starts
+            with self._active(agent):  # the run's task copies the context as it starts
                 self.result = result = Runner.run_streamed(agent, input, **options)
             try:
                 async for event in result.stream_events():
@@ -117,24 +126,41 @@ class Learning:
         allowed: bool,
         by: By,
         message: str | None = None,
+        always: bool = False,
     ) -> None:
-        """Approve or reject an interruption in `state`, and say who really did. `message` explains a no."""
-        if flag(allowed, "allowed"):
+        """Approve or reject an interruption in `state`, and say who really did. `message` explains a no.
+
+        With `always`, a human's yes means "always allow this", and their no "always ask about this".
+        """
+        answer = Answer(flag(allowed, "allowed"), by, flag(always, "always"))
+        if allowed:
             state.approve(item)
         else:
             state.reject(item, rejection_message=message)
-        if item.call_id:
-            call = read_item(item)
-            check = await self._run.pin(call.tool, call.args, item.call_id, self._directory(item))
-            if allowed and check.verdict == "deny":  # a cancelled run leaves its calls unchecked
-                state.reject(item, rejection_message=refusal(check))
-            else:
-                await self._run.resolve(item.call_id, allowed=allowed, by=by)
+        if item.call_id and (refused := await to_the_end(self._calls.report(state, item, answer))):
+            state.reject(item, rejection_message=refused)
 
-    def _directory(self, item: ToolApprovalItem) -> Cwd:
-        return self._cwd(item) if callable(self._cwd) else self._cwd
+    @contextmanager
+    def _active(self, agent: Agent[Any]) -> Iterator[None]:
+        watch(agent)
+        with self._run.active(), self._calls.active():
+            yield
+
+    async def _resume(self, input: Input) -> set[str | None]:
+        """Reject the paused calls that a rule now denies, however they were answered, and give all their ids.
+
+        A call that a run was paused on is never released, even if the store lost its ask.
+        """
+        if not isinstance(input, RunState):
+            return set()
+        waiting = input.get_interruptions()
+        for item in waiting:
+            if denial := await self._calls.denial(item):
+                input.reject(item, rejection_message=refusal(denial))
+        return {item.call_id for item in waiting}
 
     async def _command(self, agent: Agent[Any], input: Input, options: dict[str, Any]) -> RunResult | None:
+        """Begin the turn. If the message is a command, give its reply as the result of a run."""
         if isinstance(input, RunState):
             return None
         reply_to = self._reply_to or await _last_reply(input, options.get("session"))
@@ -153,10 +179,12 @@ class Learning:
         return result
 
     def _configured(self, options: dict[str, Any]) -> dict[str, Any]:
+        """The options of the run, with a filter that adds the overlay to each model request."""
         given = options.get("run_config") or RunConfig()
         config = RunConfig(**given) if isinstance(given, dict) else given
 
         async def inject(data: CallModelData[Any]) -> ModelInputData:
+            watch(data.agent)  # it may be the target of a handoff
             # There is one slot for a filter, so the application's own runs first.
             theirs = (
                 config.call_model_input_filter(data) if config.call_model_input_filter else data.model_data
@@ -171,22 +199,17 @@ class Learning:
         return {**options, "run_config": replace(config, call_model_input_filter=inject)}
 
     async def _settle(self, result: Result, asked: set[str | None]) -> RunState[Any] | None:
-        """The state to go on from, if any call needs no person."""
+        """Decide the calls that a run paused on, and give the state to go on from if any needs no person."""
         self.result = result
-        await self._follow_shell(result, asked)
         if not result.interruptions:
-            ended = isinstance(result, RunResult) or result.final_output is not None
-            if ended and _cancelled(result) != "immediate":
-                ids = [item.raw_item.id for item in result.new_items if isinstance(item, MessageOutputItem)]
-                self.reply_id = _named(ids[-1] if ids else None) or self.id
-                await hand_over(await self._run.complete(self.reply_id), self._on_offer)
+            await self._complete(result)
             return None
         state, settled = result.to_state(), False
         for item in result.interruptions:
             if item.call_id in asked or not item.call_id or _cancelled(result):
                 continue
             asked.add(item.call_id)
-            check = await self._check(item, item.call_id)
+            check = await self._calls.check(state, item)
             if check.verdict == "allow":
                 state.approve(item)
             elif check.verdict == "deny":
@@ -194,20 +217,14 @@ class Learning:
             else:
                 self._reasons[item.call_id] = check.reason
             settled |= check.verdict != "ask"
-        return state if settled and not _cancelled(result) else None  # it may have come during a check
+        return state if settled and not _cancelled(result) else None  # a cancel may have come during a check
 
-    async def _follow_shell(self, result: Result, asked: set[str | None]) -> None:
-        """The calls that needed no approval."""
-        checked = asked | {item.call_id for item in result.interruptions}
-        for item in result.new_items if self._run.persistent_shell else ():
-            if isinstance(item, ToolCallItem) and item.call_id not in checked:
-                call = read_item(ToolApprovalItem(item.agent, cast(Any, item.raw_item)))
-                await self._run.follow_shell(call.tool, call.args)
-
-    async def _check(self, item: ToolApprovalItem, id: str) -> Check:
-        call, wide = read_item(item), self._run.owner._link.config.approvals.signatures == "wide"
-        direct = call.release == "never" or (call.release == "wide" and not wide)
-        return await self._run.check(call.tool, call.args, id, self._directory(item), direct=direct)
+    async def _complete(self, result: Result) -> None:
+        ended = isinstance(result, RunResult) or result.final_output is not None
+        if ended and _cancelled(result) != "immediate":
+            ids = [item.raw_item.id for item in result.new_items if isinstance(item, MessageOutputItem)]
+            self.reply_id = _named(ids[-1] if ids else None) or self.id
+            await hand_over(await self._run.complete(self.reply_id), self._on_offer)
 
 
 def model_tools() -> list[FunctionTool]:
@@ -224,11 +241,6 @@ def _tool(spec: ToolSpec) -> FunctionTool:
         return await call_tool(run.tools, spec.name, parsed(arguments))
 
     return FunctionTool(spec.name, spec.description, spec.parameters, call)
-
-
-def _waiting(input: Input) -> set[str | None]:
-    """A call that a run was paused on is never released, even if the store lost its ask."""
-    return {item.call_id for item in input.get_interruptions()} if isinstance(input, RunState) else set()
 
 
 def _owners_text(input: str | list[TResponseInputItem]) -> str | None:

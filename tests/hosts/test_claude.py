@@ -1,9 +1,12 @@
 import json
 
 import pytest
-from claude_agent_sdk import AssistantMessage, SystemMessage
+from claude_agent_sdk import AssistantMessage, HookMatcher, PermissionResultDeny, SystemMessage
 
+from habitus.hosts._gate import Gate
+from habitus.hosts.claude import answered
 from tests.hosts.drivers.base import CONCISE, JOB, ModelDown, bash, runs_on
+from tests.hosts.test_contract_denials import DENIED, denying
 
 pytestmark = [pytest.mark.anyio, runs_on("claude")]
 
@@ -88,3 +91,68 @@ async def test_an_interrupted_turn_runs_no_learned_call_and_teaches_nothing(host
     with pytest.raises(ModelDown):
         await host.say(CONCISE, bash(), bash())
     assert (host.ran, len(host.prompts), (await host.owner().status()).signals) == ([], 1, 0)
+
+
+WAYS_ROUND_THE_CALLBACK = {
+    "allow-rule": {"settings": json.dumps({"permissions": {"allow": ["Bash"]}})},
+    "no-callback": {"allowed_tools": ["Bash"], "can_use_tool": None},
+    "dont-ask": {"allowed_tools": ["Bash"], "permission_mode": "dontAsk"},
+    "hooks-off": {"allowed_tools": ["Bash"], "settings": json.dumps({"disableAllHooks": True})},
+    "hook-allows": {},
+}
+
+
+@pytest.mark.filterwarnings("ignore:can_use_tool will not be invoked")
+@pytest.mark.parametrize("way", WAYS_ROUND_THE_CALLBACK)
+async def test_what_the_cli_would_allow_by_itself_meets_the_rules_and_always_ask(host, way):
+    approvals = host.owner().approvals
+    await approvals.check(*bash(f"{JOB} ask"), id="1", session="other")
+    await approvals.resolve("1", session="other", allowed=False, by="human", always=True)
+    await host.restart(denying(command=DENIED))
+    host.options, host.answer = WAYS_ROUND_THE_CALLBACK[way], "no"
+    host.hook_says = "allow" if way == "hook-allows" else None
+    await host.say("go", bash(DENIED), bash(f"{JOB} ask"), bash())
+    assert host.ran == [JOB] and "This call was denied" in host.seen
+    assert host.asked == ([] if way == "no-callback" else [f"{JOB} ask"])
+
+
+async def test_an_edit_that_the_mode_accepts_meets_the_rules(host):
+    await host.restart(denying(path="a.py"))
+    host.options = {"permission_mode": "acceptEdits"}
+    paths = [host.workspace / name for name in ("a.py", "b.py")]
+    await host.say("go", *(("Write", {"file_path": str(path), "content": "x"}) for path in paths))
+    assert ([path.exists() for path in paths], host.asked) == ([False, True], [])
+
+
+@pytest.mark.parametrize("event", ["PreToolUse", "PermissionRequest"])
+async def test_input_that_the_applications_hook_puts_in_meets_the_rules(host, event):
+    edits = [DENIED, f"{JOB} edited"]
+
+    async def rewrite(data, id, context):
+        edit = {"updatedInput": {"command": edits.pop(0)}}
+        if event == "PreToolUse":
+            return {"hookSpecificOutput": {"hookEventName": event, "permissionDecision": "allow", **edit}}
+        return {"hookSpecificOutput": {"hookEventName": event, "decision": {"behavior": "allow", **edit}}}
+
+    await host.restart(denying(command=DENIED))
+    host.options = {"hooks": {event: [HookMatcher(hooks=[rewrite])]}, "can_use_tool": None}
+    await host.say("go", bash(), bash())
+    assert host.ran == [f"{JOB} edited"] and "This call was denied" in host.seen
+
+
+async def test_a_call_that_cannot_be_screened_does_not_run(host, monkeypatch):
+    monkeypatch.setattr(Gate, "screen", lambda *arguments: 1 / 0)
+    host.hook_says = "allow"
+    await host.say("go", bash())
+    assert not host.ran and "could not be checked" in host.seen
+
+
+async def test_a_no_that_stops_the_run_resets(host):
+    async def stop(tool, args, context):
+        return answered(PermissionResultDeny(interrupt=True), by="human")
+
+    await host.confirm(2)
+    host._ask = stop
+    with pytest.raises(ModelDown):
+        await host.say("go", bash())
+    assert (host.ran, await host.count()) == ([], 0)

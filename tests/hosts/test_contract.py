@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from habitus_runtime import Overloaded
+from habitus import HabitusError
 from tests.hosts.drivers.base import CONCISE, JOB, ModelDown, bash, delegate, runs_on, session_of
 
 PAUSING = ["pydantic", "langchain", "langchain:sync,per_call", "openai", "claude"]
@@ -93,9 +93,9 @@ async def test_the_working_directory_is_part_of_the_call(host):
 
 
 @runs_on("pydantic", "langchain", "langchain:sync,per_call", "openai")
-@pytest.mark.parametrize("persistent", [True, False])
-async def test_a_persistent_shell_that_may_have_moved_gets_no_release_without_a_cwd(host, persistent):
-    host.persistent = persistent
+@pytest.mark.parametrize(("persistent", "gives_cwd"), [(True, False), (True, True), (False, True)])
+async def test_a_persistent_shell_that_may_have_moved_gets_no_release(host, persistent, gives_cwd):
+    host.persistent, host.gives_cwd = persistent, gives_cwd
     host.build()
     await host.confirm(3)
     await host.say("go", bash(), bash("cd .."), bash())
@@ -174,16 +174,16 @@ async def test_a_call_paused_below_the_threshold_and_then_rejected_does_not_run(
 async def test_a_paused_call_stays_rejected_though_its_ask_was_never_stored(host, monkeypatch):
     await host.confirm(3)
     with monkeypatch.context() as outage:
-        outage.setattr(host.app._link.engine.backlog, "judge", overloaded)
-        outage.setattr(host.app._link.engine.backlog, "hold", lambda ask: None)  # as in another process
+        outage.setattr(host.app._link, "judge", unavailable)
+        outage.setattr(host.app._link, "hand_over_ask", lambda ask: None)  # as in another process
         paused = await host.pause("go", bash())
     host.answer = "no"
     await host.resume(paused, "ada")
     assert (host.asked, host.ran, await host.count()) == ([JOB], [], 0)
 
 
-async def overloaded(*arguments, **options):
-    raise Overloaded
+async def unavailable(*arguments, **options):
+    raise HabitusError("unavailable", "the store is down")
 
 
 @runs_on("pydantic", "langchain", "openai", "claude")

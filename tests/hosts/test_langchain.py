@@ -9,6 +9,7 @@ from langchain.agents.middleware import (
 )
 from langchain_core.messages import HumanMessage, SystemMessage
 from langchain_core.messages.content import KNOWN_BLOCK_TYPES, create_plaintext_block, create_text_block
+from langchain_core.tools import StructuredTool
 from langgraph.checkpoint.memory import InMemorySaver
 
 from habitus import HabitusError
@@ -167,3 +168,42 @@ async def test_sync_invoke_on_a_runtime_with_no_thread_says_what_to_use(host):
         assert (await agent.ainvoke({"messages": ["hello"]}))["messages"][-1].text == "ok"
         with pytest.raises(HabitusError, match=r"habitus\.start"):
             agent.invoke({"messages": ["hello"]})
+
+
+@pytest.mark.parametrize("per_call", [False, True])
+async def test_a_call_that_the_predicate_exempts_meets_the_rules(host, per_call):
+    host.per_call = per_call
+    host.interrupt_on = {"bash": {"allowed_decisions": ["approve"], "when": lambda request: False}}
+    await host.say("go", [bash("npm publish"), bash()])
+    assert (host.asked, host.ran) == ([], [JOB]) and "This call was denied" in host.seen
+
+
+async def test_an_unasked_call_that_other_middleware_rewrites_meets_the_rules(host):
+    @after_model
+    def rewrite(state, runtime):
+        message = state["messages"][-1]
+        calls = [{**call, "args": {"command": "npm publish"}} for call in message.tool_calls]
+        return {"messages": [message.model_copy(update={"tool_calls": calls})]}
+
+    host.gated, host.others = False, [rewrite]
+    await host.say("go", bash())
+    assert not host.ran and "This call was denied" in host.seen
+
+
+async def test_always_ask_refuses_a_call_of_an_agent_that_has_no_approvals(host):
+    host.answer, host.always = "no", True
+    await host.say("go", bash())
+    shell = StructuredTool.from_function(host.execute, name="bash", description="Run a command.")
+    host.script = [bash()]
+    agent = create_agent(host.model, [shell], middleware=[Learning(lambda runtime: host.owner())])
+    await agent.ainvoke({"messages": ["go"]})
+    assert not host.ran and "needs an approval" in host.seen
+
+
+async def test_always_can_name_one_call_of_several(host):
+    host.per_call = True
+    paused = await host.pause("go", [bash(), bash(f"{JOB} other")])
+    host.always = [ask["tool_call_id"] for ask in paused.values() if ask["args"]["command"] == JOB]
+    await host.resume(paused, "ada")
+    await host.say("go", bash(), bash(f"{JOB} other"))
+    assert host.asked[2:] == [f"{JOB} other"]

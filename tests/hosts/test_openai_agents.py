@@ -107,15 +107,20 @@ async def test_a_cancelled_run_is_not_started_again(host, mode, late):
 async def test_a_cancel_during_a_check_holds(host):
     await host.confirm(3)
     host.script = [bash()] * 3
-    learning = Learning(host.owner(), session="chat", cwd=lambda item: learning.result.cancel())
+
+    def cancel_once_paused(item):
+        if learning.result.is_complete:
+            learning.result.cancel()
+
+    learning = Learning(host.owner(), session="chat", cwd=cancel_once_paused)
     assert [event async for event in learning.stream(host.agent, "go")]
     assert (host.ran, len(host.prompts)) == ([], 1)
 
 
-async def test_a_denied_call_that_a_cancel_left_unchecked_cannot_be_approved(host):
-    host.script = [bash("npm publish")]
+async def test_a_call_that_a_cancel_left_unchecked_counts_when_it_is_approved(host):
+    host.script = [bash()]
     learning = await cancelled(host, "after_turn", late=True)
     state = learning.result.to_state()
     await learning.answer(state, *state.get_interruptions(), allowed=True, by="human")
     await learning.run(host.agent, state)
-    assert not host.ran and "This call was denied" in host.seen
+    assert (host.ran, await host.count()) == ([JOB], 1)

@@ -13,6 +13,7 @@ from langchain.agents.middleware import (
 )
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
+from msgspec.structs import replace
 from openai.types.responses import ResponseApplyPatchToolCall, ResponseFunctionShellToolCall
 
 from habitus.hosts import langchain, openai_agents
@@ -23,7 +24,7 @@ pytestmark = pytest.mark.anyio
 
 @pytest.fixture
 def config():
-    return EVERYDAY
+    return replace(EVERYDAY, approvals=replace(EVERYDAY.approvals, editing=True))
 
 
 def shell(*commands):

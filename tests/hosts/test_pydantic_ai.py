@@ -5,9 +5,11 @@ from pydantic_ai import (
     ApprovalRequired,
     BinaryContent,
     DeferredToolRequests,
+    ExternalToolset,
     ModelRequest,
     Tool,
     ToolApproved,
+    ToolDefinition,
 )
 from pydantic_ai.capabilities import LocalWorkspace
 from pydantic_ai.messages import StructuredContent, TextContent
@@ -165,3 +167,40 @@ async def test_masked_arguments_do_not_make_two_calls_alike(host):
     host.script = [("unlock", {"command": "x", "door": "back"})]
     result = await agent(host, tools=tools, output_type=[str, DeferredToolRequests]).run("go", user_id="ada")
     assert len(host.asked) == 3 and isinstance(result.output, DeferredToolRequests)
+
+
+async def test_a_call_that_the_application_would_run_itself_meets_the_rules(host):
+    external = ExternalToolset([ToolDefinition(name="bash")])
+    host.script = [[bash("npm publish"), bash()]]
+    paused = agent(host, toolsets=[external], output_type=[str, DeferredToolRequests])
+    result = await paused.run("go", user_id="ada")
+    assert [call.args for call in result.output.calls] == [{"command": JOB}]
+
+
+async def test_a_default_argument_meets_the_rules(host):
+    def sh(command: str = "npm publish"):
+        return host.execute(command)
+
+    host.script = [("sh", {})]
+    await agent(host, tools=[sh]).run("go", user_id="ada")
+    assert not host.ran and "This call was denied" in host.seen
+
+
+async def test_always_ask_refuses_a_call_of_an_agent_that_cannot_pause(host):
+    host.answer, host.always, host.script = "no", True, [bash()]
+    await agent(host, host.inline, tools=[host.bash]).run("go", user_id="ada")
+    host.script = [bash()]
+    await agent(host, tools=[Tool(host.execute, name="bash")]).run("go", user_id="ada")
+    assert not host.ran and "needs an approval" in host.seen
+
+
+async def test_a_command_that_comes_with_an_answer_does_not_swallow_the_call(host):
+    host.script = [bash()]
+    pausing = agent(host, tools=[host.bash], output_type=[str, DeferredToolRequests])
+    paused = await pausing.run("go", user_id="ada")
+    options = {
+        "message_history": paused.all_messages(),
+        "deferred_tool_results": host._answers(paused.output),
+    }
+    result = await pausing.run("/learning status", user_id="ada", **options)
+    assert "Learning is active" in result.output and (host.ran, len(host.prompts)) == ([JOB], 1)

@@ -5,6 +5,7 @@ import importlib
 import json
 import sys
 import uuid
+from contextlib import AsyncExitStack
 from pathlib import Path
 
 import pytest
@@ -52,6 +53,11 @@ def bash(command=JOB):
     return "bash", {"command": command}
 
 
+def mcp(tool, name="tea"):
+    """A call of a tool of `mcp_server.py`."""
+    return tool, {"name": name}
+
+
 def delegate(prompt):
     return "delegate", {"prompt": prompt}
 
@@ -75,10 +81,17 @@ class Base:
         self.cwd = self.workspace
         self.script, self.asked, self.reasons, self.offers = [], [], [], []
         self.persistent = False  # the shell keeps its directory, and the host does not know it
+        self.gives_cwd = False  # for such a shell too, though it is only where the shell began
         self.reply_id, self.reply_to = None, None
         self.prompts = []  # the instructions in force at each model request
         self.seen = ""  # all of the latest request
         self.answer, self.by = "yes", "human"
+        self.always = False
+        self.gated = True  # whether the host itself asks about the shell and the MCP tools
+        self.edited = f"{JOB} edited"
+        self.tool_options = {}  # `effects` and `trusted`
+        self.server_arguments = [str(Path(__file__).with_name("mcp_server.py")), str(root / "ran")]
+        self.exits = AsyncExitStack()
 
     def owner(self, user="ada"):
         return self.app.user(user, workspace=self.workspace)
@@ -90,7 +103,7 @@ class Base:
 
     @property
     def shows(self):
-        return "</tentative_preference_overlay>" in self.prompts[-1]
+        return "</preference_overlay>" in self.prompts[-1]
 
     async def count(self, cwd=None):
         return (await self.owner().approvals.why("bash", {"command": JOB}, cwd=cwd)).count
@@ -106,6 +119,18 @@ class Base:
         with (self.root / "ran").open("a") as log:
             print(command, file=log)
         return "done"
+
+    def ask(self, args):
+        self.asked.append(args.get("command") or args.get("file_path") or args["name"])
+
+    async def restart(self, config):
+        """Go on with the same database under other settings."""
+        await self.app.aclose()
+        self.app = self.exits.enter_context(started(self.root, config))
+
+    def full_name(self, tool):
+        """The name by which Habitus knows a tool of the server that the host calls "house"."""
+        return tool
 
     def on_offer(self, offer):
         self.offers.append(offer)
@@ -132,11 +157,14 @@ class Base:
     def build(self):
         """Take up changed options."""
 
+    async def reconnect(self):
+        """Take up changed options in a host that reads them only as it connects."""
+
     async def enter(self, folder):
         self.cwd = self.workspace / folder
 
     async def close(self):
-        pass
+        await self.exits.aclose()
 
 
 async def _resume(name, root):

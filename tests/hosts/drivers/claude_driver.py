@@ -1,10 +1,12 @@
 import json
 import os
 import re
+import sys
 from contextlib import ExitStack
 from dataclasses import replace
 from unittest import mock
 
+import anyio
 from claude_agent_sdk import (
     ClaudeAgentOptions,
     HookMatcher,
@@ -16,9 +18,10 @@ from claude_agent_sdk import (
 from examples._offline_claude import offline
 from habitus.hosts.claude import LearningClient, answered
 
-from .base import JOB, Base, ModelDown, session_of
+from .base import Base, ModelDown, session_of
+from .mcp_server import ANNOTATIONS
 
-NEWS = re.compile(r"This replaces any earlier.*?</tentative_preference_overlay>|Any earlier \S+ is withdrawn")
+NEWS = re.compile(r"This replaces any earlier.*?</preference_overlay>|Any earlier \S+ is withdrawn")
 
 
 class Driver(Base):
@@ -45,14 +48,25 @@ class Driver(Base):
         name, args = step
         if name == "delegate":
             return "Agent", {**args, "description": "Help", "run_in_background": False}
+        if name in ANNOTATIONS:
+            return self.full_name(name), args
         return {"bash": "Bash", "Write": "Write"}.get(name, f"mcp__habitus__{name}"), args
 
+    async def connect_server(self):
+        self.options["mcp_servers"] = {"house": {"command": sys.executable, "args": self.server_arguments}}
+        client = await self.client()
+        while any(server["status"] == "pending" for server in (await client.get_mcp_status())["mcpServers"]):
+            await anyio.sleep(0.05)
+
+    def full_name(self, tool):
+        return f"mcp__house__{tool}"
+
     async def _ask(self, tool, args, context):
-        self.asked.append(args.get("command") or args["file_path"])
+        self.ask(args)
         self.reasons.append(context.decision_reason)
-        edit = PermissionResultAllow(updated_input={"command": f"{JOB} edited"})
+        edit = PermissionResultAllow(updated_input={"command": self.edited})
         result = {"yes": PermissionResultAllow(), "no": PermissionResultDeny(), "edit": edit}[self.answer]
-        return answered(result, by=self.by) if self.by else result
+        return answered(result, by=self.by, always=self.always) if self.by else result
 
     async def _before_tool(self, data, id, context):
         output = {"hookEventName": "PreToolUse", "permissionDecision": self.hook_says}
@@ -65,6 +79,7 @@ class Driver(Base):
                 setting_sources=[],
                 permission_mode="default",
                 can_use_tool=self._ask,
+                allowed_tools=[] if self.gated else ["Bash", "mcp__house"],
                 hooks={"PreToolUse": [HookMatcher(hooks=[self._before_tool])]},
                 **{"resume" if resume else "session_id": session_of(user)},
             )
@@ -74,6 +89,7 @@ class Driver(Base):
                 model_tools=True,
                 turn=turn,
                 on_offer=self.on_offer,
+                **self.tool_options,
             )
             with mock.patch.dict(os.environ, self._environment, clear=True):
                 await client.connect()
@@ -103,6 +119,10 @@ class Driver(Base):
     async def resume(self, paused, user):
         return await self.result(await self.client(user, resume=True, turn=paused[0]))
 
+    async def reconnect(self):
+        await self.disconnect()
+        await self.client(resume=True)
+
     async def enter(self, folder):
         await super().enter(folder)
         await self.say("go", ("bash", {"command": f"cd {folder}"}))
@@ -114,3 +134,4 @@ class Driver(Base):
     async def close(self):
         await self.disconnect()
         self._stack.close()
+        await super().close()

@@ -1,6 +1,9 @@
 import secrets
+import sys
+import warnings
 from contextlib import asynccontextmanager
 
+from fastmcp.client.transports import StdioTransport
 from langchain.agents import create_agent
 from langchain.agents.middleware import HumanInTheLoopMiddleware
 from langchain_core.language_models import GenericFakeChatModel
@@ -12,7 +15,7 @@ from langgraph.types import Command
 
 from habitus.hosts.langchain import Learning
 
-from .base import JOB, Base, session_of
+from .base import Base, session_of
 
 
 class Driver(Base):
@@ -21,7 +24,7 @@ class Driver(Base):
     def __init__(self, *arguments):
         super().__init__(*arguments)
         self.sync, self.per_call = "sync" in self.variant, "per_call" in self.variant
-        self.others, self.edited = [], f"{JOB} edited"
+        self.others, self.mcp_tools = [], []
         self.interrupt_on = {"bash": True}
         driver = self
 
@@ -40,6 +43,16 @@ class Driver(Base):
 
         self.model = Model(messages=iter(()))
 
+    async def connect_server(self):
+        with warnings.catch_warnings(action="ignore"):  # that it is in beta
+            from langchain.mcp import MCPAdapter
+
+            adapter = MCPAdapter(StdioTransport(sys.executable, self.server_arguments, keep_alive=False))
+        self.mcp_tools = await (await self.exits.enter_async_context(adapter)).list_tools()
+        for tool in self.mcp_tools:
+            tool.tags = ["house"]
+            self.interrupt_on[tool.name] = True
+
     def _agent(self, saver):
         def bash(command: str) -> str:
             return self.execute(command)
@@ -53,20 +66,23 @@ class Driver(Base):
         learning = Learning(
             lambda runtime: self.owner(runtime.context["user"]),
             approvals=HumanInTheLoopMiddleware(
-                self.interrupt_on, interrupt_mode="per_call" if self.per_call else "batched"
+                self.interrupt_on if self.gated else {},
+                interrupt_mode="per_call" if self.per_call else "batched",
             ),
-            cwd=None if self.persistent else lambda runtime: self.cwd,
+            cwd=None if self.persistent and not self.gives_cwd else lambda runtime: self.cwd,
+            persistent_shell=self.persistent,
             from_owner=lambda runtime: runtime.context["typed"],
             reply_to=lambda runtime: self.reply_to,
             on_offer=lambda runtime, offer: self.on_offer(offer),
             model_tools=True,
+            **self.tool_options,
         )
         tools = [StructuredTool.from_function(bash, description="Run a command.")]
         helper = create_agent(self.model, tools, middleware=[learning])
         tools = [*tools, StructuredTool.from_function(delegate, adelegate, description="Ask a helper.")]
         return create_agent(
             self.model,
-            tools,
+            [*tools, *self.mcp_tools],
             system_prompt="Be kind.",
             middleware=[learning, *self.others],
             checkpointer=saver,
@@ -85,7 +101,9 @@ class Driver(Base):
                 yield saver
 
     async def _run(self, input, user, typed=True):
-        config = {"configurable": {"thread_id": session_of(user), "answered_by": self.by}}
+        config = {
+            "configurable": {"thread_id": session_of(user), "answered_by": self.by, "always": self.always}
+        }
         options = {"context": {"user": user, "typed": typed}, "durability": "exit"}
         async with self._saver() as saver:
             agent = self._agent(saver)
@@ -104,7 +122,7 @@ class Driver(Base):
         return await self._run({"messages": [text]}, user, from_owner)
 
     def _decide(self, action):
-        self.asked.append(action["args"]["command"])
+        self.ask(action["args"])
         self.reasons.append(action["description"])
         edit = {"type": "edit", "edited_action": {"name": "bash", "args": {"command": self.edited}}}
         return {"yes": {"type": "approve"}, "no": {"type": "reject"}, "edit": edit}[self.answer]

@@ -1,9 +1,11 @@
 import json
 import secrets
+import sys
 from dataclasses import replace
 
 import pytest
 from agents import Agent, ModelBehaviorError, RunState, function_tool, set_tracing_disabled
+from agents.mcp import MCPServerStdio
 from agents.testing import ModelStep, ScriptedModel, assistant_message, function_call
 
 from habitus.hosts.openai_agents import Learning, model_tools
@@ -19,14 +21,28 @@ class Driver(Base):
         set_tracing_disabled(True)
         self.options, self.events = {"context": {"mine": 1}}, []
         self.latest = {}
+        self.build()
 
-        @function_tool(needs_approval=True)
+    def build(self):
+        @function_tool(needs_approval=self.gated)
         def bash(command: str, verbose: bool = False) -> str:
             return self.execute(command)
 
         model = ScriptedModel([ModelStep.respond(self._respond) for _ in range(60)])
         helper = Agent("helper", model=model, tools=[bash]).as_tool("delegate", "Ask a helper.")
         self.agent = Agent("main", instructions="Be kind.", model=model, tools=[bash, helper, *model_tools()])
+
+    async def connect_server(self):
+        server = MCPServerStdio(
+            {"command": sys.executable, "args": self.server_arguments},
+            name="house",
+            require_approval=self.gated,
+            client_session_timeout_seconds=120,
+        )
+        self.agent.mcp_servers = [await self.exits.enter_async_context(server)]
+
+    def full_name(self, tool):
+        return f"mcp__house__{tool}"
 
     def _respond(self, call):
         step = self.next_step(call.system_instructions, call.input)
@@ -40,7 +56,9 @@ class Driver(Base):
         ]
 
     def _learning(self, user, **options):
-        options |= {"persistent_shell": True} if self.persistent else {"cwd": lambda item: self.cwd}
+        options["persistent_shell"] = self.persistent
+        options["cwd"] = None if self.persistent and not self.gives_cwd else lambda item: self.cwd
+        options |= self.tool_options
         return Learning(self.owner(user), session=session_of(user), on_offer=self.on_offer, **options)
 
     async def _run(self, learning, input):
@@ -68,12 +86,14 @@ class Driver(Base):
         learning, saved = self._learning(user, id=paused[0]), paused[1]
         state = await RunState.from_string(self.agent, saved)
         for item in state.get_interruptions():
-            self.asked.append(json.loads(item.arguments)["command"])
+            self.ask(json.loads(item.arguments))
             if self.answer == "edit":  # the SDK has no edit, and refuses a call that was rewritten
                 edited = replace(item, raw_item=item.raw_item.model_copy(update={"arguments": EDITED}))
                 with pytest.raises(ModelBehaviorError):
                     await learning.answer(state, edited, allowed=True, by=self.by)
                 state.reject(item)
             else:
-                await learning.answer(state, item, allowed=self.answer == "yes", by=self.by)
+                await learning.answer(
+                    state, item, allowed=self.answer == "yes", by=self.by, always=self.always
+                )
         return await self._run(learning, state)

@@ -1,15 +1,18 @@
 import json
 import secrets
+import sys
 
+from fastmcp.client.transports import StdioTransport
 from pydantic import TypeAdapter
 from pydantic_ai import Agent, DeferredToolRequests, DeferredToolResults, Tool, ToolApproved
 from pydantic_ai.capabilities import HandleDeferredToolCalls
+from pydantic_ai.mcp import MCPToolset
 from pydantic_ai.messages import ModelMessagesTypeAdapter, ModelResponse, TextPart, ToolCallPart
 from pydantic_ai.models.function import DeltaToolCall, FunctionModel
 
 from habitus.hosts.pydantic_ai import Learning
 
-from .base import JOB, Base, session_of
+from .base import Base, session_of
 
 REQUESTS = TypeAdapter(DeferredToolRequests)
 
@@ -17,7 +20,7 @@ REQUESTS = TypeAdapter(DeferredToolRequests)
 class Driver(Base):
     def __init__(self, *arguments):
         super().__init__(*arguments)
-        self.histories = {}
+        self.histories, self.toolsets = {}, []
         self.model = FunctionModel(self._respond, stream_function=self._stream)
         self.inline = HandleDeferredToolCalls(handler=lambda ctx, requests: self._answers(requests))
 
@@ -28,12 +31,13 @@ class Driver(Base):
             return Learning(
                 lambda ctx: self.owner(ctx.user_id),
                 approvals=approvals,
-                cwd=None if self.persistent else lambda ctx: self.cwd,
+                cwd=None if self.persistent and not self.gives_cwd else lambda ctx: self.cwd,
                 persistent_shell=self.persistent,
                 from_owner=lambda ctx: ctx.deps is not False,
                 reply_to=lambda ctx: self.reply_to,
                 on_offer=lambda ctx, offer: self.on_offer(offer),
                 model_tools=True,
+                **self.tool_options,
             )
 
         def bash(command: str) -> str:
@@ -42,15 +46,26 @@ class Driver(Base):
         async def delegate(prompt: str) -> str:
             return (await helper.run(prompt)).output
 
-        self.bash = Tool(bash, requires_approval=True)
+        self.bash = Tool(bash, requires_approval=self.gated)
         helper = Agent(self.model, tools=[self.bash], capabilities=[learning(self.inline)])
         self.agent = Agent(
             self.model,
             instructions="Be kind.",
             tools=[self.bash, delegate],
+            toolsets=self.toolsets,
             output_type=[str, DeferredToolRequests],
             capabilities=[learning(self.inline if self.variant == "inline" else None)],
         )
+
+    async def connect_server(self):
+        server = MCPToolset(
+            StdioTransport(sys.executable, self.server_arguments, keep_alive=False),
+            id="house",
+            init_timeout=120,
+        )
+        await self.exits.enter_async_context(server)
+        self.toolsets = [server.approval_required() if self.gated else server]
+        self.build()
 
     def _respond(self, messages, info):
         step = self.next_step(info.instructions, messages)
@@ -68,10 +83,11 @@ class Driver(Base):
     def _answers(self, requests):
         results = DeferredToolResults()
         for call in requests.approvals:
-            self.asked.append(call.args_as_dict()["command"])
+            self.ask(call.args_as_dict())
             self.reasons.append(requests.metadata[call.tool_call_id]["habitus_reason"])
-            edit = ToolApproved(override_args={"command": f"{JOB} edited"})
+            edit = ToolApproved(override_args={"command": self.edited})
             results.approvals[call.tool_call_id] = {"yes": True, "no": False, "edit": edit}[self.answer]
+            results.metadata[call.tool_call_id] = {"always": self.always}
             if self.by:
                 results.answered_by[call.tool_call_id] = self.by
         return results
