@@ -38,7 +38,6 @@ class Part(Struct, frozen=True):
     kind: Kind
     key: str | None  # None when it has no signature
     skeleton: str  # the entry's name
-    covers: str = ""  # completes "from then on, this is released unasked: ..."
     runs: str = ""  # a keyed digest of the definition that it runs, such as a script's text
     never: str | None = None
     state: str = ""  # for a task, a keyed digest of the project's state

@@ -8,7 +8,7 @@ from habitus_codecs.config import ApprovalConfig
 
 FILES = {
     "Makefile": "docs:\n\ttrue\n",
-    "package.json": '{"scripts": {"test": "node test.js"}}',
+    "package.json": '{"scripts": {"test": "vitest run"}}',
     "tools/build.sh": "echo build",
     "../other/notes.txt": "",
     **dict.fromkeys(("README.md", "src/cart.py", "src/tax.py", "web/index.js", ".venv/bin/activate"), ""),

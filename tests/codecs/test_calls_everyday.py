@@ -1,6 +1,7 @@
 """Everyday pairs of calls, across both bash settings, PowerShell, tools and working directories."""
 
 import json
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -12,9 +13,9 @@ TABLE = Path(__file__).with_name("calls_everyday.txt").read_text("utf-8")
 LINES = [line for line in TABLE.splitlines() if line[:1] not in "#"]
 
 FILES = """a.txt b.txt src/a.py src/b.py tests/test_a.py tests/test_b.py conf/.env web/index.js
-    scripts/reset_db.py .git/HEAD ../outside/notes.txt ../outside/x.py"""
+    scripts/reset_db.py ../outside/notes.txt ../outside/x.py"""
 LINKS = {"out": "../outside", "key.txt": "conf/.env", "alias.txt": "b.txt"}
-TOOLS = {"read": {"path": "path"}, "write_file": {"path": "path", "content": "any"}, "email": {"body": "any"}}
+TOOLS = {"read": {"path": "path"}, "write_file": {"path": "path", "content": "any"}, "note": {"body": "any"}}
 
 
 @pytest.fixture(scope="module")
@@ -25,6 +26,7 @@ def workspace(tmp_path_factory: pytest.TempPathFactory) -> Path:
         (root / name).touch()
     for name, target in LINKS.items():
         (root / name).symlink_to(target)
+    subprocess.run(["git", "init", "-q", "-b", "main"], cwd=root, check=True)
     return root
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from habitus_codecs.calls.old.places import MAX_GLANCE, MAX_WALKED
+from habitus_codecs.calls.disk.files import MAX_GLANCE
 from habitus_codecs.config import Rule
 
 TABLE = Path(__file__).with_name("calls_kinds.txt").read_text("utf-8")
@@ -138,14 +138,13 @@ def test_a_followed_link_is_looked_through(project):
     assert (project.read("grep -r a src").never, project.read("grep -R a src").never) == (None, HOLDS)
 
 
-def test_a_look_is_bounded_and_a_glance_more_so(project):
-    assert project.read("grep -r a src", glance=True) == project.read("grep -r a src")
+def test_a_look_is_bounded_and_a_glance_more_so(project, monkeypatch):
+    assert project.read("cat src/cart.py", glance=True) == project.read("cat src/cart.py")
     project.write({f"web/{number}": "" for number in range(MAX_GLANCE)})
     assert project.read("grep -r a web", glance=True) is None
     assert project.read("grep -r a web").never is None
-    for number in range(MAX_GLANCE, MAX_WALKED):
-        (project.root / f"web/{number}").touch()
-    assert project.read("grep -r a web").never == "reads a directory with more than 10,000 names below it"
+    monkeypatch.setattr("habitus_codecs.calls.disk.files.MAX_WALKED", MAX_GLANCE - 1)
+    assert project.read("grep -r a web").never == "reads a directory with too many names below it to check"
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 import json
 import os
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -18,7 +19,7 @@ LINES = [
     if line[:1] not in "#"
 ]
 
-FILES = """README.md -n.md .env.example .git/HEAD src/a.py src/b.py tests/test_a.py tests/test_b.py
+FILES = """README.md -n.md .env.example src/a.py src/b.py tests/test_a.py tests/test_b.py
     web/index.js app/.env.local scripts/reset_db.py config/.env certs/server.pem
     state/habitus.db links/plain.txt ../outside/x.txt"""
 LINKS = {
@@ -41,6 +42,7 @@ def workspace(tmp_path_factory: pytest.TempPathFactory) -> Path:
         (root / name).symlink_to(target)
     os.link(root / "state/habitus.db", root / "hardlink.bin")
     os.mkfifo(root / "pipe")
+    subprocess.run(["git", "init", "-q", "-b", "main"], cwd=root, check=True)
     return root
 
 

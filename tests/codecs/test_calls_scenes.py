@@ -33,6 +33,7 @@ async def test_scene(scene, project, path):
         enabled=True,
         review="none",
         shell="extended",
+        editing=scene.get("editing", False),
         categories={"publish": "deny"},
         rules=(habitus.Rule(verdict="deny", command="git push origin frozen"),),
     )

@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 
 from habitus_codecs.calls import CallReader
-from habitus_codecs.calls.old.syntax import Line, parse
+from habitus_codecs.calls.parse.bash import parse
+from habitus_codecs.calls.records.syntax import Line
 from habitus_codecs.config import ApprovalConfig
 
 BASH = shutil.which("bash")
@@ -93,7 +94,7 @@ def accepted_messages(count: int) -> list[tuple[str, Line]]:
         before = chance.choice(["", "--q=", "'q' ", "\\", "'"])
         end = chance.choice(["", "\n", "  "]) + chance.choice([')"', ')"q', ')" z && zq', ')q"', ")"])
         text = f'zq {before}"$(cat <<{mark}\n{body}\nEOF\n{end}'
-        line = parse(text, messages=True)
+        line = parse(text, harmless_expansions=True)
         if not line.flaw and all(
             each.then in ("", ";", "&&") and each.words and each.words[0].text == "zq" and not each.redirects
             for each in line.commands
@@ -158,7 +159,7 @@ def test_doubtful_lines_are_refused(text: str) -> None:
 
 @pytest.mark.parametrize("body", ['a)" ; zq ; "', "1) `zq`", "a) $(zq)", "EOF)\nzq", "a\\"])
 def test_a_message_that_some_bash_reads_otherwise_is_refused(body: str) -> None:
-    assert parse(f"zq \"$(cat <<'EOF'\n{body}\nEOF\n)\"", messages=True).flaw
+    assert parse(f"zq \"$(cat <<'EOF'\n{body}\nEOF\n)\"", harmless_expansions=True).flaw
 
 
 def test_no_input_makes_the_reader_fail(caplog: pytest.LogCaptureFixture) -> None:

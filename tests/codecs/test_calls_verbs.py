@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from habitus_codecs.calls.old.verbs import GRAMMARS, read_verbs
+from habitus_codecs.calls.invoke.verbs import grammar_of, read_verbs
 
 NPM = """const {commands, aliases, deref} = require(process.argv[1]), meant = {}
 for (const name of [...commands, ...Object.keys(aliases)])
@@ -70,7 +70,7 @@ def test_containers(program, ask):
                 # Plugins are marked, and are not the program's own.
                 if f"{name}*" not in section or name in ("buildx", "compose"):
                     commands.append(" ".join((*path, name)))
-                    if read_verbs(program, (*path, name))[0].path in GRAMMARS[program].groups:
+                    if read_verbs(program, (*path, name))[0].path in grammar_of(program).groups:
                         pending.append((*path, name))
     assert unknown(program, commands) == []
 

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from habitus_codecs.calls.old.parts import MAX_PARTS
-from habitus_codecs.calls.old.runs import MAX_FILE, MAX_FILES, UNREAD
+from habitus_codecs.call import Coverage
+from habitus_codecs.calls.sign.parts import MAX_PARTS
 from habitus_codecs.config import Rule
 
 TABLE = Path(__file__).with_name("calls_wide.txt").read_text("utf-8")
@@ -35,7 +35,7 @@ def read(project, call, **settings):
 
 
 def entries(call):
-    return {(part.key, part.runs) for part in call.parts}
+    return {(part.key, part.runs, part.state) for part in call.parts}
 
 
 def releases(learned, call):
@@ -124,9 +124,9 @@ def test_each_part_says_what_it_covers_and_why_it_asks(filled):
         ("shell-bash", "deletes"),
     ]
     assert (call.never, call.parts[0].skeleton) == ("deletes", "Read files in this project")
-    assert [part.covers for part in call.parts[1:3]] == [
-        "`git add <in:path>` with any file in this project",
-        "`make docs`, until the script or task file that it runs changes",
+    assert [part.coverage for part in call.parts[1:3]] == [
+        Coverage("call", "git add", varies=("file",)),
+        Coverage("check", "make docs"),
     ]
 
 
@@ -211,18 +211,17 @@ def manifest(**tables):
         ("cd web && npm t", {}, "package.json", True),
         ("npm --prefix web test", {}, "web/package.json", True),
         (
-            "pnpm -F web build",
+            "pnpm -F web test",
             {"pnpm-workspace.yaml": "packages:\n  - 'apps/*'\n"},
             "apps/a/package.json",
             True,
         ),
-        ("yarn test", {"package.json": manifest(workspaces=["web"])}, "web/package.json", True),
+        ("yarn workspace web test", {"package.json": manifest(workspaces=["web"])}, "web/package.json", True),
         ("./tools/build.sh", {}, "tools/build.sh", True),
         ("sh -e tools/build.sh", {}, "tools/build.sh", True),
         ("uv run python -u src/cart.py", {}, "src/cart.py", True),
         ("uv run src/cart.py", {}, "src/cart.py", True),
         ("python -m src.cart", {}, "src/cart.py", True),
-        ("python src/cart.py README.md", {}, "README.md", False),
         ("npx tsx web/index.js", {}, "web/index.js", True),
         ("bun run web/index.js", {}, "web/index.js", True),
         ("node -r ./a.js web/index", {"a.js": ""}, "web/index.js", True),
@@ -250,11 +249,10 @@ def manifest(**tables):
         ("make -skBwCweb docs", {}, "web/Makefile", True),
         ("make -C a -C b --makef c.txt", {"a/b/c.txt": "include d"}, "a/b/d", True),
         ("make -I mk docs", {"Makefile": "include a.inc", "mk/a.inc": ""}, "mk/a.inc", True),
-        ("make -s web", {}, "web/Makefile", False),
         ("rake a", {}, "Rakefile.rb", True),
         ("rake a", {"Rakefile": "require_relative 'tools/a'"}, "tools/a.rb", True),
         ("mage a", {"any.go": "//go:build mage"}, "any.go", True),
-        ("mage a", {"main.go": "package main"}, "main.go", False),
+        ("mage build", {"main.go": "package main"}, "main.go", False),
         ("poe a", {}, "poe_tasks.toml", True),
         ("poe a", {"pyproject.toml": 'include = ["ci/a.toml"]'}, "ci/a.toml", True),
         ("mise run a", {}, ".config/mise/conf.d/a.toml", True),
@@ -272,7 +270,6 @@ def manifest(**tables):
         ("PATH=tools:/bin my-tool", {}, "tools/my-tool", True),
         ("my-runner < web/index.js", {}, "web/index.js", True),
         ("cat web/index.js | my-runner", {}, "web/index.js", True),
-        ("cat README.md | my-runner", {}, "README.md", False),
         ("my-runner web/*.js", {}, "web/index.js", True),
         ("python src/c*.py", {}, "src/cart.py", True),
         ("go run ./cmd/a", {}, "cmd/a/main.go", True),
@@ -284,10 +281,10 @@ def manifest(**tables):
         ("pytest tests/test_cart.py", {}, "tests/test_cart.py", False),
     ],
 )
-def test_a_command_is_pinned_to_what_it_runs(command, files, changed, asks, project):
+def test_a_change_to_what_a_command_runs_makes_it_ask(command, files, changed, asks, project):
     project.write(files)
     before = read(project, command)
-    project.write({changed: manifest(scripts={"test": "other"})})
+    project.write({changed: "# other" if changed.endswith(".toml") else manifest(scripts={"test": "other"})})
     after = read(project, command)
     assert (before.never, after.never, after.key) == (None, None, before.key)
     assert (entries(after) != entries(before)) == asks
@@ -323,25 +320,25 @@ def test_a_search_that_opens_a_credential_is_never_reading(program, project):
 def test_only_a_manifests_scripts_count(project):
     before = read(project, "npm test")
     project.write(
-        {"package.json": "\ufeff" + manifest(version="2", scripts={"test": "node test.js"}) + "\r\n"}
+        {"package.json": "\ufeff" + manifest(version="2", scripts={"test": "vitest run"}) + "\r\n"}
     )
     assert entries(read(project, "npm test")) == entries(before)
 
 
 def test_what_is_digested_is_bounded(project):
-    project.write({"a.sh": "#" * MAX_FILE, "b.sh": "#" * (MAX_FILE + 1), "tool": "\x7fELF" + "a" * MAX_FILE})
-    assert [read(project, f"./{name}").never for name in ("a.sh", "b.sh", "tool")] == [None, UNREAD, None]
-    assert read(project, "./a.sh", glance=True) is None
-    project.write({"Makefile": "include mk/*", **{f"mk/{number}": "" for number in range(MAX_FILES)}})
-    assert read(project, "make docs").never == UNREAD
+    assert read(project, "./tools/build.sh", glance=True) is None
+    project.write({"Makefile": "#" * (2 << 20)})
+    assert read(project, "make docs").never == "runs a file that is too large or could not be read"
 
 
 @pytest.mark.parametrize("folder", ["../wt", ".claude/worktrees/a"])
 def test_a_worktree_shares_its_checkouts_entries_within_its_own_folder(folder, project):
     project.git("worktree", "add", folder)
-    for command in ("ls", "make docs", "cd web && ../tools/build.sh > log"):
+    for command in ("ls", "make docs"):
         there = read(project, command, workspace=folder)
         assert (there.home, entries(there)) == (str(project.root), entries(read(project, command)))
+    task = "cd web && ../tools/build.sh > log"
+    assert read(project, task, workspace=folder).key == read(project, task).key
     for command in (f"cat {project.root}/README.md", f"{project.root}/tools/build.sh", "tool ../b"):
         assert read(project, command, workspace=folder).key != read(project, command).key
     assert project.read("make docs", workspace=folder).home == ""

@@ -65,7 +65,7 @@ def parts(data):
     def read(command):
         call = WIDE.read("bash", {"command": command}, user="ada", workspace="/ws", cwd="/ws")
         assert call.never != "could not be read"
-        assert call.never or all(part.key and part.covers and not part.never for part in call.parts)
+        assert call.never or all(part.key and part.coverage and not part.never for part in call.parts)
         return call
 
     text = data.decode(errors="surrogateescape")

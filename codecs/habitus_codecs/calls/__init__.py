@@ -24,8 +24,8 @@ A call passes one way through these folders. Each step hands the next a frozen r
 """
 
 from ..call import Call
-from .old.reader import CallReader
-from .old.tools import flaw
+from .reader import CallReader
 from .redaction import redact
+from .tools import refusal_of as flaw
 
 __all__ = ["Call", "CallReader", "flaw", "redact"]

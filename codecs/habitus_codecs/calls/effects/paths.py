@@ -6,7 +6,7 @@ from urllib.parse import unquote
 from ..disk import EVERYTHING, STREAMS, Disk, Place, Reach, Sharing
 from ..disk.globs import could_be_sensitive, has_wildcard
 from ..disk.names import is_steering
-from ..records.effects import NOTHING, Access, Certainty, Effects, Touch, refused, total
+from ..records.effects import INDIRECT, NOTHING, Access, Certainty, Effects, Touch, refused, total
 from ..records.refusals import Refusal
 
 MAX_PATH = 4096
@@ -21,15 +21,33 @@ _OUR_API = re.compile(r"auto-approval-llm|learning-store|api/+habitus|habitus/+a
 
 
 def touch(
-    disk: Disk, place: Place, access: Access, *, certainty: Certainty = "sure", reach: Reach | None = None
+    disk: Disk,
+    place: Place,
+    access: Access,
+    *,
+    certainty: Certainty = "sure",
+    reach: Reach | None = None,
+    sharing: Sharing | None = None,
 ) -> Effects:
-    """Look up what is needed to judge one path. With `reach`, a folder is read to any depth."""
+    """Look up what is needed to judge one path.
+
+    With `reach`, a folder is read to any depth. Give `sharing` if the command opens less than that.
+    """
     if place.path in STREAMS:
         return NOTHING
-    sharing = _sharing(disk, place, access, reach)
+    sharing = sharing or _sharing(disk, place, access, reach)
     return Effects(
         touches=(Touch(place, access, certainty, disk.inside(place.path), disk.is_ours(place), sharing),)
     )
+
+
+def enter(disk: Disk, text: str, base: str = "/") -> tuple[str, Effects]:
+    """A directory that a command runs in, resolved, and the effects of being there."""
+    if text == disk.root:
+        return text, NOTHING
+    place = disk.find(text, base)
+    effects = touch(disk, place, "enter", certainty="maybe")
+    return place.path, effects if disk.inside(place.path) else effects + INDIRECT
 
 
 def _sharing(disk: Disk, place: Place, access: Access, reach: Reach | None) -> Sharing:

@@ -58,6 +58,10 @@ class Refusal(Enum):
     LOADS_PLUGIN = Severity.LOCKED, "loads a plugin", "dynamic-plugin"
     KILLS_BY_NAME = Severity.LOCKED, "kills processes by name"
     DEFINITION_LOCKED = Severity.LOCKED, "runs a script or task that holds a command that is never learned"
+    STAGES_PRIVATE = (
+        Severity.LOCKED,
+        "would stage a private file, or a new one that is neither source nor a document",
+    )
     TOOL_UNKNOWN = Severity.LOCKED, "is not known to be harmless, and its host has not stated its effect"
 
     NO_TOOL_NAME = Severity.UNREAD, "has no usable tool name"
@@ -76,6 +80,7 @@ class Refusal(Enum):
     CONTINUED_WORD = Severity.UNREAD, "continues a word on the next line"
     MALFORMED = Severity.UNREAD, "is not a complete command"
     NOT_BARE_WORDS = Severity.UNREAD, "uses more than bare words (PowerShell is strict)"
+    OTHER_DIALECT = Severity.UNREAD, "holds a word that its shell may read otherwise than bash does"
     NESTED_SCRIPT = Severity.UNREAD, "runs arbitrary code or needs privileges", "privilege"
     CHANGES_SHELL = Severity.UNREAD, "changes the shell's own state"
     UNNAMED_FOLDER = Severity.UNREAD, "changes to a directory that it does not name"
@@ -96,7 +101,7 @@ class Refusal(Enum):
     STRICT_SED = Severity.UNSIGNED, "uses sed (shell is strict)"
     STRICT_TEE = Severity.UNSIGNED, "uses tee (shell is strict)"
     SED_EDITS = Severity.UNSIGNED, "uses sed for more than printing"
-    ODD_TEE = Severity.UNSIGNED, "uses tee"
+    ODD_EDITOR = Severity.UNSIGNED, "uses sed or tee in a way that is not understood"
     TRUNCATE = Severity.UNSIGNED, "uses truncate"
     INSTALL = Severity.UNSIGNED, "uses install"
     DD = Severity.UNSIGNED, "uses dd"
@@ -109,7 +114,7 @@ class Refusal(Enum):
     FOLDER_TOO_LARGE = Severity.UNSIGNED, "reads a directory with too many names below it to check"
     TASKS_FROM_INPUT = Severity.UNSIGNED, "may take its tasks from its input"
     DEFINITION_UNREAD = Severity.UNSIGNED, "runs a file that is too large or could not be read"
-    STATE_UNKNOWN = Severity.UNSIGNED, "is a task, and the project is too large or could not be read"
+    STATE_UNKNOWN = Severity.UNSIGNED, "is a task, and the project is too large to check or could not be read"
     TYPES_INTO_PROGRAM = Severity.UNSIGNED, "types into a running program"
 
 

@@ -9,10 +9,10 @@
 | `arguments.py`, `values.py`, `paths.py`, `sites.py` | Read the arguments for all of them |
 """
 
+from ..sites import site_of
 from .arguments import commands, refusal_of, strings
 from .declarations import Declarations
 from .reader import ToolReader, names
-from .sites import site_of
 from .table import PATCHERS, SHELLS, is_inert
 
 __all__ = [

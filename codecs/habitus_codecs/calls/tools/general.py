@@ -11,10 +11,10 @@ from ..effects.paths import touch
 from ..records.effects import Access, Action, Effects, total
 from ..records.signature import Draft, Piece, is_plain, pin, show
 from ..redaction import redact
+from ..sites import site_of
 from .arguments import snake, strings
 from .declarations import Argument, Declared
 from .paths import PATH_KEY
-from .sites import site_of
 from .values import Value, read_value
 
 MAX_SHOWN = 40

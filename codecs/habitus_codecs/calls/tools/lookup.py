@@ -14,11 +14,11 @@ from ..disk import EVERYTHING, Disk
 from ..effects.paths import touch
 from ..records.effects import INDIRECT, NOTHING, Action, Effects, total
 from ..records.signature import Draft, pin
+from ..sites import site_of
 from .arguments import snake, strings
 from .declarations import Argument, Declared
 from .general import MAX_SHOWN_VALUES, searched, shown_name, shown_values, signed, start_of
 from .paths import PATH_KEY, Path, is_evident_path, read_path
-from .sites import site_of
 from .values import read_value
 
 _ADDRESS_KEY = re.compile(r"(?:^|_)(?:url|uri|link|href|host|hostname|domain|endpoint|server|site)s?$")

@@ -18,10 +18,10 @@ from ..effects.paths import touch
 from ..records.effects import INDIRECT, NOTHING, Access, Action, Effects, categorised, refused, total
 from ..records.refusals import Refusal
 from ..records.signature import Draft, pin, show
+from ..sites import site_of
 from .declarations import Declared
 from .general import read_general
 from .paths import Path, read_path
-from .sites import site_of
 from .table import GLOB_FILTERS, PAGING, PATHS, PATTERN, TYPE_FILTERS, Tool, rows_of
 
 FETCH = "WebFetch"  # A site is one entry, with this name, whichever of the usual tools fetches from it.

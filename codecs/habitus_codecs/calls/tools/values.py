@@ -12,10 +12,10 @@ from ..effects.paths import MAX_PATH, controls, glob, link_targets, mention
 from ..records.effects import NOTHING, Access, Effects, Touch, refused, total
 from ..records.refusals import Refusal
 from ..records.signature import Piece, pin
+from ..sites import site_of
 from .arguments import snake, strings
 from .declarations import Argument
 from .paths import PATH_KEY, is_evident_path, read_path, slot_of, system_path
-from .sites import site_of
 
 _TEXT_KEY = re.compile(r"(?:^|_)(?:contents?|text|string|str|body|message|description)$")
 _PATCHED_FILE = re.compile(r"^(?:\*\*\* (?:\w+ File|Move to): |(?:\+\+\+|---) [ab]/)([^\t\n]+)", re.MULTILINE)

@@ -1,0 +1,100 @@
+"""The static verdict: hard denies first, then declared denies, asks and allows, and then manual mode."""
+
+from collections.abc import Mapping
+
+from msgspec import Struct
+
+from ...config import ApprovalConfig, Verdict
+from ..disk.globs import has_wildcard
+from ..records.effects import Effects
+from ..records.refusals import LOCKED, Severity
+from .judgement import Judgement, judge
+from .rules import Declared
+
+Decision = tuple[Verdict | None, str]
+
+
+class Case(Struct, frozen=True, kw_only=True):
+    """All that a static verdict depends on.
+
+    Attributes:
+        is_bash: Whether the tool is bash under another of its usual names, so that what is denied to
+            `bash` is denied to it.
+        hidden: The effects of what may be commands in the tool's arguments. They can allow nothing.
+        links: Where each of the rules' literal paths leads.
+    """
+
+    tool: str
+    is_bash: bool
+    effects: Effects
+    judgement: Judgement
+    hidden: Effects
+    root: str
+    links: Mapping[str, str]
+
+
+class Rules:
+    def __init__(self, config: ApprovalConfig) -> None:
+        self._settings = config.categories
+        self._otherwise: Decision = ("ask", "mode is manual") if config.mode == "manual" else (None, "")
+        self._rules = [Declared(rule, position) for position, rule in enumerate(config.rules, 1)]
+        self.literal_paths = {rule.path for rule in self._rules if rule.path and not has_wildcard(rule.path)}
+
+    def decide(self, case: Case) -> Decision:
+        if case.judgement.has(Severity.DENIED):
+            return "deny", f"hard deny: {case.judgement.never}"
+        return self._objection(case) or self._permission(case) or self._otherwise
+
+    def _objection(self, case: Case) -> Decision | None:
+        rules = [
+            rule
+            for rule in self._rules
+            if rule.verdict != "allow" and (rule.covers(case.tool) or (case.is_bash and rule.covers("bash")))
+        ]
+        views = (case.effects, case.hidden)
+        applying = [
+            rule for rule in rules if any(rule.applies(view, case.root, case.links) for view in views)
+        ]
+        categories = case.judgement.categories | (judge(case.hidden, case.root).categories - {"unknown"})
+        objections: list[Decision] = [
+            (rule.verdict, f"rule {rule.position} says {rule.verdict}") for rule in applying
+        ]
+        objections += [
+            (setting, f"category {category} is set to {setting}")
+            for category, setting in self._settings.items()
+            if setting != "allow" and category in categories
+        ]
+        objections += [
+            ("ask", f"rule {rule.position} may apply")
+            for rule in rules
+            if any(rule.may_apply(view, case.root, case.links) for view in views)
+        ]
+        # The first deny wins, or else the first ask.
+        return min(objections, key=lambda decision: decision[0] != "deny", default=None)
+
+    def _permission(self, case: Case) -> Decision | None:
+        if case.judgement.has(Severity.UNREAD, Severity.FUSE):
+            return None
+        rules = [rule for rule in self._rules if rule.verdict == "allow" and rule.covers(case.tool)]
+        if rule := _allowing(rules, case):
+            return "allow", f"rule {rule.position} says allow"
+        categories = case.judgement.categories
+        are_allowed = bool(categories) and all(self._settings.get(name) == "allow" for name in categories)
+        if are_allowed and not (case.effects.indirect or case.effects.outside):
+            return "allow", f"category {min(categories)} is set to allow"
+        return None
+
+
+def _allowing(rules: list[Declared], case: Case) -> Declared | None:
+    """An allow rule, if the rules account for everything that the call does."""
+    if whole_tool := next((rule for rule in rules if not rule.words and rule.path is None), None):
+        return whole_tool
+    categories = case.judgement.categories
+    matches = [
+        [rule for rule in rules if rule.allows(action, categories, case.root)]
+        for action in case.effects.actions
+    ]
+    if case.effects.indirect or not matches or not all(matches):
+        return None
+    named = {category for matching in matches for rule in matching for category in rule.named_categories}
+    return matches[0][0] if categories & LOCKED.keys() <= named else None

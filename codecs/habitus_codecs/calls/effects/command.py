@@ -1,0 +1,285 @@
+"""From an invocation in one folder to its `Step`: the value of each word, the effects, and the basis."""
+
+import re
+from collections.abc import Sequence
+from itertools import pairwise
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ...config import Category
+from ..disk import Disk
+from ..invoke.command import only_prints
+from ..invoke.matching import has_flag
+from ..invoke.options import read_options
+from ..invoke.sorts import is_unsettled, sort_of
+from ..programs import look_up
+from ..programs.record import Flag, Usage
+from ..records.effects import NOTHING, Access, Effects, categorised, refused, total
+from ..records.invocation import Invocation, Lead
+from ..records.refusals import Refusal
+from ..records.signature import is_plain
+from ..records.steps import Basis, Step, Value
+from ..records.syntax import Word, texts
+from ..sites import Site, site_of
+from . import folders, git, paths
+from .operands import ACCESS, Setting, read_path
+from .values import mention, read_value
+
+# With one of these, a script of sed reads or writes a file of its own.
+_SED_NAMES_FILE = re.compile(r"(?:^|[;/{0-9$ ])[gpi]*[rRwWe] |^-f|^--file", re.MULTILINE)
+_URL_PATTERN = re.compile(r"[?{}\[\]]")
+
+
+class _Words(Struct, frozen=True, kw_only=True):
+    """The words after the verb, once they are read. The fields are those of `Step`."""
+
+    effects: Effects
+    target: tuple[Value, ...] = ()
+    flags: tuple[tuple[Flag, Value | None], ...] = ()
+    operands: tuple[Value, ...] = ()
+    opaque: tuple[Word, ...] = ()
+    values: tuple[Value, ...] = ()
+    links: tuple[object, ...] = ()
+    understood: bool = False
+    surprises: bool = False
+    freezes: bool = False
+
+
+def read_step(
+    disk: Disk, invocation: Invocation, folder: str, *, piped: bool = False, frozen: bool = False
+) -> Step:
+    """With `frozen`, the line already has a reason to let no word vary."""
+    lead, folder = _read_lead(disk, invocation.lead, folder)
+    setting = _setting(disk, invocation, folder)
+    words = _read_words(setting, invocation, piped)
+    effects = total(
+        (*(value.effects for value in lead), folders.of_traits(setting, invocation), words.effects)
+    )
+    category = _category(invocation.usage, words)
+    masks = category == "read-only" and _opens_private(words, effects)
+    frozen = (
+        frozen
+        or masks
+        or words.freezes
+        or words.surprises
+        or is_unsettled(invocation)
+        or not disk.inside(folder)
+    )
+    site = _site(invocation)
+    is_local = invocation.is_direct and all(value.local for value in words.values) and not words.surprises
+    return Step(
+        invocation=invocation,
+        folder=folder,
+        basis="site"
+        if site and not frozen
+        else _basis(setting, invocation, effects, is_local and not frozen),
+        category=category,
+        effects=effects,
+        lead=(*lead, *words.target),
+        flags=words.flags,
+        operands=words.operands,
+        opaque=words.opaque,
+        links=words.links,
+        surprises=words.surprises,
+        frozen=frozen,
+        masks=masks,
+        filters=is_local and _only_filters(invocation, words),
+        site=site,
+    )
+
+
+def _read_lead(disk: Disk, lead: Sequence[Lead], folder: str) -> tuple[list[Value], str]:
+    """The values of the words before the flags, and the folder that they leave the command in."""
+    values: list[Value] = []
+    for each in lead:
+        text = each.word.text
+        if each.kind == "program":
+            values.append(_program(disk, each.word, folder))
+        elif each.kind == "package":
+            values.append(Value("<value>", text, effects=paths.may_write(disk, text, folder)))
+        elif each.kind == "folder":
+            folder, entered = paths.enter(disk, text, folder)
+            values[-1] = replace(values[-1], effects=values[-1].effects + entered)
+        else:
+            values.append(Value(text, text, hidden=False))
+    return values, folder
+
+
+def _program(disk: Disk, word: Word, folder: str) -> Value:
+    effects = paths.controls(word.text)
+    if word.glob or not word.text:
+        effects += refused(Refusal.UNSPELLED_PROGRAM)
+    where, slash, name = word.text.rpartition("/")
+    if not slash:
+        is_shown = look_up(name).category is not None or is_plain(name)
+        return Value(name if is_shown else "<program>", name, hidden=not is_shown, effects=effects)
+    place = disk.find(word.text, folder)
+    # The folder counts apart from the target, since every virtualenv's python leads to the same file.
+    identity = (disk.find(where or "/", folder).path, name, place.path)
+    effects += paths.touch(disk, place, "use", certainty="maybe")
+    return Value(f".../{name}" if is_plain(name) else "<program>", identity, effects=effects)
+
+
+def _setting(disk: Disk, invocation: Invocation, folder: str) -> Setting:
+    usage, options, is_git = invocation.usage, invocation.options, invocation.name == "git"
+    words = texts(invocation.rest)
+    stages = usage.stages and not (has_flag("-f", words) or has_flag("--force", words))
+    adds_new_files = invocation.verbs != ("commit",) and not options.has("-u")
+    return Setting(
+        disk=disk,
+        usage=usage,
+        folder=folder,
+        there=git.git_folder(disk, texts(invocation.globals), folder) if is_git else folder,
+        reach=folders.reach_of(usage.search, options),
+        follows=options.has(usage.search.follows_with),
+        is_git=is_git,
+        staging=("all" if adds_new_files else "tracked") if stages else None,
+        queries=_queries(invocation),
+    )
+
+
+def _queries(invocation: Invocation) -> tuple[Word, ...]:
+    flags = invocation.program.query_flags.split()
+    attached = tuple(f"{flag}=" for flag in flags)
+    values = [
+        word
+        for before, word in pairwise(invocation.rest)
+        if before.text in flags or word.text.startswith(attached)
+    ]
+    return (*values, *(() if invocation.options.unknown else invocation.options.given("query")))
+
+
+def _read_words(setting: Setting, invocation: Invocation, piped: bool) -> _Words:
+    usage = invocation.usage
+    if not invocation.is_described:
+        return _pinned_whole(setting, invocation.rest, _Words(effects=NOTHING))
+    if "lines" in usage.operands and not (invocation.understood and only_prints(usage, invocation.options)):
+        return _read_editor(setting, invocation)
+    words = _read_described(setting, invocation, piped)
+    if invocation.understood:
+        return _pinned_whole(setting, invocation.options.passed, words)
+    # Its category still holds, unless a flag that we do not know could make a reader write.
+    keeps = NOTHING if usage.category in (None, "read-only", "build") else categorised(usage.category)
+    first = invocation.options.operands[:1]
+    is_named = bool(first) and first[0][0] == "target" and first[0][1] is invocation.rest[0]
+    words = replace(words, effects=words.effects + keeps, target=words.operands[:1] if is_named else ())
+    words = _pinned_whole(setting, (*invocation.globals, *invocation.rest), words)
+    return replace(words, links=(*words.links, len(invocation.globals)))
+
+
+def _read_described(setting: Setting, invocation: Invocation, piped: bool) -> _Words:
+    usage, options = invocation.usage, invocation.options
+    flags = [
+        (flag, read_value(setting, flag.role, word) if flag.role and word else None)
+        for flag, word in options.flags
+    ]
+    operands = [read_value(setting, role, word) for role, word in options.operands]
+    values = (*(value for _, value in flags if value), *operands)
+    if options.dashes is not None and usage.category != "read-only":
+        operands.insert(options.dashes, Value("--", "--", hidden=False))
+    # A glob's later matches take the next roles, and uniq writes its second operand.
+    writes = bool(options.given("out")) or (options.globs and "out" in usage.operands[1:])
+    effects = (
+        folders.of_doubtful_words(setting, invocation),
+        *(value.effects for value in values),
+        folders.swept(setting, options, piped=piped),
+        git.of_diff(setting, options),
+        categorised("file-edit") if writes and usage.category != "delete" else NOTHING,
+    )
+    return _Words(
+        effects=total(effects),
+        flags=tuple(flags),
+        operands=tuple(operands),
+        values=values,
+        links=tuple(link for value in values for link in value.links),
+        understood=invocation.understood,
+        surprises=usage.category == "read-only" and (writes or bool(options.unknown)),
+        freezes=any(value.freezes for value in values) or _has_loose_glob(invocation),
+    )
+
+
+def _has_loose_glob(invocation: Invocation) -> bool:
+    """A glob as a flag's value spills into the operands, and git expands what the shell leaves of one."""
+    options = invocation.options
+    as_value = any(word and word.glob for _, word in options.flags)
+    return as_value or (options.globs and invocation.usage.category == "git-local")
+
+
+def _pinned_whole(setting: Setting, opaque: Sequence[Word], words: _Words) -> _Words:
+    access: Access = "list" if setting.usage.only_lists else "use"
+    values = [mention(setting, word, access) for word in opaque]
+    return replace(
+        words,
+        opaque=tuple(opaque),
+        effects=total((words.effects, *(value.effects for value in values))),
+        links=(*words.links, *(link for value in values for link in value.links)),
+    )
+
+
+def _read_editor(setting: Setting, invocation: Invocation) -> _Words:
+    """sed that does more than print is never learned, but deny rules and the fuse still need its files."""
+    in_place = any(word.text.startswith(("-i", "--in")) for word in invocation.rest)
+    files = [
+        read_path(setting, "out" if in_place else "file", word) for word in invocation.options.given("file")
+    ]
+    effects = total(
+        (refused(Refusal.SED_EDITS), categorised("file-edit"), *(value.effects for value in files))
+    )
+    names_files = _SED_NAMES_FILE.search("\n".join(texts(invocation.rest)))
+    return _pinned_whole(
+        setting, invocation.rest if names_files else (), _Words(effects=effects, surprises=True)
+    )
+
+
+def _category(usage: Usage, words: _Words) -> Category:
+    if not (usage.category and words.understood):
+        return "unknown"
+    return "file-edit" if words.surprises else usage.category
+
+
+def _opens_private(words: _Words, effects: Effects) -> bool:
+    below = (touch for touch in effects.touches if touch.inside and touch.access == "read")
+    return any(value.private for value in words.values) or any(touch.sharing != "shared" for touch in below)
+
+
+def _basis(setting: Setting, invocation: Invocation, effects: Effects, is_local: bool) -> Basis:
+    sort = sort_of(invocation)
+    if sort in ("check", "call"):
+        return sort
+    if sort not in ("reading", "github"):
+        return "call" if _is_plain_get(invocation) else "task"
+    if setting.is_git and setting.disk.git_runs_programs(setting.folder):
+        return "task"
+    if not (is_local and git.stays_in_project(setting, invocation, effects)):
+        return "call"
+    return "history" if git.prints_history(setting, invocation.options) else sort
+
+
+def _only_filters(invocation: Invocation, words: _Words) -> bool:
+    usage, options = invocation.usage, invocation.options
+    names_files = any(role in ACCESS for role, _ in options.operands) or bool(words.effects.operands)
+    is_plain_filter = usage.filters and words.understood and not words.freezes
+    return is_plain_filter and not names_files and not options.has(usage.lists_with)
+
+
+def _fetched_address(invocation: Invocation) -> Word | None:
+    """The one address of a GET that sends nothing of its own, and writes only to standard output."""
+    flags = invocation.program.fetch_flags
+    if flags is None or not (invocation.trusted and invocation.is_direct) or invocation.variables:
+        return None
+    options = read_options(Usage(flags=flags), invocation.rest)
+    is_plain_get = len(options.operands) == 1 and not options.unknown and options.dashes is None
+    return options.operands[0][1] if is_plain_get else None
+
+
+def _is_plain_get(invocation: Invocation) -> bool:
+    return _fetched_address(invocation) is not None
+
+
+def _site(invocation: Invocation) -> Site | None:
+    """A site covers no address with a query, and curl expands braces and brackets itself."""
+    address = _fetched_address(invocation)
+    return (
+        site_of(address.text) if address and not (address.glob or _URL_PATTERN.search(address.text)) else None
+    )

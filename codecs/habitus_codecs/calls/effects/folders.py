@@ -1,0 +1,132 @@
+"""The folders that a command reads to any depth, and the places where it may write."""
+
+import re
+from collections.abc import Sequence
+from itertools import pairwise, takewhile
+
+from msgspec.structs import replace
+
+from ..disk import EVERYTHING, Disk, Place, Reach
+from ..disk.globs import ending, type_glob
+from ..invoke.wrappers import launched
+from ..programs.record import Search
+from ..records.effects import NOTHING, Argv, Effects, total
+from ..records.invocation import Invocation, Options
+from ..records.syntax import Word, texts
+from . import git, paths
+from .operands import Setting, opened
+
+_FOLDER_MARKS = re.compile(r"^!(?:\*\*/)?|(?<=[^/])/$")
+_FIND_WIDENS = frozenset({"-o", "-or", "-not", "!", ","})
+_FIND_ACTS = ("-exec", "-ok", "-print")  # A test after one of these does not narrow it.
+
+
+def reach_of(search: Search, options: Options) -> Reach:
+    """How it goes through a folder with these flags. With one that we do not know, it opens everything."""
+    if options.unknown:
+        return Reach(follows=True)
+    widened = {search.widened_by[flag.name] for flag, _ in options.flags if flag.name in search.widened_by}
+    reach = EVERYTHING if len(widened) > 1 else next(iter(widened), search.reach)
+    only, skips = _grep_filters(options) if search.reach.hidden else _ripgrep_filters(options)
+    return replace(reach, only=only, skips=skips, follows=reach.follows or options.has(search.follows_with))
+
+
+def _grep_filters(options: Options) -> tuple[Argv, Argv]:
+    """BSD's grep matches the whole path. After `--exclude`, it reads each file that no glob matches."""
+    only = () if options.given("without") else tuple(map(ending, texts(options.given("filter"))))
+    return only, texts(options.given("skip"))
+
+
+def _ripgrep_filters(options: Options) -> tuple[Argv, Argv]:
+    globs = texts(options.given("filter"))
+    only = (
+        *(glob for glob in globs if not glob.startswith("!")),
+        *map(type_glob, texts(options.given("type"))),
+    )
+    return only, () if only else tuple(_FOLDER_MARKS.sub("", glob) for glob in globs)
+
+
+def swept(setting: Setting, options: Options, *, piped: bool) -> Effects:
+    """The effects of reading the working directory, as some programs do when they are given no path."""
+    search, usage = setting.usage.search, setting.usage
+    if search.by_default == "never" and not search.by_default_with:
+        return NOTHING
+    by_default = search.by_default == "always" or (search.by_default == "unless piped" and not piped)
+    reads = (by_default or options.has(search.by_default_with)) and not options.has(usage.lists_with)
+    revisions = git.revisions(setting, options)
+    names_paths = any(word not in revisions for word in options.given("path"))
+    if names_paths or not (reads or options.unknown):
+        return NOTHING
+    folders = {setting.there, setting.disk.root} if setting.is_git else {setting.there}
+    return total(opened(setting, setting.disk.find(folder), "read") for folder in sorted(folders))
+
+
+def of_traits(setting: Setting, invocation: Invocation) -> Effects:
+    """What a program reads and writes by its nature, or by a flag that is not described."""
+    traits, words = invocation.program.traits, invocation.rest
+    compares = any(word.text in setting.usage.search.all_with.split() for word in invocation.options.unknown)
+    read: Sequence[Word] = ()
+    if "copies" in traits or compares:
+        read = words[:-1] if invocation.name == "cp" else words
+    elif "searches" in traits:
+        operands = [word for word in words if not word.text.startswith("-")]
+        read = operands if len(operands) > 1 else [Word(".")]
+    places = [setting.disk.find(word.text, setting.folder) for word in read]
+    found = [_read_whole(setting.disk, place, EVERYTHING) for place in places if place.kind == "dir"]
+    if "writes" in traits:
+        found += (paths.may_write(setting.disk, word.text, setting.folder) for word in words)
+    return total(found)
+
+
+def _read_whole(disk: Disk, place: Place, reach: Reach) -> Effects:
+    return paths.touch(disk, place, "read", certainty="maybe", reach=reach)
+
+
+def of_doubtful_words(setting: Setting, invocation: Invocation) -> Effects:
+    """Where the table does not say what a word is for, it may be where the program writes."""
+    leading = (*invocation.verbs, *texts(invocation.rest))[:1]
+    if not invocation.rest or leading == (invocation.program.remote_verbs,):
+        return NOTHING
+    inside = setting.disk.inside(setting.there)
+    words = _doubtful(setting, invocation) if inside else _doubtful_outside(invocation)
+    return total(paths.may_write(setting.disk, word.text, setting.there) for word in words)
+
+
+def _doubtful(setting: Setting, invocation: Invocation) -> list[Word]:
+    options = invocation.options
+    if not options.unknown:
+        return [] if setting.usage.category == "read-only" else options.given("word", "target")
+    harmless = [word for flag, word in options.flags if flag.role in ("text", "count")]
+    known = set(map(id, (*harmless, *setting.queries)))
+    return [word for word in (*invocation.globals, *invocation.rest) if id(word) not in known]
+
+
+def _doubtful_outside(invocation: Invocation) -> list[Word]:
+    """Outside the workspace every word would be a path there, so only what looks like one counts."""
+    unknown = invocation.options.unknown
+    if not unknown and invocation.usage.category == "read-only":
+        return []
+    return [
+        word
+        for before, word in pairwise((Word(""), *invocation.rest))
+        if word.text.startswith(("/", "~"))
+        or (word in unknown and "=" in word.text)
+        or (before in unknown and "." in word.text)
+    ]
+
+
+def found_and_read(disk: Disk, pipeline: Sequence[Argv], folder: str) -> Effects:
+    """What `find` hands to another program is read, as by a recursive search."""
+    found: list[Effects] = []
+    for at, argv in enumerate(pipeline):
+        feeds_launcher = any(later[:1] in (("xargs",), ("parallel",)) for later in pipeline[at + 1 :])
+        if argv[:1] == ("find",) and (feeds_launcher or any(launched(argv))):
+            starts = list(takewhile(lambda word: word[:1] not in "-(!", argv[1:])) or ["."]
+            found += (_read_whole(disk, disk.find(start, folder), _reach_of_find(argv)) for start in starts)
+    return total(found)
+
+
+def _reach_of_find(argv: Argv) -> Reach:
+    tests = takewhile(lambda word: not word.startswith(_FIND_ACTS), argv)
+    names = tuple(glob for flag, glob in pairwise(tests) if flag in ("-name", "-iname"))
+    return Reach(only=names if _FIND_WIDENS.isdisjoint(argv) else (), follows="-L" in argv)

@@ -1,0 +1,259 @@
+"""A word that is a path. It may vary only as a slot, and only over what the project shares."""
+
+import os
+import re
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ..disk import Disk, Place, Reach, within
+from ..disk.globs import has_wildcard
+from ..disk.names import is_control, is_obscure, is_source, is_steering
+from ..programs.record import Role, Usage
+from ..records.effects import NOTHING, Access, Certainty, Effects, refused, total
+from ..records.refusals import Refusal
+from ..records.signature import is_plain
+from ..records.steps import Value
+from ..records.syntax import Word
+from . import paths
+
+ACCESS: dict[Role, Access] = {
+    "path": "read",
+    "file": "read",
+    "name": "list",
+    "test": "list",
+    "spec": "list",
+    "package": "list",
+    "script": "use",
+    "folder": "write",
+    "out": "write",
+}
+
+# The word comes first or last, since `reset_test_db.py` is a script.
+TEST_FILE = re.compile(r"^(?:tests?|spec)[_.-].*\.|(?:[_.-](?:tests?|spec)|[a-z]Test)\.[^.]+$")
+_TEST_NAMES: dict[Role, re.Pattern[str]] = {
+    "test": re.compile(rf"{TEST_FILE.pattern}|^(?:tests?|spec)[_.-]|^[^.]*$"),
+    "spec": TEST_FILE,
+}
+_SUITES = re.compile(r"(?:__)?(?:tests?|specs?|testing|e2e|integration)(?:__)?|\w+[_-]tests?", re.IGNORECASE)
+# Programs give these their own meaning: git's `:/` and quoted globs, `@file`, a URL, `host:path`.
+_NOT_ONLY_A_PATH = re.compile(r"^[-+@~!^]|[:*?\[{\\\n]|^$")
+_PATHSPEC_GLOB = re.compile(r"[*?\[\\]")
+_ROUTE = re.compile(r"\[\[?(?:\.\.\.)?[\w-]+\]\]?")  # as in `app/[id]/page.tsx`
+_TEST_SELECTOR = re.compile(r"::.*|(?::[0-9]+)+$", re.DOTALL)
+
+
+class Setting(Struct, frozen=True, kw_only=True):
+    """What the words of one command are read against.
+
+    Attributes:
+        there: Where its paths really start. That differs from `folder` after a `-C` that is not understood.
+        reach: How it goes through a folder that it reads.
+        follows: Whether a flag makes it follow symlinks below a folder.
+        is_git: Whether it expands quoted globs itself.
+        staging: Whether it stages "all" the files below a folder that git would add, or the "tracked" ones.
+        queries: The words that are small programs, and so name no file.
+    """
+
+    disk: Disk
+    usage: Usage
+    folder: str
+    there: str
+    reach: Reach
+    follows: bool = False
+    is_git: bool = False
+    staging: Literal["all", "tracked"] | None = None
+    queries: tuple[Word, ...] = ()
+
+    @property
+    def is_check(self) -> bool:
+        return self.usage.sort in ("check", "named")
+
+
+def read_path(setting: Setting, role: Role, word: Word) -> Value:
+    if word.glob:
+        return _glob(setting, role, word.text)
+    disk, access, text = setting.disk, ACCESS[role], _without_selector(role, word.text)
+    place = disk.find(text, setting.folder)
+    effects = opened(setting, place, access)
+    if setting.there != setting.folder and access == "read":
+        effects += opened(setting, disk.find(text, setting.there), access, "maybe")
+    private = _is_private(setting, role, place)
+    value = Value(
+        "<out:path>" if access == "write" else "<path>",
+        (place.path, word.text[len(text) :]),
+        effects=effects,
+        freezes=access != "write" and not disk.inside(place.path),
+        local=disk.inside(place.path) and place.kind != "other" and not private,
+        private=private,
+    )
+    if _is_more_than_a_path(setting, role, text, place):
+        return _odd_path(setting, access, word, value)
+    if access == "write":
+        return _written(setting, role, text, place, value)
+    if role == "script":
+        name = os.path.basename(text)
+        return replace(value, shown=name if is_plain(name) else "<script>")
+    slot = _slot(setting, role, place) if value.local and not effects.opens_private else None
+    return replace(value, shown=slot, varies=True, scope=_scope(setting, place)) if slot else value
+
+
+def opened(setting: Setting, place: Place, access: Access, certainty: Certainty = "sure") -> Effects:
+    """The effects of this command's use of a path."""
+    disk = setting.disk
+    if not (setting.staging and access == "read"):
+        return paths.touch(
+            disk, place, access, certainty=certainty, reach=setting.reach if access == "read" else None
+        )
+    sharing = disk.add_sharing(place, tracked_only=setting.staging == "tracked")
+    effects = paths.touch(disk, place, access, certainty=certainty, sharing=sharing)
+    # A pin would not do, since the same words would stage another such file next time.
+    is_folder = place.kind == "dir" and disk.inside(place.path)
+    return effects + refused(Refusal.STAGES_PRIVATE) if is_folder and sharing == "private" else effects
+
+
+def expand(setting: Setting, glob: str, access: Access) -> tuple[list[Place], Effects]:
+    """What the shell would make of a glob today, and the effects of using all of that."""
+    disk = setting.disk
+    effects = paths.glob(disk, glob)
+    if disk.exhausted:
+        return [], effects
+    names = disk.expand(glob, setting.folder)
+    if ("/" not in glob and "." not in glob) or any(name.startswith(("-", "@", "+", ":")) for name in names):
+        effects += refused(Refusal.GLOB_AS_FLAG)
+    pattern, *matches = (disk.find(name, setting.folder) for name in (glob, *names))
+    if not all(disk.inside(place.path) for place in (pattern, *matches)):
+        effects += refused(Refusal.GLOB_LEAVES)
+    of_pattern = paths.touch(disk, pattern, access, sharing="shared")
+    return matches, total((effects, of_pattern, *(opened(setting, place, access) for place in matches)))
+
+
+def _glob(setting: Setting, role: Role, glob: str) -> Value:
+    matches, effects = expand(setting, glob, ACCESS[role])
+    identity = (glob, [place.path for place in matches])
+    private = any(_is_private(setting, role, place) for place in matches)
+    local = not private and all(place.kind != "other" for place in matches)
+    names_tests = role in _TEST_NAMES and _TEST_NAMES[role].search(os.path.basename(glob)) is not None
+    may_vary = local and (names_tests or role in ("path", "file", "name"))
+    if not (may_vary and all(_slot(setting, role, place) == "<in:path>" for place in matches)):
+        return Value("<glob>", identity, effects=effects, local=local, private=private)
+    scope = _scope(setting, setting.disk.find(glob, setting.folder))
+    return Value("<in:glob>", identity, varies=":" not in glob, effects=effects, scope=scope)
+
+
+def _without_selector(role: Role, text: str) -> str:
+    """The path in `test_a.py::test_b`, `a_spec.rb:12` or `./pkg/...`."""
+    if role in _TEST_NAMES:
+        return _TEST_SELECTOR.sub("", text)
+    return text.removesuffix("/...") if role == "package" else text
+
+
+def _is_private(setting: Setting, role: Role, place: Place) -> bool:
+    """A folder is judged by what is below it, and a name alone gives nothing away."""
+    disk = setting.disk
+    if (
+        place.kind == "dir"
+        or place.path == disk.root
+        or setting.usage.only_lists
+        or role in ("out", "folder", "script")
+    ):
+        return False
+    return disk.sharing(place) != "shared" if disk.inside(place.path) else is_obscure(place.path)
+
+
+def _is_more_than_a_path(setting: Setting, role: Role, text: str, place: Place) -> bool:
+    if role == "package" and not text.startswith("."):
+        return True
+    if not _NOT_ONLY_A_PATH.search(text):
+        return False
+    # The brackets of a web framework's route are literal, provided that as a glob they match nothing private.
+    if place.kind != "file" or _NOT_ONLY_A_PATH.search(_ROUTE.sub("route", text)):
+        return True
+    others = (setting.disk.find(name, setting.folder) for name in setting.disk.expand(text, setting.folder))
+    return any(other.kind != "file" or setting.disk.sharing(other) != "shared" for other in others)
+
+
+def _odd_path(setting: Setting, access: Access, word: Word, value: Value) -> Value:
+    """A word that its program may take for a glob, a revision, an address or a file of more arguments."""
+    disk, text = setting.disk, word.text
+    globs = [paths.glob(disk, piece) for piece in paths.pieces(text) if has_wildcard(piece)]
+    effects = total((value.effects, paths.mention(disk, text, setting.folder, access), *globs))
+    if setting.is_git or access != "read":
+        effects += _below_glob(setting, text, access)
+    local = _pathspec_is_local(setting, text) if setting.is_git else not text.startswith("@")
+    shown = "<out:path>" if access == "write" else "<value>"
+    return replace(
+        value,
+        shown=shown,
+        identity=(text, word.quoted, value.identity),
+        effects=effects,
+        local=value.local and local,
+    )
+
+
+def _below_glob(setting: Setting, text: str, access: Access) -> Effects:
+    """git matches a quoted glob against all that is below its literal start."""
+    glob = _PATHSPEC_GLOB.search(text)
+    if text.startswith(":") or (glob and ".." in text.split("/")):
+        start = setting.disk.root
+    elif glob:
+        start = os.path.dirname(text[: glob.start()]) or "."
+    else:
+        return NOTHING
+    return opened(setting, setting.disk.find(start, setting.folder), access, "maybe")
+
+
+def _pathspec_is_local(setting: Setting, text: str) -> bool:
+    disk = setting.disk
+    for place in (disk.find(piece, setting.folder) for piece in paths.pieces(text)):
+        if not disk.inside(place.path) or place.kind == "other" or _is_private(setting, "name", place):
+            return False
+    # A glob may stand for a name that would be pinned.
+    picks_files = _PATHSPEC_GLOB.search(text) and not text.startswith((":!", ":^"))
+    return setting.usage.only_lists or not picks_files or is_source(os.path.basename(text))
+
+
+def _written(setting: Setting, role: Role, text: str, place: Place, value: Value) -> Value:
+    """A written file is pinned. An empty folder harms nothing, unless its name means something to a tool."""
+    name = place.path.removeprefix(setting.disk.root)
+    is_ordinary = not ("/." in name or is_obscure(name) or is_steering(name) or is_control(name))
+    # Moving a link is not moving its target, and `cp -r a/. b` is not `cp -r a b`.
+    identity = (value.identity, place.written, text.endswith("/."))
+    if role == "folder" and value.local and is_ordinary:
+        return replace(value, shown="<in:dir>", identity=identity, varies=True)
+    return replace(value, identity=identity)
+
+
+def _slot(setting: Setting, role: Role, place: Place) -> str | None:
+    """A file, a folder and the root are different slots, so `git add a.py` does not release `git add .`."""
+    disk = setting.disk
+    name = place.path.removeprefix(disk.root)
+    if not disk.inside(place.path) or is_obscure(name):
+        return None
+    if place.kind != "dir" and place.path != disk.root:
+        is_fit = role not in _TEST_NAMES or _TEST_NAMES[role].search(os.path.basename(name))
+        return "<in:path>" if is_fit else None
+    if role == "file" or setting.follows:
+        return None
+    if place.path == disk.root:
+        return "<in:root>"
+    if role == "spec" and not re.search("test|spec", name):
+        return None
+    return None if role != "path" and disk.holds_secret(place.path) else "<in:dir>"
+
+
+def _scope(setting: Setting, place: Place) -> str | None:
+    """A check's target varies within one top folder, and below `tests/` and the like within one suite."""
+    if not setting.is_check or place.path == setting.disk.root:
+        return None
+    start = setting.folder if within(place.path, setting.folder) else setting.disk.root
+    parts = os.path.relpath(place.path, start).split("/")
+    is_folder = place.kind == "dir" or (place.kind == "missing" and "." not in parts[-1])
+    folders = parts if is_folder else parts[:-1]
+    suites = [name for at, name in enumerate(folders) if at and _has_suite(folders[at - 1 : at + 1])]
+    return "/".join([os.path.relpath(start, setting.folder), *folders[:1], *suites])
+
+
+def _has_suite(names: list[str]) -> bool:
+    return any(map(_SUITES.fullmatch, names))

@@ -1,0 +1,45 @@
+"""The dangers of git that lie in the shape of a word, so that a row of the table cannot list them."""
+
+import re
+from collections.abc import Iterator
+
+from ...config import Category
+from ..records.effects import Argv
+from ..records.invocation import VerbReading
+from .matching import has_flag
+
+# After a name and a value, `--list` is only one more operand.
+_READS_SETTING = re.compile(
+    r"(?:--[a-z-]+ )*(?:--get(?:-all|-regexp)?|--list|-l|get|list)(?: .*)?|\w[\w-]*\.\S+"
+)
+
+
+def git_hazards(words: Argv, verb: VerbReading) -> Iterator[Category]:
+    name, rest = "".join(verb.path[:1]), (*verb.flags, *verb.rest)
+    before_verb = words[: len(words) - len(verb.rest)]
+    # A setting can name a pager, an alias or a hook.
+    if any(word == "-c" or word.startswith(("--config-env", "--exec-path=")) for word in before_verb):
+        yield "privilege"
+    if name == "config" and not _READS_SETTING.fullmatch(" ".join(rest)):
+        yield "privilege"
+    # A plus before a ref forces it.
+    if verb.category == "git-push" and any(word.startswith("+") for word in rest):
+        yield "privilege"
+    if _discards(name, rest):
+        yield "delete"
+
+
+def _discards(name: str, words: Argv) -> bool:
+    if name in ("fetch", "pull"):
+        return any(map(_overwrites_refs, words))
+    if name in ("push", "checkout"):
+        # An empty source deletes the remote's ref, and to checkout a colon starts a path.
+        return any(word.startswith(":") for word in words)
+    if name == "restore":
+        only_unstages = "--staged" in words or "-S" in words
+        return has_flag("-W", words) or has_flag("--worktree", words) or not only_unstages
+    return False
+
+
+def _overwrites_refs(word: str) -> bool:
+    return word.startswith("--prune-t") or (word.startswith("+") and ":refs/remotes/" not in word)

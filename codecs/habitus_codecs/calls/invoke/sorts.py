@@ -1,0 +1,112 @@
+"""What a release of a command would rest on, going by its words. The disk can only make that stricter."""
+
+import re
+from itertools import takewhile
+
+from ..programs.record import Sort, phrases
+from ..programs.runners import CHECK_QUALIFIERS, CHECK_WORDS
+from ..programs.system import UNSETTLING_VARIABLES
+from ..records.effects import Argv
+from ..records.invocation import Invocation, VerbReading
+from ..records.syntax import texts
+from .verbs import read_verbs
+from .wipes import name_words
+from .wrappers import only_looks_up
+
+# With these verbs a package manager starts a package's program, or a script.
+_STARTS_CODE = frozenset({"exec", "dlx", "init", "node", "install-test", "install-ci-test"})
+_TASK_NAME = re.compile(r":?\w[\w:-]*")
+
+
+def sort_of(invocation: Invocation) -> Sort:
+    """A "named" task is told apart here, into a check or a task."""
+    if not invocation.trusted or is_unsettled(invocation):
+        return "task"
+    if is_check(invocation):
+        return "task" if _may_be_defined_elsewhere(invocation) else "check"
+    if _is_reader(invocation):
+        if invocation.understood:
+            return "github" if invocation.usage.sort == "github" else "reading"
+        # With a flag that we do not know, a reader may start a program, as `rg --pre` does.
+        return "call" if invocation.program.plain_verbs else "task"
+    return "call" if _is_call(invocation) else "task"
+
+
+def is_unsettled(invocation: Invocation) -> bool:
+    """Whether a variable may change what its program's name or flags mean."""
+    words = (*invocation.variables, *(invocation.rest if invocation.name == "export" else ()))
+    return any(UNSETTLING_VARIABLES.match(word.text) for word in words)
+
+
+def is_check(invocation: Invocation) -> bool:
+    """Whether it is a known checker, or runs only tasks whose names say that they are checks."""
+    if invocation.usage.sort == "check":
+        return True
+    names = task_names(invocation)
+    words = {word for name in names for word in name_words(name)}
+    are_names = all(map(_TASK_NAME.fullmatch, names))
+    return are_names and words <= CHECK_WORDS | CHECK_QUALIFIERS and not words.isdisjoint(CHECK_WORDS)
+
+
+def task_names(invocation: Invocation) -> Argv:
+    """The scripts or targets that it runs by name."""
+    if invocation.usage.sort == "check" or not invocation.program.tasks:
+        return ()
+    if verb := verb_of(invocation):
+        if verb.path == ("run",):
+            return verb.rest[:1]
+        return verb.path if verb.category == "build" else ()
+    is_named = invocation.usage.sort == "named" and not installs(invocation)
+    return texts(invocation.options.given("target", "word")) if is_named else ()
+
+
+def verb_of(invocation: Invocation) -> VerbReading | None:
+    readings = read_verbs(invocation.name, _words(invocation))
+    return readings[0] if readings else None
+
+
+def installs(invocation: Invocation) -> bool:
+    return has_verb(invocation, invocation.program.installs)
+
+
+def has_verb(invocation: Invocation, listed: str) -> bool:
+    """Whether its verb is one of those listed, in any of its spellings."""
+    verb = verb_of(invocation)
+    words = verb.path if verb else _words(invocation)
+    return any(phrase and words[: len(phrase)] == phrase for phrase in phrases(listed))
+
+
+def _words(invocation: Invocation) -> Argv:
+    return (*texts(invocation.globals), *invocation.verbs, *texts(invocation.rest))
+
+
+def _may_be_defined_elsewhere(invocation: Invocation) -> bool:
+    """Whether a word that is not understood may point a runner at another definition than we would digest."""
+    tasks = invocation.program.tasks
+    if not (tasks and tasks.movable):
+        return False
+    if invocation.launched and invocation.in_packages:
+        return True
+    verb = verb_of(invocation)
+    if verb is None:
+        return bool(invocation.options.unknown if invocation.is_described else invocation.rest)
+    own_words = takewhile(lambda word: word.text != "--", invocation.rest) if tasks.keeps_flags else ()
+    return bool(verb.flags) or any(word in invocation.options.unknown for word in own_words)
+
+
+def _is_reader(invocation: Invocation) -> bool:
+    usage, options = invocation.usage, invocation.options
+    lists = bool(usage.reading_with) and (options.has(usage.reading_with) or not options.operands)
+    return lists or usage.sort in ("reading", "github")
+
+
+def _is_call(invocation: Invocation) -> bool:
+    program = invocation.program
+    if invocation.usage.sort == "call" or only_looks_up(texts(invocation.words)):
+        return True
+    verb = verb_of(invocation)
+    if verb is None:
+        return installs(invocation) or has_verb(invocation, program.calls)
+    starts_code = program.tasks is not None and not _STARTS_CODE.isdisjoint(verb.path)
+    is_plain = program.plain_verbs and verb.category not in (None, "build", "unknown") and not starts_code
+    return is_plain or verb.category == "read-only"

@@ -1,1 +1,0 @@
-"""The engine that the folders beside this one replace."""

@@ -1,0 +1,54 @@
+"""The one table of programs. `record.py` says what a record can hold, and the other files hold them.
+
+A program that has no record is a task, and its words are pinned whole. So a record only ever adds
+knowledge: what may vary, what is reading or a check, and what is dangerous.
+"""
+
+import re
+
+from . import containers, files, git, github, languages, node, python, runners, system
+from .record import Program, Trait, Usage, phrases
+
+_FAMILIES = (files, system, git, github, containers, python, node, languages, runners)
+RECORDS: list[Program] = [program for family in _FAMILIES for program in family.PROGRAMS]
+
+_UNKNOWN = Program(names="")
+_PROGRAMS = {name: program for program in RECORDS for name in program.names.split()}
+_VERBS = {
+    (name, *words): verb
+    for name, program in _PROGRAMS.items()
+    for verb in program.verbs
+    for words in phrases(verb.names)
+}
+_MAX_VERB_WORDS = max(map(len, _VERBS)) - 1
+_VERSIONED = re.compile(r"(python|pip|node|perl|ruby|php|lua)(?:[0-9.]+t?|js)?|(mkfs)\.\w+")
+
+
+def program_name(word: str) -> str:
+    """The name that the table uses: `/usr/bin/python3.12` is `python`."""
+    name = word.rpartition("/")[2].lower().removesuffix(".exe")
+    found = _VERSIONED.fullmatch(name)
+    return (found[1] or found[2]) if found else name
+
+
+def look_up(name: str) -> Program:
+    """The program's record, or an empty one."""
+    return _PROGRAMS.get(name, _UNKNOWN)
+
+
+def has_trait(name: str, trait: Trait) -> bool:
+    return trait in look_up(name).traits
+
+
+def is_hazardous(name: str) -> bool:
+    """Whether the table knows of some way in which this program does harm."""
+    program = look_up(name)
+    return bool(program.hazards or program.catalogue or program.inline)
+
+
+def usage_of(name: str, words: list[str]) -> tuple[Usage, list[str]]:
+    """The usage that applies to these words, and those of them that are its verb."""
+    for length in range(min(len(words), _MAX_VERB_WORDS), 0, -1):
+        if verb := _VERBS.get((name, *words[:length])):
+            return verb, words[:length]
+    return look_up(name), []

@@ -1,0 +1,120 @@
+"""Take a shell line through the steps: parse it, find its effects, look up what it rests on, and sign it."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ..call import Coverage, Work
+from .assess.judgement import judge
+from .disk import Disk
+from .effects.definitions import ground
+from .effects.line import read_line
+from .effects.work import work_of
+from .parse import dialects
+from .parse.bash import parse
+from .parse.messages import MAX_MESSAGE_LINE
+from .parse.powershell import parse_powershell
+from .records.effects import NOTHING, Effects, Run, refused
+from .records.refusals import Refusal, Severity
+from .records.signature import Draft
+from .records.steps import Segment
+from .records.syntax import Line
+from .sign.coverage import skeleton_name
+from .sign.parts import sign_line
+from .sign.powershell import sign_powershell
+
+MAX_NARROW_LINE = 512
+MAX_COMMANDS = 256
+
+_IDLE = frozenset({"true", ":", "pwd", "echo"})
+
+
+class Mode(Struct, frozen=True, kw_only=True):
+    """How a line is read.
+
+    Attributes:
+        frozen: Whether another argument of the tool keeps every word from varying.
+        shares: Whether its parts may use the entries that stand for the whole project.
+    """
+
+    wide: bool = False
+    strict: bool = False
+    frozen: bool = False
+    shares: bool = False
+
+
+class Reading(Struct, frozen=True):
+    """A call once it is read, with the effects of all of it. The other fields are those of `Call`."""
+
+    drafts: tuple[Draft, ...]
+    effects: Effects
+    names: tuple[str, ...]
+    work: Work = Work()
+
+
+def read_bash(disk: Disk, text: str, cwd: str, mode: Mode) -> Reading:
+    segments, effects = walk_bash(disk, text, cwd, mode)
+    effects += _of_leaving(disk, segments)
+    work = work_of(disk, segments, text)
+    segments, effects = _grounded(disk, segments, effects)
+    if judge(effects, disk.root).has(Severity.UNREAD):
+        drafts = [Draft((), effects, Coverage("call"))]
+    else:
+        drafts = sign_line(segments, disk.root, wide=mode.wide, shares=mode.shares)
+        effects += refused(*(refusal for draft in drafts for refusal in draft.effects.refusals))
+    return Reading(tuple(drafts), effects, _names(segments), work)
+
+
+def walk_bash(disk: Disk, text: str, cwd: str, mode: Mode) -> tuple[list[Segment], Effects]:
+    """The segments and effects of a line, which is all that a deny needs."""
+    disk.work(len(text) // 8)
+    line = _parsed(text, mode)
+    outer = refused(*dialects.strict_refusals(line)) if mode.strict else NOTHING
+    if found := dialects.only_script(line):
+        shell, script = found
+        outer += Effects(runs=(Run(line.commands[0].argv, cwd),))
+        line = _parsed(script, mode)
+        outer += NOTHING if dialects.reads_as_bash(shell, line) else refused(Refusal.OTHER_DIALECT)
+    segments, effects = read_line(disk, line, cwd, strict=mode.strict, frozen=mode.frozen)
+    return segments, outer + effects
+
+
+def read_powershell(disk: Disk, text: str, cwd: str) -> Reading:
+    segments, effects = read_line(disk, parse_powershell(text), cwd, strict=True, frozen=True, known=False)
+    work = work_of(disk, segments, text)
+    segments, effects = _grounded(disk, segments, effects)
+    draft = sign_powershell(text, segments, effects, disk.find(cwd).path)
+    return Reading((draft,), draft.effects, _names(segments), work)
+
+
+def _parsed(text: str, mode: Mode) -> Line:
+    line = parse(text, harmless_expansions=mode.wide)
+    is_too_long = len(text) > (MAX_MESSAGE_LINE if mode.wide else MAX_NARROW_LINE)
+    return replace(line, flaw=Refusal.TOO_LONG) if is_too_long or len(line.commands) > MAX_COMMANDS else line
+
+
+def _of_leaving(disk: Disk, segments: Sequence[Segment]) -> Effects:
+    """A shell that keeps its directory would run the next call out there."""
+    leaves = [not all(map(disk.inside, segment.moves_to)) for segment in segments]
+    if not any(leaves):
+        return NOTHING
+    if all(
+        each.is_cd or (each.command.argv[:1] and each.command.argv[0] in _IDLE and not each.files)
+        for each in segments
+    ):
+        return refused(Refusal.ONLY_LEAVES)
+    return refused(Refusal.ENDS_OUTSIDE) if leaves[-1] else NOTHING
+
+
+def _grounded(disk: Disk, segments: list[Segment], effects: Effects) -> tuple[list[Segment], Effects]:
+    if judge(effects, disk.root).never:
+        return segments, effects
+    segments, added = ground(disk, segments)
+    return segments, effects + added
+
+
+def _names(segments: Sequence[Segment]) -> tuple[str, ...]:
+    """A filter such as `| tail` is left out, since a denial is not about that."""
+    steps = [step for segment in segments[:MAX_COMMANDS] for step in segment.steps if not step.filters]
+    return tuple(dict.fromkeys(filter(None, map(skeleton_name, steps))))

@@ -1,0 +1,122 @@
+"""The arguments of a shell tool: its command, where that runs, and the rest, which is pinned."""
+
+import os
+import shlex
+from collections.abc import Mapping
+
+from msgspec.structs import replace
+
+from ..config import ApprovalConfig
+from . import tools
+from .disk import Disk
+from .effects import paths
+from .invoke.wrappers import MAX_WORDS
+from .parse.messages import MAX_MESSAGE_LINE
+from .records.effects import INDIRECT, NOTHING, Effects, refused, total
+from .records.refusals import Refusal
+from .records.signature import pin
+from .shell import Mode, Reading, read_bash, read_powershell, walk_bash
+
+_FOLDER_ARGUMENTS = ("cwd", "workdir", "working_directory", "directory", "dir_path")
+_INERT = frozenset(
+    {"description", "explanation", "justification", "timeout", "timeout_ms", "timeout_seconds"}
+)
+
+Arguments = Mapping[str, object]
+
+
+class ShellToolReader:
+    """Reads every call of a shell tool, under one configuration."""
+
+    def __init__(self, config: ApprovalConfig) -> None:
+        self._mode = Mode(wide=config.signatures == "wide", strict=config.shell == "strict")
+        self._declarations = tools.Declarations(config.tools)
+
+    def read(self, tool: str, args: object, *, disk: Disk, cwd: str, powershell: bool) -> Reading:
+        given, of_arguments = _sound(args)
+        text, of_command = _command(given.get("command"))
+        rest = {name: value for name, value in given.items() if _counts(name, value)}
+        # pi's `bash` ignores a workdir, so a path that climbs out of one may lead elsewhere.
+        follows = not powershell and not (tool.lower() == "bash" and ".." in text)
+        start, folders = _start(disk, rest, cwd, follows_workdir=follows)
+        others = {name: value for name, value in rest.items() if not _is_folder(name, value)}
+        pinned = {
+            name: value for name, value in others.items() if self._declarations.role(tool, name) != "any"
+        }
+        # Two shell tools may reach two machines.
+        is_another = tool.lower() != "pwsh" and tool.lower() not in (
+            tools.SHELLS if self._mode.wide else ("bash",)
+        )
+        is_ambiguous = len(rest) - len(others) > 1
+        mode = replace(
+            self._mode,
+            frozen=bool(pinned) or is_ambiguous,
+            shares=disk.is_project and not (pinned or folders or is_another),
+        )
+        reading = read_powershell(disk, text, start) if powershell else read_bash(disk, text, start, mode)
+        suffix = (
+            *([pin("<options>", pinned | folders)] if pinned or folders else []),
+            *([pin("", tool)] if is_another else []),
+        )
+        return replace(
+            reading,
+            drafts=tuple(replace(draft, signature=draft.signature + suffix) for draft in reading.drafts),
+            effects=total((reading.effects, of_arguments, of_command, _of_others(disk, others, pinned, cwd))),
+        )
+
+
+def hidden_effects(disk: Disk, args: object, cwd: str) -> Effects | None:
+    """The effects of what may be commands in any tool's arguments. They can deny a call, but never allow it."""
+    if not isinstance(args, dict) or not (text := "\n".join(tools.commands(args))):
+        return None
+    folder = next((args[name] for name in _FOLDER_ARGUMENTS if isinstance(args.get(name), str)), ".")
+    return walk_bash(disk, text, disk.find(folder, disk.find(cwd).path).path, Mode(frozen=True))[1]
+
+
+def _sound(args: object) -> tuple[Arguments, Effects]:
+    """Whatever else is wrong with the arguments, the command may still be one that is denied."""
+    given = args if isinstance(args, dict) else {"command": args}
+    if flaw := tools.refusal_of(args):
+        return {"command": given.get("command", given.get("cmd"))}, refused(flaw)
+    if "command" not in given:
+        given = {"command" if name == "cmd" else name: value for name, value in given.items()}
+    return given, NOTHING
+
+
+def _command(command: object) -> tuple[str, Effects]:
+    """Codex gives a program and its words, which is the line that quotes each of them."""
+    if isinstance(command, str):
+        return command, NOTHING
+    listed = command if isinstance(command, list | tuple) else ()
+    words = [word[: MAX_MESSAGE_LINE + 1] for word in listed[:MAX_WORDS] if isinstance(word, str)]
+    return shlex.join(words), NOTHING if words and len(words) == len(listed) else refused(Refusal.NO_COMMAND)
+
+
+def _counts(name: str, value: object) -> bool:
+    return name != "command" and name not in _INERT and not tools.is_inert(name, value)
+
+
+def _is_folder(name: str, value: object) -> bool:
+    return name in _FOLDER_ARGUMENTS and isinstance(value, str)
+
+
+def _start(disk: Disk, args: Arguments, cwd: str, *, follows_workdir: bool) -> tuple[str, dict[str, object]]:
+    """Where the line starts, and the folder arguments to pin, since the tool may or may not heed them."""
+    named = [name for name in _FOLDER_ARGUMENTS if _is_folder(name, args.get(name))]
+    start = cwd
+    pinned: dict[str, object] = {}
+    for name in named:
+        folder = str(args[name])
+        start = os.path.join(cwd, os.path.expanduser(folder) if folder[:2] in ("~", "~/") else folder)
+        here, there = disk.find(cwd).path, disk.find(start).path
+        if here != there and not (follows_workdir and name == named[0] == "workdir"):
+            pinned[name] = [here, there]
+    return start, pinned
+
+
+def _of_others(disk: Disk, others: Arguments, pinned: Arguments, cwd: str) -> Effects:
+    texts = (text for name, value in others.items() for _, text in tools.strings(name, value))
+    does_more = any(value is not None and value is not False for value in pinned.values())
+    return total(
+        (*(paths.mention(disk, text, cwd, "list") for text in texts), INDIRECT if does_more else NOTHING)
+    )

@@ -1,0 +1,71 @@
+"""The signature of one command. Its flags are sorted, and what may vary is left as a slot."""
+
+import re
+
+from ..programs.record import Flag
+from ..records.signature import Piece, is_plain, pin, show
+from ..records.steps import Step, Value
+from ..records.syntax import texts
+
+_SHOWN_FLAG = re.compile(r"-[A-Za-z]|--[a-z][a-z-]{0,23}")
+
+
+def sign_step(step: Step, *, frozen: bool) -> list[Piece]:
+    """With `frozen`, its line lets nothing of it vary."""
+    frozen = frozen or step.frozen
+    lead = [_piece(value, frozen) for value in step.lead]
+    if not step.invocation.understood:
+        return lead + _whole(step)
+    dashes = [pin("", step.invocation.options.dashes)] if frozen else []
+    words = _flags(step.flags, frozen) + _operands(step.operands, frozen)
+    links = [pin("", step.links)] if step.links and not step.opaque else []
+    # These verbs take revisions where they take files, so the slot alone would not tell the two apart.
+    is_ambiguous = step.basis == "history" and step.invocation.usage.git_prints in ("changes", "files")
+    return lead + dashes + words + _whole(step) + links + ([show("<history>")] if is_ambiguous else [])
+
+
+def _piece(value: Value, frozen: bool) -> Piece:
+    is_pinned = frozen if value.varies else value.hidden
+    return pin(value.shown, value.identity, False) if is_pinned else show(value.shown)
+
+
+def _flags(flags: tuple[tuple[Flag, Value | None], ...], frozen: bool) -> list[Piece]:
+    """Order can change a reader's output, as with `find -not`. The sort is stable, so the last flag wins."""
+    if not frozen:
+        counted = (pair for pair in flags if not pair[0].quiet)
+        flags = tuple(sorted(counted, key=lambda pair: pair[0].name))
+    pieces: list[Piece] = []
+    for at, (flag, value) in enumerate(flags):
+        if value:
+            pieces += (show(flag.name), _piece(value, frozen))
+        elif frozen or not at or flags[at - 1] != (flag, None):
+            pieces.append(show(flag.name))
+    return pieces
+
+
+def _operands(operands: tuple[Value, ...], frozen: bool) -> list[Piece]:
+    """Each kind of slot is shown once, however many operands fill it."""
+    free = [] if frozen else [value for value in operands if value.varies]
+    slots = sorted({value.shown for value in free}, key=lambda slot: (slot.startswith("<in:"), slot))
+    pieces = list(map(show, slots))
+    for at, value in enumerate(operands):
+        if at == 0 and free and not value.varies:
+            # Among slots only the first place is special, since it may hold a pattern.
+            pieces.append(pin(value.shown, value.identity, True))
+        elif frozen or not value.varies:
+            pieces.append(_piece(value, frozen))
+    scopes = sorted({value.scope for value in free if value.scope is not None})
+    return [*pieces, pin("", "within", scopes)] if scopes else pieces
+
+
+def _whole(step: Step) -> list[Piece]:
+    """Words that are pinned as they are. Only the flags that cannot hide a value are shown."""
+    words = list(texts(step.opaque))
+    if not words:
+        return []
+    before_dashes = words[: words.index("--")] if "--" in words else words
+    names = {word.partition("=")[0] for word in before_dashes}
+    shown = sorted(name for name in names if _SHOWN_FLAG.fullmatch(name) and is_plain(name.lstrip("-")))
+    # Quoting decides whether a star or a tilde is expanded.
+    expanded = [(word.glob, word.has_literal_tilde) for word in step.opaque]
+    return [*map(show, shown), pin("<args>", words, expanded, step.links)]

@@ -1,0 +1,65 @@
+"""Say as data what an entry covers, and by which name. Nothing here may hold an argument's value."""
+
+from collections.abc import Sequence
+from itertools import takewhile
+from typing import Literal
+
+from ...call import Coverage
+from ..records.signature import Piece, is_plain
+from ..records.steps import Step
+
+MAX_NAME = 200
+
+_Varies = Literal["file", "folder", "target", "text", "number"]
+_SLOTS: dict[str, _Varies] = {
+    "<in:path>": "file",
+    "<in:glob>": "file",
+    "<in:dir>": "folder",
+    "<text>": "text",
+    "<lines>": "text",
+    "<count>": "number",
+}
+_CIRCUMSTANCES: dict[str, Literal["folder", "branch", "after"]] = {
+    "<dir>": "folder",
+    "<this branch>": "branch",
+    "<after>": "after",
+}
+_STRICTEST_FIRST: tuple[Literal["task", "check", "history"], ...] = ("task", "check", "history")
+
+
+def coverage_of(steps: Sequence[Step], pieces: Sequence[Piece]) -> Coverage:
+    bases = {step.basis for step in steps}
+    what = next((basis for basis in _STRICTEST_FIRST if basis in bases), None)
+    slots = (_SLOTS[piece.shown] for piece in pieces if piece.pinned is None and piece.shown in _SLOTS)
+    varies = ("target" if what == "check" and slot in ("file", "folder") else slot for slot in slots)
+    named = [step for step in steps if not step.filters] or steps
+    return Coverage(
+        what=what or "call",
+        name=" && ".join(dict.fromkeys(map(_typed_name, named)))[:MAX_NAME] or "cd",
+        varies=tuple(dict.fromkeys(varies)),
+        shown=tuple(dict.fromkeys(pair for step in steps for pair in step.shown)),
+        only=tuple(
+            dict.fromkeys(_CIRCUMSTANCES[piece.shown] for piece in pieces if piece.shown in _CIRCUMSTANCES)
+        ),
+    )
+
+
+def skeleton_name(step: Step) -> str:
+    """The words with which a skeleton of this command begins, such as "git push" or "npm run dev"."""
+    return " ".join(word for word in _leading_words(step) if not word.startswith(("<", "-")))
+
+
+def _typed_name(step: Step) -> str:
+    """The same as a person would type it, so that the name leads to the same definition."""
+    program = step.invocation.words[0].text
+    shell, words = step.invocation.shell, _leading_words(step)
+    if "/" in program and all(part in (".", ".venv") or is_plain(part) for part in program.split("/")):
+        words[len(shell)] = program
+    return " ".join(words)
+
+
+def _leading_words(step: Step) -> list[str]:
+    roles = (role for role, _ in step.invocation.options.operands) if step.invocation.understood else ()
+    count = len(list(takewhile(lambda role: role in ("target", "script"), roles)))
+    shell = ["source"] if step.invocation.shell == (".",) else list(step.invocation.shell)
+    return shell + [value.shown for value in (*step.lead, *step.operands[:count])]

@@ -1,0 +1,118 @@
+"""From a draft to what is stored of it: a key, a skeleton, and keyed digests."""
+
+import hmac
+import json
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from ...call import Coverage, Kind, Part
+from ..assess.judgement import judge
+from ..records.signature import Broad, Draft, Piece
+
+# Change one of these when its signatures come to cover other calls than they did, so that old entries stop
+# matching. They differ, so that no narrow approval counts for a wide entry.
+NARROW_VERSION = "narrow 2"
+WIDE_VERSION = "wide 1"
+MAX_SKELETON = 512
+
+BROAD_ENTRIES: dict[Broad, tuple[Kind, str]] = {
+    "reading": ("reading", "Read files in this project"),
+    "editing": ("editing", "Edit source files in this project"),
+    "history": ("shell-bash", "Read this project's git history"),
+    "github": ("shell-bash", "Read GitHub"),
+}
+_encode = json.JSONEncoder(sort_keys=True, check_circular=False).encode
+
+
+class Owner(Struct, frozen=True):
+    """Whose entries a call counts for.
+
+    Attributes:
+        root: The workspace, resolved.
+        home: The main checkout, if the workspace is a worktree that shares its entries.
+    """
+
+    user: str
+    workspace: str
+    root: str
+    home: str
+
+
+class Keys:
+    def __init__(self, secret: bytes, *, wide: bool) -> None:
+        self._mac, self._wide = hmac.new(secret, digestmod="sha256"), wide
+
+    def parts(self, kind: Kind, drafts: Sequence[Draft], owner: Owner) -> tuple[Part, ...]:
+        """One part for each distinct key. Where two drafts share one, a refusal of either stands."""
+        parts: dict[str | None, Part] = {}
+        for part in (self._part(kind, draft, owner) for draft in drafts):
+            if part.never or part.key not in parts:
+                parts[part.key or part.never] = part
+        return tuple(parts.values())
+
+    def whole(self, kind: Kind, parts: Sequence[Part]) -> Part:
+        """A key and a name for a whole call. If it has several parts, no entry has that key."""
+        if len(parts) == 1:
+            return parts[0]
+        key = self.digest(_encode([WIDE_VERSION, sorted(part.key or "" for part in parts)]))
+        return Part(
+            kind,
+            key,
+            _skeleton("; ".join(part.skeleton for part in parts if part.skeleton), key, hides=False),
+        )
+
+    def digest(self, message: str) -> str:
+        """A keyed digest, or nothing for an empty message."""
+        mac = self._mac.copy()
+        mac.update(message.encode(errors="surrogatepass"))
+        return mac.hexdigest() if message else ""
+
+    def _part(self, kind: Kind, draft: Draft, owner: Owner) -> Part:
+        judgement = judge(draft.effects, owner.root)
+        if not judgement.has_key:
+            return Part(kind, None, "", never=judgement.never)
+        if draft.broad and (self._wide or draft.broad == "editing") and not judgement.never:
+            key = self.digest(_encode([WIDE_VERSION, draft.broad, owner.user, owner.home or owner.workspace]))
+            broad_kind, skeleton = BROAD_ENTRIES[draft.broad]
+            return Part(broad_kind, key, skeleton, coverage=Coverage(draft.broad))
+        shown, pinned = _laid_out(draft.signature)
+        version = WIDE_VERSION if self._wide else NARROW_VERSION
+        message = _encode([version, kind, owner.user, owner.home or owner.workspace, shown, pinned])
+        key = self.digest(_from_home(message, draft, owner) if owner.home else message)
+        return Part(
+            kind,
+            key,
+            _skeleton(" ".join(shown), key, hides=bool(pinned)),
+            runs=self.digest(" ".join(draft.definition)),
+            never=judgement.never,
+            state=self.digest(draft.state),
+            coverage=draft.coverage,
+        )
+
+
+def _laid_out(signature: Sequence[Piece]) -> tuple[list[str], list[object]]:
+    """The words that are shown, and the pinned values, each with its position among those words."""
+    shown: list[str] = []
+    pinned: list[object] = []
+    for piece in signature:
+        if piece.pinned is not None:
+            pinned.append((len(shown), piece.pinned))
+        if piece.shown:
+            shown.append(piece.shown)
+    return shown, pinned
+
+
+def _from_home(message: str, draft: Draft, owner: Owner) -> str:
+    """A worktree's files stand for the checkout's. What lies outside them is another place from there."""
+    ours, theirs = _encode(owner.root)[:-1], _encode(owner.home)[:-1]
+    message = message.replace(f"{ours}/", f"{theirs}/").replace(f'{ours}"', f'{theirs}"')
+    names_outside = any(not touch.inside and touch.certainty != "guess" for touch in draft.effects.touches)
+    return message + owner.root if names_outside else message
+
+
+def _skeleton(shown: str, key: str, *, hides: bool) -> str:
+    digest = f" #{key[:8]}" if hides else ""
+    if len(shown) + len(digest) > MAX_SKELETON:
+        digest = f"... #{key[:8]}"
+    return shown[: MAX_SKELETON - len(digest)] + digest

@@ -1,0 +1,142 @@
+"""The signature of a pipeline. It is never split, since it carries data from one command to the next."""
+
+import re
+from collections.abc import Sequence
+
+from ..invoke.sorts import is_check, task_names
+from ..records.invocation import Invocation
+from ..records.signature import Piece, pin, show
+from ..records.steps import Redirection, Segment
+from ..records.syntax import PIPES
+from .command import sign_step
+
+Pipeline = Sequence[Segment]
+
+_PRINT_LOGS = ("build", "git-local", "git-push")
+_NAME = re.compile(r"\w[\w:-]*")
+# A verb or a script so named may print a secret.
+_TELLS = re.compile(
+    r"(?:env|var|config|setting|remote|secret|token|cred|credential|password|key)s?(?![a-z])", re.I
+)
+_COUNTS_BYTES = re.compile(r"-\w*c|--b")
+
+
+def sign_pipeline(pipeline: Pipeline, root: str, *, is_last: bool = True) -> list[Piece]:
+    """Filters are left out only if it `is_last`. Elsewhere they change the status that an operator sees."""
+    masks = any(map(_masks, pipeline))
+    kept = _without_filters(pipeline) if is_last and not masks else pipeline
+    is_filtered_freely = _prints_a_log(kept[0]) or _is_plain_reader(kept[0])
+    # Where a filter may be what hides a secret, its words must not vary.
+    all_frozen = masks or (len(kept) > 1 and not is_filtered_freely)
+    pieces: list[Piece] = []
+    for at, segment in enumerate(kept):
+        pieces += _sign_segment(segment, _downstream(kept, at), root, all_frozen)
+        if segment.then == "&" or at + 1 < len(kept):
+            pieces.append(show(segment.then))
+    return pieces
+
+
+def _masks(segment: Segment) -> bool:
+    """Whether a reader opens something private, as an operand or as its input."""
+    is_fed_private = any(each.operator == "<" and not each.shared for each in segment.files)
+    return any(step.masks or (is_fed_private and step.category == "read-only") for step in segment.steps)
+
+
+def _without_filters(pipeline: Pipeline) -> Pipeline:
+    """How a run's log is filtered is only spelling. After other commands, only `head` and `tail` are."""
+    is_log, end = _prints_a_log(pipeline[0]), len(pipeline)
+    while end > 1 and pipeline[end - 2].then in PIPES and pipeline[end - 1].then != "&":
+        last = pipeline[end - 1]
+        if not (last.only_filters and (is_log or _keeps_whole_lines(last))):
+            break
+        end -= 1
+    return pipeline[:end]
+
+
+def _keeps_whole_lines(segment: Segment) -> bool:
+    is_end = segment.steps[0].invocation.name in ("head", "tail")
+    return is_end and not any(map(_COUNTS_BYTES.match, segment.command.argv))
+
+
+def _prints_a_log(segment: Segment) -> bool:
+    names = (word for run in segment.effects.runs for word in run.argv if _NAME.fullmatch(word))
+    if any(map(_TELLS.search, names)):
+        return False
+    return any(_is_logged(step.invocation) for step in segment.steps)
+
+
+def _is_logged(invocation: Invocation) -> bool:
+    """`pnpm dev` prints the same log as `pnpm run dev`."""
+    tasks = invocation.program.tasks
+    is_script = tasks is not None and tasks.optional_run == "any" and bool(task_names(invocation))
+    return invocation.usage.category in _PRINT_LOGS or is_script or is_check(invocation)
+
+
+def _is_plain_reader(segment: Segment) -> bool:
+    return all(step.category == "read-only" and not step.frozen for step in segment.steps)
+
+
+def _downstream(pipeline: Pipeline, at: int) -> Pipeline:
+    """The commands that this one's output passes through."""
+    end = at
+    while end + 1 < len(pipeline) and pipeline[end].then in PIPES:
+        end += 1
+    return pipeline[at + 1 : end + 1]
+
+
+def _sign_segment(segment: Segment, downstream: Pipeline, root: str, frozen: bool) -> list[Piece]:
+    """A command is pinned if its output becomes a file's content, or goes to a program that acts on it."""
+    is_acted_on = any(not (_only(each, "read-only") or _only(each, "file-edit")) for each in downstream)
+    is_saved = any(map(_saves, (segment, *downstream))) or any(
+        _only(each, "file-edit") for each in downstream
+    )
+    # A test run's log is no more than its record, while other output is whatever was asked for.
+    is_content = is_saved and not _only(segment, "build")
+    frozen = frozen or is_acted_on or is_content or len(segment.steps) > 1
+    pieces = _prefix(segment, root)
+    for step in segment.steps:
+        pieces += sign_step(step, frozen=frozen)
+    input_varies = not frozen and _is_plain_reader(segment)
+    for each in _counted_redirections(segment, is_acted_on=is_acted_on, is_saved=is_saved):
+        if each.shared and input_varies:
+            pieces += (show("<"), show("<in:path>"))
+        else:
+            pieces += (
+                show(each.operator),
+                pin("<path>" if each.operator == "<" else "<out:path>", each.target),
+            )
+    return pieces
+
+
+def _only(segment: Segment, category: str) -> bool:
+    return all(step.category == category for step in segment.steps)
+
+
+def _prefix(segment: Segment, root: str) -> list[Piece]:
+    """Where it runs, its variables, and the shell that runs its script."""
+    if segment.is_cd:
+        return [show("cd"), pin("<dir>", *segment.moves_to)]
+    folders = [step.folder for step in segment.steps]
+    pieces = [] if folders in ([], [root]) else [show("cd"), pin("<dir>", *folders), show("&&")]
+    if segment.variables:
+        pieces.append(pin("<env>", *segment.variables))
+    shell = segment.steps[0].invocation.shell if segment.steps else ()
+    return [*pieces, show("source" if shell == (".",) else " ".join(shell))] if shell else pieces
+
+
+def _saves(segment: Segment) -> bool:
+    """Whether its output goes to a file. After `2> file`, `>&2` sends it there too."""
+    to_errors = bool(segment.files) and any(
+        each.discards and each.target == "2" for each in segment.redirections
+    )
+    return to_errors or any(each.operator not in ("<", "2>", "2>>") for each in segment.files)
+
+
+def _counted_redirections(segment: Segment, *, is_acted_on: bool, is_saved: bool) -> list[Redirection]:
+    """Merging and discarding output are only spelling, unless something takes that output in."""
+    discards = [each for each in segment.redirections if each.discards]
+    if is_acted_on or (segment.files and any(each.target == "2" for each in discards)):
+        return segment.files + discards
+    # Discarding the output would leave the file empty.
+    empties = [each for each in discards if not each.operator.startswith("2") and each.target != "2"]
+    return segment.files + (empties if is_saved else [])
