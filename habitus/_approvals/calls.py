@@ -100,8 +100,7 @@ class Calls:
         if asked.effect is not None and asked.effect not in get_args(Effect):
             raise HabitusError("invalid-input", f"effect is None or one of {', '.join(get_args(Effect))}")
         where = {"user": names.user, "workspace": names.workspace, "cwd": cwd}
-        stated = {"effect": asked.effect} if asked.effect else {}
-        read = partial(self._desk.read, tool, args, reason=asked.reason, **where, **stated)
+        read = partial(self._desk.read, tool, args, reason=asked.reason, effect=asked.effect, **where)
         call = await read()
         if self._desk.assessor and call.verdict != "deny":
             request = ReviewRequest(tool, args, names.workspace, cwd, call.risk, call.category)

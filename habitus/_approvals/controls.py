@@ -21,9 +21,10 @@ from habitus_codecs.approvals import (
     DayCount,
     Judge,
     LearnedEntry,
+    Resolve,
     Standing,
 )
-from habitus_codecs.call import Effect, Part
+from habitus_codecs.call import Effect, Part, Work
 from habitus_codecs.config import DAY, MINUTE, clamp_threshold
 from habitus_codecs.descriptions import RELEASING
 from habitus_codecs.errors import HabitusError
@@ -32,6 +33,7 @@ from .._link.link import Seat
 from .calls import Asked, Calls, Cwd
 from .desk import Desk
 
+_ALIVE = (*RELEASING, "counting", "one-more")
 _KEY = re.compile(r"[0-9a-f]{64}")
 _KEY_PREFIX = re.compile(r"#?([0-9a-f]{4,64})")
 
@@ -51,7 +53,7 @@ class Controls:
             message = replace(message, review="due")
         if not await self._settled():
             message = replace(message, doubt="a denial, revoke or pause is still being stored")
-        return await self._link.store(ledger.Explaining(self._config, self._link.rules, message))
+        return await self._explain(message)
 
     async def entries(self) -> Sequence[LearnedEntry]:
         """The user's entries in every workspace, newest first."""
@@ -62,12 +64,10 @@ class Controls:
     async def current(self, entries: Sequence[LearnedEntry]) -> Sequence[LearnedEntry]:
         """These entries, each with its `standing` as the rules and its project's files make it now.
 
-        It looks at the disk for each one that releases, so give it those that you are about to show.
+        It looks at the disk for each one, so give it those that you are about to show.
         """
         await self._seat.allow("manage", "approval:list")
-        return [
-            replace(e, standing=await self._standing(e)) if e.standing in RELEASING else e for e in entries
-        ]
+        return [replace(e, standing=await self._standing(e)) if e.standing in _ALIVE else e for e in entries]
 
     async def find(
         self, named: str | dict[str, object], *, tool: str = "bash", cwd: Cwd = None
@@ -175,7 +175,7 @@ class Controls:
 
     async def _standing(self, entry: LearnedEntry) -> Standing:
         """No argument is stored, so this imagines the plainest call that has the entry's name."""
-        if self._config.review == "required" and not self._desk.host_reviews:
+        if entry.standing in RELEASING and self._config.review == "required" and not self._desk.host_reviews:
             return "no-reviewer"
         there = Seat(self._link, self._seat.subject, replace(self._seat.names, workspace=entry.workspace))
         m = await Controls(there, self._desk)._imagine(*_plainest_call(entry), None)
@@ -184,10 +184,21 @@ class Controls:
         if len(m.call.parts) != 1 or not _runs_the_same(entry, part := m.call.parts[0]):
             return entry.standing
         m = replace(m, call=replace(m.call, parts=(replace(part, key=entry.key),)))
-        check = await self._link.store(ledger.Explaining(self._config, self._link.rules, m))
-        if not check.parts[0].learned:
-            return "changed"
-        return "learned" if entry.standing == "partly" else entry.standing
+        [now] = (await self._explain(m)).parts
+        if now.learned:
+            return entry.standing if entry.standing == "always-allow" else "learned"
+        return "changed" if entry.standing in RELEASING or now.count < entry.count else entry.standing
+
+    async def _explain(self, m: Judge) -> Check:
+        return await self._link.store(ledger.Explaining(self._config, self._link.rules, m))
+
+    async def _always_allow_part(self, m: Judge, part: Part) -> bool:
+        """The owner's word for one part of a call that nobody is making now, so no habit has a say in it."""
+        assert part.key
+        call = replace(m.call, key=part.key, skeleton=part.skeleton, parts=(part,), work=Work())
+        await self._link.judge(replace(m, call=call))
+        yes = Resolve(m.now, m.user, m.session, m.id, True, "human", always=True, scopes=m.scopes)
+        return bool((await self._link.allow(yes)).always)
 
     def _choosing(self) -> ledger.Choosing:
         return ledger.Choosing(self._config, self._seat.user, self._seat.names.user, self._link.now())

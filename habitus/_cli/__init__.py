@@ -6,6 +6,7 @@ import sys
 import warnings
 from collections.abc import Sequence
 from importlib import import_module
+from keyword import iskeyword
 from typing import Any, NoReturn
 
 import click
@@ -15,7 +16,7 @@ from .output import CannotStart, warn
 
 # The commands of each module, which is imported only when one of them is wanted.
 _SECTIONS = {
-    "Coding agents": {"setup": "setup", "acp": "acp"},
+    "Coding agents": {"setup": "setup", "import_": "import", "acp": "acp"},
     "Preferences": {
         "preferences": "status explain history export scopes choose answer pause resume rollback forget erase"
     },
@@ -50,6 +51,9 @@ class _Main(click.Group):
         except (HabitusError, CannotStart, OSError) as error:
             warn(_without_urls(str(error), words))
             status = 2 if isinstance(error, CannotStart) else 1
+        except MemoryError:
+            warn("out of memory; give it a smaller part of the input")
+            status = 1
         except click.Abort:
             status = 130
         sys.exit(status)
@@ -71,7 +75,8 @@ class _Main(click.Group):
 
 
 def _command(name: str) -> click.Command:
-    command: click.Command = getattr(import_module(f".{_MODULES[name]}", __name__), name.replace("-", "_"))
+    function = name.replace("-", "_") + ("_" if iskeyword(name) else "")
+    command: click.Command = getattr(import_module(f".{_MODULES[name]}", __name__), function)
     return command
 
 

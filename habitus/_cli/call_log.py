@@ -1,20 +1,26 @@
 """Reads the log of a dry run: the channel's lines, plain rows, or a coding agent's session logs."""
 
 import os
+import shutil
 import sys
-from collections.abc import Callable
-from io import BufferedReader, FileIO, RawIOBase
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from io import RawIOBase
 from pathlib import Path
-from typing import Any, cast, get_args
+from tempfile import TemporaryFile
+from typing import Any, BinaryIO, cast, get_args
 
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, field
 
 from habitus_codecs.approvals import By
+from habitus_codecs.call import Effect
 
 from .. import HabitusError
-from .._agents.history import Transcript, is_session_log
 from .._channel import lines
+from .._history.files import History, default_folders, is_compressed, is_session_log
+from .._history.records import PastCall
 
 _CHANNEL_TYPES = frozenset(kind.__name__.lower() for kind in get_args(lines.Message))
 
@@ -39,6 +45,8 @@ class Row(Struct):
     edited: bool = False
     direct: bool = False
     persistent_shell: bool = False
+    effect: Effect | None = None
+    always: bool = False
 
 
 class LoggedCall(Struct):
@@ -48,7 +56,11 @@ class LoggedCall(Struct):
     session: str
     id: str
     row: Row
-    file: str | None = None  # in a folder of logs
+    past: PastCall | None = None  # if it comes from an agent's history
+
+    @property
+    def file(self) -> str | None:
+        return self.past.file or None if self.past else None
 
     @property
     def call(self) -> tuple[str, str, str]:
@@ -56,79 +68,94 @@ class LoggedCall(Struct):
 
 
 class Log(Struct):
-    steps: list[LoggedCall] = []
+    """What a first pass has found. `steps` reads the log again, so that a long one is never held whole."""
+
+    steps: Callable[[], Iterator[LoggedCall]]
+    length: int = 0
+    calls: int = 0
+    starts_at: int | None = None
+    answered: set[tuple[str, str, str]] = set()  # the calls whose answer has a line of its own
     other_lines: int = 0
     unused_fields: set[str] = set()
-    is_history: bool = False
-    unprompted: int = 0  # an agent's calls that ran with no prompt, and were left out
-    presumed: int = 0  # those that are played as prompts, although the log shows none
+    lacking: Counter[str] = field(default_factory=Counter)  # the calls with no `workspace`, or no `session`
+    history: History | None = None
 
 
-def read(file: str, user: str, update: Callable[[int, int], None]) -> Log:
-    history, done, total = Transcript(), 0, 0
-
-    def advance(size: int) -> None:
-        nonlocal done
-        update(done := done + size, total)
-
-    if os.path.isdir(file):
-        logs = sorted(path for path in Path(file).rglob("*.jsonl") if path.is_file())
-        total = sum(path.stat().st_size for path in logs)
-        for path in logs:
-            with path.open("rb") as records:
-                history.read(str(path.relative_to(file)), records, advance)
-        return _of_history(history, user)
-    with BufferedReader(
-        FileIO(sys.stdin.fileno() if file == "-" else file, closefd=file != "-"), 1 << 20
-    ) as source:
-        if not is_session_log(source.peek()):
-            return _of_rows(cast(RawIOBase, source), user)
-        total = os.fstat(source.fileno()).st_size
-        history.read("", source, advance)
-    return _of_history(history, user)
+@contextmanager
+def opened(file: str | None, user: str, update: Callable[[int, int], None]) -> Iterator[Log]:
+    """With no file, the histories of the agents on this machine."""
+    history = History()
+    if file is None or os.path.isdir(file) or is_compressed(file):
+        history.read_paths([Path(file)] if file else default_folders(), update)
+        yield _of_history(history, user)
+        return
+    with ExitStack() as stack:
+        source: BinaryIO = sys.stdin.buffer if file == "-" else stack.enter_context(open(file, "rb"))
+        if not source.seekable():  # a pipe, which cannot be read twice
+            shutil.copyfileobj(source, copy := stack.enter_context(TemporaryFile()))
+            source = copy
+        source.seek(0)
+        is_history = is_session_log(source.read(1 << 20))
+        source.seek(0)
+        if is_history:
+            history.read("", source)
+        yield _of_history(history, user) if is_history else _of_rows(source, user)
 
 
-def _of_history(history: Transcript, user: str) -> Log:
-    """Of a history without one prompt, such as a sandbox's, every call is played."""
+def _of_history(history: History, user: str) -> Log:
     calls = history.calls()
-    played = [call for call in calls if call.asked is not False] or calls
-    log = Log(other_lines=history.skipped, is_history=True, unprompted=len(calls) - len(played))
-    for number, call in enumerate(played):
-        row = Row(
-            workspace=history.workspace(call),
-            session=call.session,
-            tool=call.tool,
-            args=call.args,
-            cwd=call.cwd,
-            allowed=call.allowed,
-            by="policy" if call.allowed is None or (call.forced and call.allowed) else "human",
-            direct=call.forced,
-        )
-        log.steps.append(
-            LoggedCall(call.line, call.at, user, call.session, str(number), row, call.file or None)
-        )
-        log.presumed += not call.asked
+
+    def steps() -> Iterator[LoggedCall]:
+        for number, call in enumerate(calls):
+            teaches = call.answer in ("no", "unclear") or (call.answer == "yes" and not call.forced)
+            row = Row(
+                workspace=history.workspace(call.session),
+                tool=call.tool,
+                args=call.args,
+                cwd=call.cwd,
+                allowed=call.answer not in ("no", "unclear"),
+                by="human" if teaches else "policy",
+                direct=call.forced,
+            )
+            yield LoggedCall(call.line, call.at, user, call.session, str(number), row, call)
+
+    total = history.unasked.total() + sum(call.unasked is None for call in calls)
+    starts_at = next((call.at for call in calls if call.at is not None), None)
+    return Log(steps, len(calls), total, starts_at, other_lines=history.skipped, history=history)
+
+
+def _of_rows(source: BinaryIO, user: str) -> Log:
+    """Stops at the first bad line, since a figure for part of a log would mislead."""
+    log = Log(lambda: (step for _, step in _rows(source, user) if step))
+    for fields, step in _rows(source, user):
+        if step is None:
+            log.other_lines += 1
+            continue
+        log.length += 1
+        log.unused_fields.update(fields.keys() - {*Row.__struct_fields__, "preset"})
+        if log.starts_at is None and step.at is not None:
+            if 10**9 < step.at < 4 * 10**9:  # it would play in early 1970, and nothing would expire
+                raise at_line(step.line, _bad("`at` looks like epoch seconds; give milliseconds or RFC 3339"))
+            log.starts_at = step.at
+        if step.row.type == "resolve":
+            log.answered.add(step.call)
+        else:
+            log.calls += 1
+            log.lacking["workspace"] += step.row.workspace is None
+            log.lacking["session"] += step.row.session is None and step.row.trajectory is None
     return log
 
 
-def _of_rows(source: RawIOBase, user: str) -> Log:
-    """Stops at the first bad line, since a figure for part of a log would mislead."""
-    log = Log()
-    for chunk in lines.chunks(source):
+def _rows(source: BinaryIO, user: str) -> Iterator[tuple[dict[str, Any], LoggedCall | None]]:
+    source.seek(0)
+    for chunk in lines.chunks(cast(RawIOBase, source)):
         for number, line in chunk:
             try:
                 fields = _fields(line)
-                if fields.get("type", "check") in ("check", "resolve"):
-                    log.steps.append(_step(number, fields, user))
-                    log.unused_fields.update(fields.keys() - {*Row.__struct_fields__, "preset"})
-                else:
-                    log.other_lines += 1
+                step = _step(number, fields, user) if fields["type"] in ("check", "resolve") else None
             except HabitusError as error:
                 raise at_line(number, error) from None
-    timed = next((step for step in log.steps if step.at is not None), None)
-    if timed and 10**9 < (timed.at or 0) < 4 * 10**9:  # it would play in early 1970, and nothing would expire
-        raise at_line(timed.line, _bad("`at` looks like epoch seconds; give milliseconds or RFC 3339"))
-    return log
+            yield fields, step
 
 
 def at_line(number: int, error: HabitusError) -> HabitusError:

@@ -68,13 +68,13 @@ async def test_always_allow_ends_after_90_days_without_use(coder, clock):
     assert (await coder.check()).count == 0
 
 
-async def test_always_allow_frees_a_task_from_the_project_but_not_from_its_script(coder, project):
+async def test_always_allow_frees_a_task_from_the_project_but_not_from_the_fuse(coder, project):
     await coder.confirm("./deploy.sh", 1)
     reply = await coder.say("/learning always.")
     assert "deploy.sh" in reply and "no longer tied to the project's state" in reply
     project.write("src/cart.py", "total = 2\n")
     assert await coder.verdict("./deploy.sh") == "allow"
-    project.write("deploy.sh", "#!/bin/sh\necho other\n")
+    project.write("deploy.sh", "#!/bin/sh\nrm -r src\n")
     assert await coder.verdict("./deploy.sh") == "ask"
 
 

@@ -1,58 +1,30 @@
 """`habitus dry-run` on session logs. The real agents' own logs are read in tests/agents."""
 
+import gzip
 import json
-from itertools import count
+import tracemalloc
 
 import pytest
 
-ACCEPTED = {
-    "permissionDecision": {"decision": "accept", "source": "user_temporary", "reasonCode": "bashMiss"}
-}
-DENIED = {"toolDenialByPerson": True}
-_ticks = count()
-
-
-def stamp():
-    return "2026-03-01T{:02}:{:02}:00.000Z".format(*divmod(next(_ticks), 60))
-
-
-def claude(answer=ACCEPTED, *, tool="Bash", cwd="/ws", result=None, session="s", command="make docs"):
-    id, shared = f"toolu_{next(_ticks):024}", {"sessionId": session, "cwd": cwd, "timestamp": stamp()}
-    call = {"type": "tool_use", "id": id, "name": tool, "input": {"command": command}}
-    outcome = {"type": "tool_result", "tool_use_id": id, "content": result or "", "is_error": bool(result)}
-    asked = {"type": "assistant", **shared, "message": {"content": [call]}}
-    return [asked] + [{"type": "user", **shared, **(answer or {}), "message": {"content": [outcome]}}] * (
-        answer is not None
-    )
-
-
-def codex(name="exec_command", output="Process exited with code 0", **arguments):
-    id = f"call_{next(_ticks)}"
-    call = {"type": "function_call", "name": name, "call_id": id, "arguments": json.dumps(arguments)}
-    answer = {"type": "function_call_output", "call_id": id, "output": output}
-    return [{"timestamp": stamp(), "type": "response_item", "payload": payload} for payload in (call, answer)]
-
-
-def opening(policy):
-    context = {"cwd": "/ws", "approval_policy": policy, "sandbox_policy": {"type": "workspace-write"}}
-    return [
-        {"type": "session_meta", "payload": {"id": "c", "cwd": "/ws"}},
-        {"type": "turn_context", "payload": context},
-    ]
-
-
-def several(times, make, *given, **named):
-    return [record for _ in range(times) for record in make(*given, **named)]
+from habitus._history.files import History, zstd
+from tests.cli.logs import (
+    ACCEPTED,
+    DENIED,
+    OLDER,
+    REJECTED,
+    claude,
+    codex,
+    opening,
+    scripted,
+    several,
+    typed,
+    write,
+)
 
 
 @pytest.fixture
 def save(tmp_path):
-    def save(records, name="one.jsonl", end=b"\n"):
-        (path := tmp_path / "logs" / name).parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(end.join(r if isinstance(r, bytes) else json.dumps(r).encode() for r in records))
-        return path
-
-    return save
+    return lambda records, name="one.jsonl", end=b"\n": write(tmp_path / "logs" / name, records, end)
 
 
 @pytest.fixture
@@ -74,24 +46,121 @@ def test_only_what_claude_asked_a_person_about_is_a_prompt(play):
 @pytest.mark.parametrize(
     "answer",
     [
-        None,
-        {**ACCEPTED, "entrypoint": "sdk-py"},
         {"permissionDecision": {**ACCEPTED["permissionDecision"], "reasonCode": "rule:userSettings"}},
         {"permissionDecision": {"decision": "something new", "source": "user_temporary"}},
     ],
-    ids=["unanswered", "a script", "an ask rule", "unknown"],
+    ids=["an ask rule", "unknown"],
 )
 def test_what_no_person_freely_allowed_teaches_nothing(play, answer):
     assert play(several(4, claude, answer) + claude()) == (0, 5)
 
 
-def test_an_older_log_names_no_decisions_so_prompts_are_assumed(play):
-    records = several(2, claude, {}) + claude(
-        {}, result="The user doesn't want to proceed with this tool use."
+@pytest.mark.parametrize(
+    "records",
+    [
+        lambda: typed("go", "bypassPermissions") + claude(OLDER),
+        lambda: typed("go", "auto") + claude(),
+        lambda: typed("go", "acceptEdits") + claude(OLDER, tool="Edit", file_path="/ws/a.py"),
+        lambda: claude(OLDER, tool="Read", file_path="/ws/a.py"),
+        lambda: claude(OLDER, command="git status && rg total"),
+        lambda: claude(OLDER, takes=0.3),
+        lambda: claude(OLDER, takes=40, runs=39),
+        lambda: claude(OLDER, result="<tool_use_error>Bad input</tool_use_error>"),
+        lambda: claude({**ACCEPTED, "entrypoint": "sdk-py"}),
+        lambda: claude({"toolDenialKind": "user-rejected"}, result=REJECTED),
+        lambda: claude(None),
+        lambda: opening("never") + scripted(),
+        lambda: opening(approvals_reviewer="auto_review") + scripted(),
+        lambda: opening({"granular": {"sandbox_approval": False}}) + scripted(),
+        lambda: opening() + scripted(escalates=False),
+        lambda: opening() + scripted(runs=20),
+    ],
+)
+def test_what_no_person_could_have_been_asked_is_no_prompt(cli, save, records):
+    log = save(several(4, records))
+    result = cli.json("dry-run", log, HABITUS_DB=None)
+    assert (result["prompts"], result["unprompted"]) == (0, 4)
+    assert "you were never asked" in cli("dry-run", log, HABITUS_DB=None).stdout
+
+
+def test_an_older_log_names_no_decisions_so_a_wait_stands_for_a_prompt(play):
+    records = several(2, claude, OLDER) + claude(OLDER, result=REJECTED) + several(4, claude, OLDER, runs=10)
+    assert play(records, "presumed_prompts") == (1, 7, 7)
+
+
+def test_a_command_that_has_begun_with_no_wait_is_taken_to_have_a_rule(play):
+    assert play(claude(OLDER, takes=9, runs=8) + several(4, claude, OLDER)) == (0, 0)
+
+
+def test_esc_during_a_running_command_is_no_denial(play):
+    for esc in (
+        claude(OLDER, result=REJECTED, runs=5),
+        claude({"toolDenialKind": "user-rejected"}, result=REJECTED),
+    ):
+        saved, _, denied = play(several(3, claude) + esc + claude(), "released_but_denied")
+        assert saved >= 1 and not denied
+
+
+def test_a_subagent_has_its_sessions_mode(cli, save):
+    save(typed("go", "bypassPermissions"), "shop/s.jsonl")
+    folder = save(several(4, claude, OLDER), "shop/s/subagents/agent-1.jsonl").parents[3]
+    assert cli.json("dry-run", folder, HABITUS_DB=None)["prompts"] == 0
+
+
+def test_a_logged_edit_changes_the_projects_state(play, tmp_path):
+    (project := tmp_path.resolve() / "shop").mkdir()
+    (project / "Makefile").write_text("docs:\n\ttrue\ndeploy:\n\ttrue\n")
+
+    def saved(command, edited):
+        here = {"cwd": str(project)}
+        records = typed("go", "acceptEdits", **here) + several(3, claude, command=command, **here)
+        records += claude(OLDER, tool="Edit", file_path=str(project / edited), takes=0, **here)
+        return play(records + several(2, claude, command=command, **here))[0]
+
+    assert [saved("make deploy", "a.py"), saved("make docs", "a.py"), saved("make docs", "Makefile")] == [
+        1,
+        2,
+        0,
+    ]
+
+
+def test_a_push_on_another_branch_is_another_action(play, tmp_path):
+    (git := tmp_path.resolve() / "shop/.git").mkdir(parents=True)
+    (git / "HEAD").write_text("ref: refs/heads/main\n")
+    push = {"command": "git push", "cwd": str(git.parent)}
+    assert play(several(4, claude, branch="one", **push) + claude(branch="two", **push)) == (1, 5)
+
+
+def test_codex_calls_that_come_from_a_script_are_read(play):
+    records = (
+        opening() + several(4, scripted) + scripted(cwd="/ws/sub") + scripted(status="declined") + scripted()
     )
-    others = claude({}, tool="TodoWrite") + claude({}, result="<tool_use_error>Bad input</tool_use_error>")
-    records += others + several(4, claude, {}, result="Exit code 2")
-    assert play(records, "presumed_prompts", "unprompted") == (1, 7, 6, 2)
+    assert play(records, "released_but_denied") == (2, 7, [14])
+
+
+@pytest.mark.parametrize(("suffix", "compress"), [(".zst", zstd.compress), (".gz", gzip.compress)])
+def test_with_no_argument_it_finds_each_agents_history(cli, save, tmp_path, suffix, compress):
+    homes = {
+        "HABITUS_DB": None,
+        "CLAUDE_CONFIG_DIR": str(tmp_path / "logs/a"),
+        "CODEX_HOME": str(tmp_path / "logs/b"),
+    }
+    assert "found no history" in cli("dry-run", status=1, **homes).stderr
+    save(several(2, claude), "a/projects/shop/s.jsonl")
+    packed = compress(save(opening() + several(2, scripted)).read_bytes())
+    save([packed], f"b/sessions/2026/rollout.jsonl{suffix}")
+    save([packed[:-9]], f"b/archived_sessions/cut.jsonl{suffix}")
+    said = cli("dry-run", **homes).stdout
+    assert "saved 1 of 4" in said and "1 file could not be read to the end" in said
+
+
+def test_a_history_is_not_held_in_memory(save):
+    log = save(several(200, claude, tool="Write", file_path="/ws/a.py", content="x" * 50_000))
+    tracemalloc.start()
+    (history := History()).read_paths([log], lambda done, total: None)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert len(history.calls()) == 200 and peak < log.stat().st_size / 5
 
 
 def test_codex_asks_when_a_call_leaves_its_sandbox(play):
@@ -115,7 +184,7 @@ def test_a_patch_that_codex_gets_as_a_command_is_an_edit(cli, save, tmp_path):
         )
     (config := tmp_path / "habitus.toml").write_text('profile = "everyday"\n[approvals]\nediting = true\n')
     result = cli.json("dry-run", save(records + codex(cmd="ls")), "--config", config, HABITUS_DB=None)
-    assert (result["saved"], result["prompts"], result["unprompted"]) == (1, 4, 1)
+    assert (result["saved"], result["prompts"], result["unprompted"]) == (0, 4, 1)
 
 
 def test_a_log_may_begin_with_a_pasted_image(play):
@@ -123,13 +192,6 @@ def test_a_log_may_begin_with_a_pasted_image(play):
         1,
         4,
     )
-
-
-def test_a_history_with_no_prompts_is_played_whole_and_says_so(cli, save):
-    said = cli("dry-run", save(opening("never") + several(4, codex, cmd="make docs")), HABITUS_DB=None).stdout
-    assert "saved 1 of 4" in said
-    assert "For 4 calls the log shows no prompt" in said
-    assert "Settings: the everyday profile," in said
 
 
 def test_records_that_it_does_not_know_are_skipped(play, cli, save):

@@ -66,13 +66,15 @@ def resolve(config: ApprovalConfig, facts: Facts, m: Resolve) -> tuple[Resolutio
 
 
 def _is_overtaken(facts: Facts, pin: Pin, m: Resolve) -> bool:
-    """A yes must not count if a later No, which another process took, was stored before it."""
+    """A yes must not count if "always ask" came after its ask, or a later No was stored before it."""
+    if any(blank.key in facts.choice.always_ask for blank in pin.blanks):
+        return True
     stored = [facts.entries.get(blank.key) for blank in pin.blanks]
     return any(e and e.count == 0 and e.last_at > m.now and entries.is_sound(e, m.now) for e in stored)
 
 
 def _confirm(config: ApprovalConfig, facts: Facts, pin: Pin, m: Resolve) -> Writes:
-    blanks = [blank for blank in pin.blanks if blank.key not in facts.choice.always_ask]
+    blanks = pin.blanks
     if m.always and may_allow_always(config, facts, blanks):
         return allow_always(config, facts, blanks, m)
     standing = [entries.standing(facts.entries.get(blank.key), blank, m.now) for blank in blanks]

@@ -244,7 +244,7 @@ class Backlog(Periodic):
     async def _attempt(self, held: Held) -> Exception | None:
         """The failure, if it is worth another try."""
         try:
-            held.outcome = await self._send(held.note, self._patience)
+            held.outcome = await self._send(held.note, self._patience, held.file)
         except AskError as error:
             return error
         except HabitusError as error:
@@ -255,13 +255,14 @@ class Backlog(Periodic):
             log.warning("a denial reset nothing: no call with its id is on record in its session")
         return None
 
-    def _send(self, note: Note, timeout: float) -> Awaitable[Any]:
+    def _send(self, note: Note, timeout: float, file: str | None = None) -> Awaitable[Any]:
         match note:
             case Pause():
                 return self._scopes.ask(note.scope, note.control, timeout=timeout, urgent=True)
             case Resolve():
                 keys = _keys(call) if (call := self._recent.get(note.id)) else note.keys
-                return self._ledger.send(ops.Resolving(self._config, note), keys, timeout)
+                path = self._pending.folder / file if file else None
+                return self._ledger.send(ops.Resolving(self._config, note, path), keys, timeout)
             case Amend():
                 return self._ledger.send(ops.Amending(self._config, note), note.keys, timeout)
             case UnstoredAsk():

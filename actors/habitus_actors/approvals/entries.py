@@ -59,6 +59,9 @@ def standing(stored: Entry | None, blank: Entry, now: int) -> Entry:
         stored = replace(stored, **asdict(stored.displaced), first_at=stored.displaced.last_at)
     if stored is None or stored.workspace != blank.workspace or not is_sound(stored, now):
         return replace(blank, first_at=now, states=())
+    if not stored.reader and stored.runs != blank.runs:
+        # An earlier version digested definitions in another way, so nobody can tell whether this one changed.
+        stored = replace(stored, runs=blank.runs, needs_yes=True)
     entry = _for_definition(stored, blank.runs, now)
     if now - stored.last_at > _LONG_GAP:
         entry = replace(entry, displaced=_front(stored))

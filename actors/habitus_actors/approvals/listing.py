@@ -1,5 +1,7 @@
 """An entry as its owner is shown it."""
 
+import re
+
 from msgspec.structs import replace
 
 from habitus_codecs.approvals import LearnedEntry, Standing
@@ -7,6 +9,14 @@ from habitus_codecs.config import ApprovalConfig
 
 from . import entries
 from .state import Definition, Entry
+
+# The wide skeletons of schema 2 whose calls now have other keys.
+_NO_LONGER_SIGNED = re.compile(
+    r"""(?: gh\ (?:api|search|\w+\ (?:view|list|diff|checks|status|watch)) | curl | mkdir | go\ build
+          | (?:npm\ run\ test|pnpm\ run|yarn\ run) )\b
+      | (?!git\ |[ef]?grep\ |rg\ ) .* <in:(?:path|dir|glob)>""",
+    re.VERBOSE,
+)
 
 
 def listed(config: ApprovalConfig, stored: Entry, threshold: int, is_on: bool, now: int) -> LearnedEntry:
@@ -40,7 +50,10 @@ def _standing(entry: Entry, threshold: int) -> Standing:
 
 
 def _is_outdated(config: ApprovalConfig, entry: Entry) -> bool:
-    """Its key is no longer made, so its calls need confirmation again."""
-    if entry.kind == "editing" and not config.editing:
-        return True
-    return not entry.reader and config.signatures == "narrow"
+    """Its key, or its definition's digest, is no longer made, so its calls need confirmation again."""
+    if entry.kind == "editing":
+        return not config.editing
+    if entry.reader:
+        return False
+    skeleton = entry.skeleton.removeprefix("cd <dir> && ")
+    return config.signatures == "narrow" or bool(entry.runs or _NO_LONGER_SIGNED.match(skeleton))

@@ -1,6 +1,7 @@
 """The operations that decide and change approvals. Each reads its facts, and writes, in one transaction."""
 
 import time
+from pathlib import Path
 from typing import TypeVar
 
 from msgspec.structs import replace
@@ -153,6 +154,7 @@ class Remembering(Op[Check | None], frozen=True):
 class Resolving(Changing[Resolution], frozen=True):
     config: ApprovalConfig
     message: Resolve
+    note: Path | None = None  # the file of a denial
 
     def user(self) -> bytes:
         return self.message.user
@@ -162,6 +164,8 @@ class Resolving(Changing[Resolution], frozen=True):
 
     def run(self, tx: Tx) -> Resolution | Detour:
         m, vault = self.message, vaults.made(tx, self.message.user)
+        if self.note and not self.note.exists() and rows.was_erased(tx, m.id):
+            return Resolution(False)  # another process has stored it, and then the user was erased
         facts = rows.facts(tx, vault, m.session, m.id)
         facts = _facts_of_answer(tx, vault, facts, facts.pin or Pin(), m, m.denies)
         resolution, writes = resolve(self.config, facts, m)

@@ -34,6 +34,10 @@ def facts(tx: Tx, vault: Vault, session: bytes, id: bytes) -> Facts:
     )
 
 
+def was_erased(tx: Tx, id: bytes) -> bool:
+    return bool(tx.rows("SELECT 1 FROM dead_calls WHERE id = ?", id))
+
+
 def _row(vault: Vault, id: bytes) -> tuple[int, bytes]:
     return vault.alias, vault.hide(id[USER_BYTES:])
 

@@ -1,0 +1,190 @@
+"""Reads one session log of Claude Code.
+
+Its newer versions log who decided each call. For older ones the mode and the clock must do: a call was a
+prompt only if it waited long enough, before it began to run, for a person to answer.
+"""
+
+import json
+import re
+from bisect import bisect_right
+from typing import Any
+
+from msgspec import Struct
+
+from .records import (
+    BY_ITSELF,
+    BY_MODE,
+    FASTEST_ANSWER,
+    NEVER_RAN,
+    TOO_FAST,
+    LogFile,
+    PastCall,
+    Session,
+    Unasked,
+)
+
+_EDITS = re.compile(r"(Multi|Notebook)?Edit|Write")
+_MAY_ASK = re.compile(rf"Bash|{_EDITS.pattern}|Web(Fetch|Search)|mcp__.*")
+_MODES_THAT_ASK_NOBODY = ("bypassPermissions", "auto", "dontAsk")
+_REJECTED = "The user doesn't want to"
+_INTERRUPTED = "[Request interrupted"
+_STOPPED_EARLIER = ("<tool_use_error>", "Permission to use", "Permission for this action", "PreToolUse:")
+_NOT_TYPED = ("isMeta", "isCompactSummary", "isSidechain", "planContent", "sourceToolUseID")
+
+
+class _Timing(Struct):
+    """When a call could first have been asked about, and when its run is known to have begun."""
+
+    due: int | None
+    began: int | None = None
+    is_measured: bool = False  # otherwise `began` is when it ended, which is only a bound
+
+    @property
+    def is_too_fast(self) -> bool:
+        return self.due is not None and self.began is not None and self.began - self.due < FASTEST_ANSWER
+
+
+class ClaudeLog(LogFile):
+    def __init__(self, name: str, sessions: dict[str, Session]) -> None:
+        super().__init__(name, sessions)
+        self._timings: dict[str, _Timing] = {}  # of the calls that have no result yet
+        self._first_mode: str | None = None
+        self._allowed_by_rule: set[str] = set()  # commands that were seen to begin with no wait
+
+    def take(self, record: dict[str, Any]) -> bool:
+        self._tick(record)
+        if record["type"] == "progress":
+            return self._progress(record, record["data"])
+        before = self._cwd
+        if record["type"] in ("user", "assistant"):
+            self._move(record.get("sessionId"), record.get("cwd", before))
+            self._branch = str(record.get("gitBranch") or "")
+        if (mode := record.get("permissionMode")) and self._session in self._sessions:
+            self._sessions[self._session].modes.append((self._at or 0, str(mode)))
+        elif mode:  # it comes before any record that names a folder
+            self._first_mode = str(mode)
+        return record["type"] in ("user", "assistant") and self._message(record, before)
+
+    def finish(self) -> None:
+        """The mode is applied last, since a subagent's file has none, and takes its session's."""
+        for session in {call.session for call in self.calls.values()}:
+            self._sessions[session].modes.sort(key=lambda change: change[0])
+        for call in self.calls.values():
+            mode = self._mode_at(call)
+            if call.id in self._timings:  # it has no result
+                call.unasked = call.unasked or NEVER_RAN
+            if mode in _MODES_THAT_ASK_NOBODY:
+                call.unasked, call.answer = BY_MODE, call.answer if call.is_certain else None
+            elif mode == "acceptEdits" and _EDITS.fullmatch(call.tool) and not call.is_certain:
+                call.unasked = BY_MODE
+
+    def _mode_at(self, call: PastCall) -> str | None:
+        modes = self._sessions[call.session].modes
+        place = bisect_right(modes, call.at or 0, key=lambda change: change[0])
+        if place:
+            return modes[place - 1][1]
+        return self._first_mode or (modes[0][1] if modes else None)
+
+    def _message(self, record: dict[str, Any], cwd_before: str) -> bool:
+        content = record["message"]["content"]
+        blocks = content if isinstance(content, list) else [{"type": "text", "text": content}]
+        used = False
+        for block in blocks:
+            if block["type"] == "tool_use" and record["type"] == "assistant":
+                used |= self._call(block)
+            elif block["type"] == "tool_result" and block["tool_use_id"] in self._timings:
+                call = self.calls[block["tool_use_id"]]
+                call.cwd = cwd_before or call.cwd  # a parallel call before it may have moved the shell
+                self._result(call, record, block)
+                used = True
+        if _is_typed(record, blocks):
+            texts = [block["text"] for block in blocks if block["type"] == "text"]
+            self._typed(
+                record.get("uuid"), "\n".join(t for t in texts if not t.startswith(("<", _INTERRUPTED)))
+            )
+        return used
+
+    def _call(self, block: dict[str, Any]) -> bool:
+        is_new = block["id"] not in self.calls
+        call = self._add(block["id"], block["name"], block["input"])
+        if call and is_new:
+            call.unasked = None if _MAY_ASK.fullmatch(call.tool) else BY_ITSELF
+            self._timings[call.id] = _Timing(self._at)
+        return call is not None
+
+    def _progress(self, record: dict[str, Any], data: dict[str, Any]) -> bool:
+        if data["type"] == "agent_progress":  # a subagent's record, inside its parent's log
+            self._tick(inner := data["message"])
+            return self._message({**inner, "isSidechain": True, "entrypoint": record.get("entrypoint")}, "")
+        timing = self._timings.get(record.get("parentToolUseID", ""))
+        if timing is None or self._at is None or timing.began is not None:
+            return False
+        if data["type"] == "bash_progress":  # its seconds are rounded down
+            timing.began, timing.is_measured = self._at - 1000 * (data["elapsedTimeSeconds"] + 1), True
+        elif data.get("hookEvent") == "PostToolUse":  # a slow hook would pass for a wait
+            timing.began = self._at
+        return timing.began is not None
+
+    def _result(self, call: PastCall, record: dict[str, Any], result: dict[str, Any]) -> None:
+        timing = self._timings.pop(call.id)
+        self._note_end(timing, record.get("toolUseResult"))
+        error = json.dumps(result.get("content"))[:200] if result.get("is_error") else ""
+        if _EDITS.fullmatch(call.tool) and not error:
+            call.edits = str(call.args.get("file_path") or call.args.get("notebook_path"))
+        if str(record.get("entrypoint")).startswith("sdk"):  # a script answered, or nobody
+            call.unasked = BY_MODE
+        elif record.get("permissionDecision") or record.get("toolDenialByPerson"):
+            _take_decision(call, record)
+        elif record.get("toolDenialKind") or any(words in error for words in _STOPPED_EARLIER):
+            call.unasked = NEVER_RAN  # which includes Esc while it ran: no dialog was open
+        elif call.unasked is None:
+            call.unasked = self._unasked_by_timing(call, timing, is_rejected=_REJECTED in error)
+            if call.unasked is None:
+                # A rejection after it began to run was Esc, and the answer to its prompt had been a yes.
+                is_no = _REJECTED in error and not timing.is_measured
+                call.answer = "no" if is_no else "unclear" if _INTERRUPTED in error else "yes"
+
+    def _note_end(self, timing: _Timing, details: object) -> None:
+        if self._at is None:
+            return
+        if isinstance(details, dict) and not timing.is_measured:
+            ran = details.get("durationMs") or 1000 * details.get("durationSeconds", 0)
+            timing.began, timing.is_measured = (timing.began or self._at) - round(ran), bool(ran)
+        timing.began = timing.began or self._at
+        for waiting in self._timings.values():  # calls that ask run one after another
+            if waiting.began is None:
+                waiting.due = self._at
+
+    def _unasked_by_timing(self, call: PastCall, timing: _Timing, *, is_rejected: bool) -> Unasked | None:
+        command = re.split(r" [|>]| 2>", str(call.args.get("command", "")))[0]
+        if timing.is_too_fast:
+            if timing.is_measured and command:
+                self._allowed_by_rule.add(command)
+            return TOO_FAST
+        if command in self._allowed_by_rule and not (timing.is_measured or is_rejected):
+            return BY_ITSELF  # its time went into running, since the same command has begun with no wait
+        return None
+
+
+def _take_decision(call: PastCall, record: dict[str, Any]) -> None:
+    decision = record.get("permissionDecision") or {}
+    source = decision.get("source")
+    if record.get("toolDenialByPerson") or source == "user_reject":
+        call.unasked, call.is_certain, call.answer = None, True, "no"
+    elif source in ("user_temporary", "user_permanent"):
+        call.unasked, call.is_certain = None, True
+        call.answer = "yes" if decision.get("decision") == "accept" else None
+        call.forced = bool(re.search(r"\b(rule|hook):", decision.get("reasonCode", "")))
+    else:
+        call.unasked = BY_ITSELF
+
+
+def _is_typed(record: dict[str, Any], blocks: list[dict[str, Any]]) -> bool:
+    """Much that is logged as the user's was written by Claude Code, a skill, a script or another agent."""
+    if record["type"] != "user" or any(map(record.get, _NOT_TYPED)):
+        return False
+    origin = (record.get("origin") or {}).get("kind", "human")
+    is_script = str(record.get("entrypoint")).startswith("sdk")
+    return (
+        origin in ("human", "composer") and not is_script and all(b["type"] != "tool_result" for b in blocks)
+    )
