@@ -136,12 +136,23 @@ def test_what_instructions_import_or_a_runner_loads_is_not_source(files, path, p
     assert [kind(each) for each in (path, "README.md", "src/tax.py")] == ["tool", "editing", "editing"]
 
 
+def test_what_git_ignores_is_neither_read_nor_edited_and_nor_is_a_skill_edited(project):
+    project.write(
+        {".gitignore": "local.py\n", "src/local.py": "", "ship/SKILL.md": "", "ship/lib/run.py": ""}
+    )
+    paths = ("src/cart.py", "src/local.py", "ship/lib/run.py")
+    kinds = [[read(project, tool, {"file_path": path}).kind for path in paths] for tool in ("Read", "Write")]
+    assert kinds == [["reading", "tool", "reading"], ["editing", "tool", "tool"]]
+    assert read(project, "Grep", {"pattern": "a", "path": "src"}).kind == "reading"
+    assert read(project, "search_files", {"pattern": "a", "path": "src"}).kind == "tool"
+
+
 def test_a_new_magefile_is_not_source(filled):
     assert read(filled, "Write", {"file_path": "a.go", "content": "// +build mage\n"}).kind == "tool"
 
 
 def test_a_document_is_not_source_where_the_instructions_cannot_all_be_found(project, monkeypatch):
-    monkeypatch.setattr("habitus_codecs.calls.places.MAX_WALKED", 5)
+    monkeypatch.setattr("habitus_codecs.calls.disk.steering.MAX_WALKED", 5)
     kinds = [read(project, "Write", {"file_path": path}).kind for path in ("README.md", "src/tax.py")]
     assert kinds == ["tool", "editing"]
 
@@ -206,12 +217,12 @@ def test_a_shell_call_is_the_same_under_each_usual_name(filled):
 @pytest.mark.parametrize(
     ("url", "same"),
     [
-        *((url, True) for url in ("https://example.com", "HTTPS://Example.com:443/b?c=d#e")),
+        *((url, True) for url in ("https://example.com", "HTTPS://Example.com:443/b#e")),
         *((url, False) for url in ("http://example.com/a", "https://example.com:8443/a", "example.com/a")),
         *((f"https://example.com{rest}", False) for rest in (".net/", "@example.net/", "\\@example.net/")),
         *(
             (f"https://example.com/{rest}", False)
-            for rest in ("a b", "a\n", "?token=placeholder", "a" * 3000)
+            for rest in ("a b", "a\n", "?c=d", "#token=placeholder", "a" * 3000)
         ),
         ("https://a.example.com/a", False),
         (["https://example.com/a"], False),
@@ -222,5 +233,5 @@ def test_a_fetch_is_learned_for_its_site(url, same, settings, filled):
     first, then = (
         read(filled, "WebFetch", {"url": each}, **settings) for each in ("https://example.com/a", url)
     )
-    assert (first.never, "example" in first.skeleton + first.parts[0].covers) == (None, False)
+    assert (first.never, first.parts[0].coverage.shown) == (None, (("host", "example.com"),))
     assert (then.key == first.key and not then.never) == same

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import pytest
 
 from habitus_codecs.call import Coverage
+from habitus_codecs.calls import CallReader
 from habitus_codecs.calls.assess.judgement import judge
 from habitus_codecs.calls.disk import Disk, Protected, SlowError
 from habitus_codecs.calls.records.refusals import Refusal
@@ -172,10 +173,21 @@ def test_a_stated_effect_overrules_the_name(mode, read):
 
     assert releases(call("reset_device", "repeatable", id=1), call("reset_device", "repeatable", id=1))
     assert not releases(call("reset_device", "repeatable", id=1), call("reset_device", "repeatable", id=2))
-    assert call("weather", "destructive").never is Refusal.TOOL_DESTRUCTIVE
-    assert call("Read", "destructive", file_path="README.md").never is Refusal.TOOL_DESTRUCTIVE
     assert call("preference_activate", "read-only").never is Refusal.CONTROLS_ASSISTANT
     assert call("copy", "repeatable", path=".env").never is Refusal.SENSITIVE
+
+
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize(
+    ("tool", "args"), [("weather", {}), ("Read", {"path": "a"}), ("bash", {"command": "ls"})]
+)
+def test_what_its_host_calls_destructive_is_never_learned(tool, args, mode, unchanged):
+    reader, root = CallReader(ApprovalConfig(signatures=mode), b"secret", []), str(unchanged.root)
+    nevers = [
+        reader.read(tool, args, user="ada", workspace=root, cwd=root, effect=effect).never
+        for effect in (None, "destructive")
+    ]
+    assert nevers == [None, Refusal.TOOL_DESTRUCTIVE.reason]
 
 
 def test_a_stated_effect_does_not_hide_a_category_that_is_denied(read):

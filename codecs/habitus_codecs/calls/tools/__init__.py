@@ -6,7 +6,7 @@
 | `lookup.py` | Reads a tool that its host says is read-only, as one entry |
 | `general.py` | Reads any other tool, with its values pinned unless `declarations.py` gives them a role |
 | `intent.py` | Says whether a call sends, pays, deletes or unlocks, by `naming.py` and its `vocabulary.py` |
-| `arguments.py`, `values.py`, `paths.py`, `sites.py` | Read the arguments for all of them |
+| `arguments.py`, `values.py`, `paths.py` | Read the arguments for all of them |
 """
 
 from ..sites import site_of

@@ -40,10 +40,7 @@ class ToolReader:
         given = cast(dict[str, object], args)
         # Reading values takes time too, so many of them or a long one is no work for the event loop.
         disk.work(sum(2 + len(str(value)) // 128 for _, value in leaves("", given)))
-        draft = self._read_usual(tool, given, disk, cwd) or self._read_any(tool, given, disk, cwd, effect)
-        if effect == "destructive":
-            return replace(draft, effects=draft.effects + refused(Refusal.TOOL_DESTRUCTIVE))
-        return draft
+        return self._read_usual(tool, given, disk, cwd) or self._read_any(tool, given, disk, cwd, effect)
 
     def _read_usual(self, tool: str, args: Mapping[str, object], disk: Disk, cwd: str) -> Draft | None:
         """None if the tool is not known in this shape, or is declared, or the settings leave its kind out."""
