@@ -1,6 +1,7 @@
 """Wires the actors to one store, and stops them in order."""
 
 import logging
+import sys
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from typing import Literal
@@ -27,22 +28,33 @@ from .preferences.decide import Ruling
 from .preferences.draft import Rulebook
 from .storage.pending import Pending
 from .storage.store import Store
-from .storage.upkeep import Probe, Waiting
+from .storage.upkeep import CountOutstanding, Outstanding, Probe
 from .storage.writer import Writer
-from .telemetry import telemetry
+from .telemetry import Telemetry
 
 log = logging.getLogger("habitus")
 MemoryChoice = Memory | Literal["builtin"] | None
 
 
+def _telemetry() -> Telemetry:
+    """A host that has not imported OpenTelemetry has nothing to export to, so it pays for no import."""
+    if not {"opentelemetry.trace", "opentelemetry.metrics"} & sys.modules.keys():
+        return Telemetry()
+    from .otel import OpenTelemetry
+
+    return OpenTelemetry()
+
+
 class Engine:
+    """All the actors of one open runtime."""
+
     def __init__(
         self, tasks: TaskGroup, store: Store, pending: Pending, config: Config, clock: Callable[[], int]
     ) -> None:
         self.config, self.clock, self.pending = config, clock, pending
         self.scrubs = store.scrubs
         self.rules = Rulebook(config.preferences, Catalog(config.preferences.keys))
-        self.events, self.telemetry = EventHub(), telemetry()
+        self.events, self.telemetry = EventHub(), _telemetry()
         self.closed = False
         self._reviewer_failure: str | None = None
         self.supervisor = supervisor = Supervisor(
@@ -68,7 +80,7 @@ class Engine:
         self._outbox: Outbox | None = None
 
     def start_background(self, memory: MemoryChoice) -> None:
-        """Only a host does this: the command line and the settings page leave it to the host."""
+        """Start maintenance and the outbox. The command line and the settings page leave both to the host."""
         self.backlog.adopt()
         shared = self.clock, self.writer, self.scopes
         self._background.append(Maintenance(self.supervisor, self.config.preferences, *shared))
@@ -96,7 +108,7 @@ class Engine:
         self.events.emit(Event("degraded", now, detail=detail))
 
     def report_review(self, failure: str | None) -> None:
-        """How the latest review ended."""
+        """Record how the latest review ended. A failure that repeats is reported once."""
         if failure and failure != self._reviewer_failure:
             self.report_degraded(failure)
         self._reviewer_failure = failure
@@ -108,7 +120,7 @@ class Engine:
             await actors.flush(self.config.control_deadline_ms / 1000)
 
     async def maintain(self) -> None:
-        """One that fails or hangs keeps no other from its round."""
+        """Have each background actor do one round. If one fails or hangs, the others still do theirs."""
         actors, failure = (*self._background, self.purger), None
         with anyio.move_on_after(self.config.control_deadline_ms / 1000):
             for actor in actors:
@@ -130,19 +142,24 @@ class Engine:
             "writer": len(self.writer),
         }
 
-    async def health(self) -> Health:
-        degraded, writer, queues = self.supervisor.degraded(), self.writer, self.queues()
-        pending, failure, timeout = None, None, self.config.deadline_ms / 1000
+    async def _examine_store(self) -> tuple[Outstanding | None, str | None]:
+        """Return the work that is outstanding, and why the store is failing, if it is."""
+        outstanding, writer = None, self.writer
         try:
-            with anyio.fail_after(timeout):
-                pending = await writer.serve(Waiting(), urgent=True)
-                if writer.failing:  # a read needs no free disk, so only a write can tell that it is over
+            with anyio.fail_after(self.config.deadline_ms / 1000):
+                outstanding = await writer.serve(CountOutstanding(), urgent=True)
+                if writer.failing:  # A read needs no free disk, so only a write can show a recovery.
                     await writer.serve(Probe(), urgent=True)
                     writer.failing = False
         except HabitusError as error:
-            failure = error.message
+            return outstanding, error.message
         except (AskError, TimeoutError):
-            failure = "the database did not answer in time"
+            return outstanding, "the database did not answer in time"
+        return outstanding, None
+
+    async def health(self) -> Health:
+        degraded, queues = self.supervisor.degraded(), self.queues()
+        pending, failure = await self._examine_store()
         asks, denials = self.backlog.held()
         causes = {
             "store": failure,
@@ -172,7 +189,7 @@ class Engine:
 async def running(
     store: Store, pending: Pending, config: Config, clock: Callable[[], int]
 ) -> AsyncIterator[Engine]:
-    """The body's own exception comes out as it is, not in a task group's wrapping."""
+    """Run the actors for as long as the block lasts. Its own exception is not wrapped in a group."""
     raised: BaseException | None = None
     async with anyio.create_task_group() as tasks:
         engine = Engine(tasks, store, pending, config, clock)

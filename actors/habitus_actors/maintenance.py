@@ -12,7 +12,7 @@ from habitus_codecs.messages import Message, Sweep
 from habitus_runtime import Actors, AskError, Crashed, Periodic, Supervisor
 
 from .storage.store import Damaged, Store
-from .storage.upkeep import Due, Postpone, Prune, Waiting
+from .storage.upkeep import CountOutstanding, Due, Postpone, Prune
 from .storage.writer import Writer
 
 log = logging.getLogger("habitus.maintenance")
@@ -61,7 +61,10 @@ class Maintenance(Periodic):
 
 
 class Purger(Periodic):
-    """Concurrent forgets share a purge. It holds up every user, so it gets a bounded share of the time."""
+    """Takes the keys that forgets have wiped out of SQLite's files. Concurrent forgets share one purge.
+
+    A purge holds up every user, so purges together get only `SHARE` of the writer's time.
+    """
 
     SHARE = 0.2
     BURST = 0.5  # seconds of that budget that may be spent at once, so that small files never wait
@@ -69,13 +72,13 @@ class Purger(Periodic):
 
     def __init__(self, supervisor: Supervisor, writer: Writer) -> None:
         self._writer = writer
-        self._paid_off = anyio.current_time()
+        self._paid_off = anyio.current_time()  # when the purges so far will be within that share again
         self._clean = False
         super().__init__("purger", supervisor, self._purge)
 
     async def _purge(self) -> float:
         with suppress(HabitusError):  # then the purge meets the same failure, and says so
-            if (await self._writer.ask(Waiting(), urgent=True)).purges:
+            if (await self._writer.ask(CountOutstanding(), urgent=True)).purges:
                 await anyio.sleep_until(self._paid_off - self.BURST)
         self._clean = await self._writer.alone(self._timed)
         return 60.0 if self._clean else 1.0

@@ -12,12 +12,12 @@ from habitus_codecs.errors import HabitusError
 from .health import Queue
 from .telemetry import Count, Duration, Span, Telemetry
 
-_COUNTS: dict[Count, str] = {
-    "verdicts": "Checked tool calls",
-    "turns": "Owners' messages",
-    "offers": "Offers made to owners",
-    "degraded": "Calls answered without the store",
-    "restarts": "Crashes of an actor",
+_COUNTS: dict[Count, tuple[str, str]] = {  # Each has a unit and a description.
+    "verdicts": ("{call}", "Checked tool calls"),
+    "turns": ("{message}", "Owners' messages"),
+    "offers": ("{offer}", "Offers made to owners"),
+    "degraded": ("{call}", "Calls answered without the store"),
+    "restarts": ("{restart}", "Crashes of an actor"),
 }
 _DURATIONS: dict[Duration, str] = {"commit": "One batch of the writer", "review": "One review, with retries"}
 _SECONDS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10)
@@ -33,14 +33,16 @@ def _depths(options: CallbackOptions) -> list[Observation]:
 
 
 _tracer, _meter = trace.get_tracer("habitus"), metrics.get_meter("habitus")
-_counters = {name: _meter.create_counter(f"habitus.{name}", "1", what) for name, what in _COUNTS.items()}
+_counters = {name: _meter.create_counter(f"habitus.{name}", *about) for name, about in _COUNTS.items()}
 _histograms = {
     name: _meter.create_histogram(
         f"habitus.{name}.duration", "s", what, explicit_bucket_boundaries_advisory=_SECONDS
     )
     for name, what in _DURATIONS.items()
 }
-_meter.create_observable_gauge("habitus.queue.depth", [_depths], "1", "Messages that wait for an actor")
+_meter.create_observable_gauge(
+    "habitus.queue.depth", [_depths], "{message}", "Messages that wait for an actor"
+)
 
 
 class OpenTelemetry(Telemetry):

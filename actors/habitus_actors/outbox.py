@@ -2,6 +2,7 @@
 
 import logging
 import secrets
+import sys
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from typing import Literal, TypeVar
@@ -27,10 +28,11 @@ T = TypeVar("T")
 log = logging.getLogger("habitus.outbox")
 
 POLL = 5.0  # seconds; results, and other processes' jobs, do not announce themselves
+_SHORTEST_PAUSE = 0.05
 
 
 class _MemoryDown(Exception):
-    pass
+    """The memory raised, or did not answer in time."""
 
 
 class _ClockInDoubt(Exception):
@@ -38,10 +40,9 @@ class _ClockInDoubt(Exception):
 
 
 def _is_stray(error: BaseException) -> bool:
-    """A cancellation that was not aimed at us comes from a task that the memory awaited."""
-    import asyncio
-
-    if not isinstance(error, asyncio.CancelledError):
+    """Whether this is the cancellation of some task that the memory awaited, and not of our own."""
+    asyncio = sys.modules.get("asyncio")  # A host on trio should not pay for importing it.
+    if asyncio is None or not isinstance(error, asyncio.CancelledError):
         return False
     return not ((task := asyncio.current_task()) and task.cancelling())
 
@@ -61,33 +62,36 @@ class Outbox(Periodic):
         memory: Memory,
         emit: Callable[[Event], None],
     ) -> None:
-        self._clock, self._writer, self._scopes, self._memory, self._emit = (
-            clock,
-            writer,
-            scopes,
-            memory,
-            emit,
-        )
+        self._clock, self._writer, self._scopes = clock, writer, scopes
+        self._memory, self._emit = memory, emit
         self._limit = config.preferences.promotion_reconcile_limit
         self._deadline_ms = config.control_deadline_ms
-        super().__init__("outbox", supervisor, self._reconcile)
+        super().__init__("outbox", supervisor, self._round)
 
-    async def _reconcile(self) -> float:
+    async def _round(self) -> float:
+        await self._deliver_due_jobs()
+        may_have_more = await self._collect_results() == self._limit
+        due = await self._writer.ask(NextDue())
+        wait = POLL if due is None else min(POLL, (due - self._clock()) / 1000)
+        return _SHORTEST_PAUSE if may_have_more else max(_SHORTEST_PAUSE, wait)
+
+    async def _deliver_due_jobs(self) -> None:
         for _ in range(self._limit):
             due = await self._writer.ask(NextDue())
             if due is None or due > self._clock() or not await self._deliver_next():
-                break
+                return
+
+    async def _collect_results(self) -> int:
+        """Apply the owners' answers that the memory holds, and return how many there were."""
         taken = 0
         with suppress(_MemoryDown):
             for result in await self._call(self._results):
                 try:
-                    await self._call(self._memory.acknowledge, result.id, await self._project(result))
+                    await self._call(self._memory.acknowledge, result.id, await self._apply(result))
                     taken += 1
-                except Damaged:  # it waits until that scope is forgotten, and the others pass
+                except Damaged:  # This result waits until its scope is forgotten, and the others pass.
                     log.warning("a result of the memory is for a damaged scope; run `habitus doctor`")
-        due = await self._writer.ask(NextDue())
-        wait = POLL if due is None else min(POLL, (due - self._clock()) / 1000)
-        return 0.05 if taken == self._limit else max(0.05, wait)
+        return taken
 
     async def _deliver_next(self) -> bool:
         lease, now = secrets.token_bytes(8), self._clock()
@@ -130,7 +134,7 @@ class Outbox(Periodic):
         results = list(await self._memory.results(self._limit))[: self._limit]
         return msgspec.convert(msgspec.to_builtins(results), list[ProposalResult])
 
-    async def _project(self, result: ProposalResult) -> Acknowledgement:
+    async def _apply(self, result: ProposalResult) -> Acknowledgement:
         if result.outcome == "confirmed" and not result.record_id:
             return "conflict"
         return await self._tell(Promote(self._clock(), result.id, result.outcome))

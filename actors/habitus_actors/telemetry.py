@@ -1,6 +1,5 @@
 """Where metrics and spans go. Every attribute is a word from a closed list, never a name or a command."""
 
-import sys
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from typing import Literal
@@ -15,7 +14,7 @@ _NOTHING = nullcontext()
 
 
 class Telemetry:
-    """It goes nowhere. Any thread may call it."""
+    """This one records nothing, and `otel.py` has the one that does. Any thread may call either."""
 
     def span(self, name: Span) -> AbstractContextManager[object]:
         return _NOTHING
@@ -28,12 +27,3 @@ class Telemetry:
 
     def watching(self, depths: Callable[[], Mapping[Queue, int]]) -> AbstractContextManager[object]:
         return _NOTHING
-
-
-def telemetry() -> Telemetry:
-    """A host that has not imported OpenTelemetry has nothing to export to, so it pays for no import."""
-    if not {"opentelemetry.trace", "opentelemetry.metrics"} & sys.modules.keys():
-        return Telemetry()
-    from .otel import OpenTelemetry
-
-    return OpenTelemetry()

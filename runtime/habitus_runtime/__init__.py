@@ -1,8 +1,19 @@
 """A small actor runtime for trio and asyncio. Private: import `habitus` instead.
 
-A `Letter` is an ask, `Mailbox` a bounded queue of them, `Actors` addresses actors by key, `Periodic` is an
-actor that works in rounds, and `Supervisor` restarts them and stops them in order.
-Nothing here knows the domain.
+It knows nothing of preferences or approvals. Its parts, from the bottom up:
+
+- `Latch` wakes one waiting task, and `in_thread` runs blocking work off the event loop.
+- `Letter` is a message with a place for its answer, and `Mailbox` is a bounded queue of letters.
+- `Actors` is a family of actors that are addressed by key, and `Periodic` is an actor that works in rounds.
+- `Supervisor` restarts actors that crash, and stops them in order.
+
+These always hold:
+
+1. An actor handles one message at a time, in the order of arrival.
+2. Every letter gets exactly one answer, also when its actor crashes or stops.
+3. A sender that is cancelled gives up only the answer. A message that was delivered is still handled.
+4. A message that crashes its actor is not delivered again.
+5. Every queue is bounded. When one is full, the sender waits until its deadline.
 """
 
 from .keyed import Actors, Handler
@@ -11,6 +22,7 @@ from .letter import AskError, Closed, Crashed, Letter, Overloaded, TimedOut, ans
 from .mailbox import Mailbox
 from .periodic import Periodic
 from .supervisor import Backoff, Supervisor
+from .threads import in_thread
 
 __all__ = [
     "Actors",
@@ -27,4 +39,5 @@ __all__ = [
     "Supervisor",
     "TimedOut",
     "answering",
+    "in_thread",
 ]

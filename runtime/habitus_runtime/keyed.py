@@ -1,4 +1,4 @@
-"""Actors addressed by key: they start on demand, take one message at a time, and passivate when idle."""
+"""Actors addressed by key: they start on demand, take one message at a time, and are dropped when idle."""
 
 from collections import OrderedDict
 from collections.abc import Awaitable, Callable, Hashable
@@ -42,8 +42,11 @@ class _Worker(Latch, Generic[K, M]):
 class Actors(Generic[K, M]):
     """`make(key)` builds an actor's handler, which holds its state. It is built again after a crash.
 
-    An exception listed in `refusals` is an answer. Any other is a crash. Nothing is saved at
-    passivation, so state must be a cache.
+    An exception listed in `refusals` is an answer. Any other is a crash. Nothing is saved when an
+    idle actor is dropped, so its state must be a cache.
+
+    Each mailbox holds `capacity` letters, at most `live` actors exist, and one is dropped after resting for
+    `idle` seconds, or up to twice that.
     """
 
     def __init__(
@@ -62,7 +65,7 @@ class Actors(Generic[K, M]):
         self._capacity, self._live, self._idle_after = capacity, live, idle
         self._busy: dict[K, _Actor[K, M]] = {}
         self._idle: OrderedDict[K, _Actor[K, M]] = OrderedDict()
-        self._outside: OrderedDict[Letter[M], K] = OrderedDict()  # too many actors are busy for these
+        self._overflow: OrderedDict[Letter[M], K] = OrderedDict()  # too many actors are busy for these
         self._parked: list[_Worker[K, M]] = []
         self._tasks: TaskGroup | None = None
         self._drained = anyio.Event()
@@ -74,7 +77,7 @@ class Actors(Generic[K, M]):
         return len(self._busy) + len(self._idle)
 
     def queued(self) -> int:
-        """Any thread may ask."""
+        """How many letters wait in all the mailboxes. Any thread may call this."""
         return sum(len(actor.mailbox) for actor in list(self._busy.values()))
 
     def ask(
@@ -85,11 +88,11 @@ class Actors(Generic[K, M]):
         if self._closed:
             letter.answer(Closed())
         elif not self._post(key, letter):
-            letter.holder, self._outside[letter] = self, key
+            letter.holder, self._overflow[letter] = self, key
         return letter.reply(self._supervisor.deadlines, timeout)
 
     def forward(self, key: K, message: M) -> Awaitable[Any]:
-        """An ask by one of these actors, for work that has started. It is let in when full or closing too.
+        """An ask from one of these actors to another. Its work has started, so no limit or closing stops it.
 
         Forward only in one fixed order of keys, or two actors could wait for each other.
         """
@@ -113,11 +116,11 @@ class Actors(Generic[K, M]):
 
     def withdraw(self, letter: Letter[M], *, expired: bool) -> bool:
         letter.holder = None
-        del self._outside[letter]
+        del self._overflow[letter]
         return True
 
     def _post(self, key: K, letter: Letter[M]) -> bool:
-        """No await lies between the look-up and the delivery, so passivation cannot come between them."""
+        """False if too many actors are busy. It never awaits, so the actor cannot be dropped meanwhile."""
         actor = self._busy.get(key)
         if actor is None:
             if self._tasks is None or len(self._busy) >= self._live + letter.urgent * self._capacity:
@@ -127,11 +130,11 @@ class Actors(Generic[K, M]):
         return True
 
     def _let_in(self) -> None:
-        while self._outside:
-            letter, key = next(iter(self._outside.items()))
+        while self._overflow:
+            letter, key = next(iter(self._overflow.items()))
             if not self._post(key, letter):
                 return
-            del self._outside[letter]
+            del self._overflow[letter]
 
     def _activate(self, key: K, tasks: TaskGroup) -> _Actor[K, M]:
         actor = self._idle.pop(key, None)
@@ -149,31 +152,34 @@ class Actors(Generic[K, M]):
         return actor
 
     async def _work(self, actor: _Actor[K, M] | None) -> None:
+        """A worker's life: empty one actor's mailbox, then wait to be given another actor, or dismissed."""
         while actor is not None:
             while actor.mailbox:
-                letter = actor.mailbox.take()
-                if letter.message is _FLUSH:
-                    letter.answer(None)
-                    continue
-                try:
-                    if actor.handler is None:
-                        actor.handler = self._make(actor.key)
-                    letter.answer(await actor.handler(letter.message))
-                    actor.crashes = 0
-                except self._refusals as refusal:
-                    letter.answer(refusal)
-                except Exception as error:
-                    letter.answer(Crashed())
-                    await self._restart(actor, error)
-                except BaseException:
-                    letter.answer(Closed())
-                    raise
+                await self._handle(actor, actor.mailbox.take())
             worker: _Worker[K, M] = _Worker()
             self._parked.append(worker)
             self._rest(actor)
             if not worker.is_set:
                 await worker.wait()
             actor = worker.actor
+
+    async def _handle(self, actor: _Actor[K, M], letter: Letter[M]) -> None:
+        if letter.message is _FLUSH:
+            letter.answer(None)
+            return
+        try:
+            if actor.handler is None:
+                actor.handler = self._make(actor.key)
+            letter.answer(await actor.handler(letter.message))
+            actor.crashes = 0
+        except self._refusals as refusal:
+            letter.answer(refusal)
+        except Exception as error:
+            letter.answer(Crashed())
+            await self._restart(actor, error)
+        except BaseException:
+            letter.answer(Closed())
+            raise
 
     async def _restart(self, actor: _Actor[K, M], error: Exception) -> None:
         actor.handler = None
@@ -185,7 +191,7 @@ class Actors(Generic[K, M]):
         del self._busy[actor.key]
         self._idle[actor.key] = actor
         actor.idle_since = self._period
-        if self._outside:
+        if self._overflow:
             self._let_in()
         if self._closed and not self._busy:
             self._drained.set()
@@ -194,20 +200,20 @@ class Actors(Generic[K, M]):
         async with anyio.create_task_group() as self._tasks:
             self._let_in()
             while not self._drained.is_set():
-                self._passivate()
+                self._drop_idle()
                 with anyio.move_on_after(self._idle_after):
                     await self._drained.wait()
             self._tasks.cancel_scope.cancel()
 
     def _abandon(self) -> None:
         self._closed = True
-        for letter in self._outside:
+        for letter in self._overflow:
             letter.answer(Closed())
         for actor in self._busy.values():
             actor.mailbox.abandon()
         self._busy.clear()
 
-    def _passivate(self) -> None:
+    def _drop_idle(self) -> None:
         """Drop the actors that have rested for a whole period, and the spare tasks."""
         self._period += 1
         while self._idle and next(iter(self._idle.values())).idle_since < self._period - 1:
@@ -217,5 +223,5 @@ class Actors(Generic[K, M]):
 
     def _drain(self) -> None:
         self._closed = True
-        if not self._busy and not self._outside:
+        if not self._busy and not self._overflow:
             self._drained.set()

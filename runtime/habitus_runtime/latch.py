@@ -27,7 +27,7 @@ def loop_clock() -> Callable[[], float]:
 
 
 class Latch:
-    """One task waits, once, until it is set."""
+    """Like an event, but only one task may wait for it, and only once."""
 
     __slots__ = ("_waiter", "is_set")
 
@@ -44,7 +44,7 @@ class Latch:
             waiter.set_result(None)
 
     def wait(self) -> Awaitable[None]:
-        """Only while it is not set, and to be awaited at once."""
+        """Call this only while the latch is not set, and await the result at once."""
         if in_trio_task():
             self._waiter = current_task()
             return wait_task_rescheduled(self._abort)

@@ -34,12 +34,14 @@ class Closed(AskError):
 
 
 class Holder(Protocol):
+    """The queue in which a letter waits."""
+
     def withdraw(self, letter: "Letter[Any]", *, expired: bool) -> bool:
-        """Its sender no longer waits. Return whether it was dropped."""
+        """Hear that a letter's sender no longer waits, and return whether the letter was dropped."""
 
 
 class Letter(Latch, Generic[M]):
-    """The first answer stands."""
+    """A message, and the place where its sender waits for the answer. Only the first answer counts."""
 
     __slots__ = ("_outcome", "holder", "message", "urgent")
 

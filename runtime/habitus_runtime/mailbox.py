@@ -12,12 +12,12 @@ M = TypeVar("M")
 class Mailbox(Generic[M]):
     """First in, first out. Urgent letters have as much room again, but keep their place in line."""
 
-    __slots__ = ("_arrival", "_capacity", "_closed", "_letters", "_outside")
+    __slots__ = ("_arrival", "_capacity", "_closed", "_letters", "_overflow")
 
     def __init__(self, capacity: int) -> None:
         self._capacity = capacity
         self._letters: deque[Letter[M]] = deque()
-        self._outside: OrderedDict[Letter[M], None] = OrderedDict()  # their senders still wait for room
+        self._overflow: OrderedDict[Letter[M], None] = OrderedDict()  # their senders still wait for room
         self._arrival: Latch | None = None
         self._closed = False
 
@@ -34,19 +34,22 @@ class Mailbox(Generic[M]):
             if self._arrival is not None:
                 self._arrival.set()
         else:
-            self._outside[letter] = None
+            self._overflow[letter] = None
 
     def take(self) -> Letter[M]:
         letter = self._letters.popleft()
         letter.holder = None
-        if self._outside:
+        if self._overflow:
             self._let_in()
         return letter
 
     def withdraw(self, letter: Letter[M], *, expired: bool) -> bool:
-        """A cancelled sender's letter stays. An expired one is shed, so no backlog outlasts a deadline."""
-        if letter in self._outside:
-            del self._outside[letter]
+        """Drop a letter whose sender has left, if it was never let in, or if it is past its deadline.
+
+        An urgent letter that was let in always stays, and so does one whose sender was only cancelled.
+        """
+        if letter in self._overflow:
+            del self._overflow[letter]
         elif expired and not letter.urgent:
             self._letters.remove(letter)
             self._let_in()
@@ -56,8 +59,8 @@ class Mailbox(Generic[M]):
         return True
 
     def _let_in(self) -> None:
-        if self._outside and len(self._letters) < self._capacity:
-            self._letters.append(self._outside.popitem(last=False)[0])
+        if self._overflow and len(self._letters) < self._capacity:
+            self._letters.append(self._overflow.popitem(last=False)[0])
 
     async def take_batch(self, limit: int) -> list[Letter[M]]:
         """Whatever is queued, waiting only for the first. Empty once closed and drained."""

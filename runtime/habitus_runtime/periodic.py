@@ -12,7 +12,10 @@ _CAPACITY = 16_384
 
 
 class Periodic:
-    """`work` does one round, and returns the seconds until the next, or None once `drain` has been obeyed."""
+    """`work` does one round, and returns the seconds until the next, or None to end.
+
+    At closing the actor is cancelled, unless it has a `drain`, which should make `work` return None soon.
+    """
 
     def __init__(
         self,

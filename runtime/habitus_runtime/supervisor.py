@@ -17,7 +17,10 @@ log = logging.getLogger("habitus.runtime")
 
 @dataclass(frozen=True)
 class Backoff:
-    """Seconds. More than `limit` crashes within `window` is degraded, and then retried every `slow`."""
+    """How long a crashed actor waits, in seconds. The wait doubles from `first` up to `cap`.
+
+    An actor with more than `limit` crashes within `window` is degraded, and then waits `slow` each time.
+    """
 
     first: float = 0.01
     cap: float = 1.0

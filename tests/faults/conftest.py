@@ -15,5 +15,6 @@ def deterministic(monkeypatch):
             await anyio.lowlevel.cancel_shielded_checkpoint()
 
     monkeypatch.setattr(anyio.to_thread, "run_sync", in_line)
+    monkeypatch.setattr("habitus_actors.storage.sqlite.in_thread", in_line)
     monkeypatch.setattr("sqlite_anyio.sqlite._cancellation_enabled", False)
     monkeypatch.setattr(trio._core._run, "_ALLOW_DETERMINISTIC_SCHEDULING", True)

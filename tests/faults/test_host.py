@@ -1,8 +1,7 @@
 """The host's own code hangs, raises or calls back in, and its clock and loop misbehave."""
 
-import sqlite3
+import threading
 import time
-from contextlib import closing
 from types import SimpleNamespace
 
 import anyio
@@ -10,6 +9,7 @@ import pytest
 
 from habitus import Grant, HabitusError, Policy, Review
 from habitus_actors.storage import writer
+from habitus_actors.storage.store import Read
 
 from .effects import CALL, CONCISE, ENGLISH, VERBOSITY, promote, settled, teach, verdict
 
@@ -139,26 +139,33 @@ async def test_a_clock_that_jumps_back_revives_nothing(app, ada, clock):
     assert ((await ada.overlay()).active, await verdict(ada, "c")) == ({}, "ask")
 
 
-async def test_after_a_jump_back_the_latest_choice_still_wins_and_the_expired_stay_expired(ada, clock):
+async def test_after_a_jump_back_the_latest_choice_still_wins_and_an_expiry_is_undone(ada, clock):
     await ada.choose("response.structure", "bullets")
     clock.advance(days=31)
     await ada.choose(VERBOSITY, "detailed")
     clock.advance(days=-20)
-    assert (await ada.choose(VERBOSITY, "concise")).active == CONCISE
+    assert (await ada.choose(VERBOSITY, "concise")).active == CONCISE | {"response.structure": "bullets"}
     clock.advance(days=20)
     assert (await ada.overlay()).active == CONCISE
 
 
-async def test_the_loop_makes_room_for_a_slow_batch(opened, path, monkeypatch):
+async def test_a_busy_loop_makes_room_for_a_slow_batch(opened, monkeypatch):
     """This batch ends only once the loop has paused for it, as one would that a busy loop starved."""
-    async with opened(deadline_ms=60_000) as app:
-        await app.user("ada").record_turn(ENGLISH, id="first")
-        with closing(sqlite3.connect(path, timeout=60, isolation_level=None)) as outsider:
-            outsider.execute("BEGIN IMMEDIATE")
-            pausing = SimpleNamespace(perf_counter=time.perf_counter, sleep=lambda _: outsider.rollback())
-            monkeypatch.setattr(writer, "time", pausing)
-            assert (await app.user("ada").record_turn(ENGLISH, id="second")).counted
-            monkeypatch.undo()
+    paused = threading.Event()
+
+    class Starved(Read, frozen=True):
+        def run(self, tx):
+            return paused.wait(60)
+
+    async def keep_busy():
+        while not paused.is_set():
+            await anyio.lowlevel.checkpoint()
+
+    async with opened(control_deadline_ms=120_000) as app, anyio.create_task_group() as tasks:
+        await app.maintain()
+        monkeypatch.setattr(writer, "time", SimpleNamespace(**vars(time) | {"sleep": lambda _: paused.set()}))
+        tasks.start_soon(keep_busy)
+        assert await app._link.store(Starved())
 
 
 @pytest.mark.stores

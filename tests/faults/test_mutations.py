@@ -14,8 +14,9 @@ ROOT = Path(__file__).parents[2]
 PREFERENCES, STORAGE = "actors/habitus_actors/preferences", "actors/habitus_actors/storage"
 APPROVALS = "actors/habitus_actors/approvals"
 JUDGE, ANSWERS = f"{APPROVALS}/judge.py", f"{APPROVALS}/answers.py"
-MODEL = "tests/faults/test_model.py"
-UPHEAVALS = "tests/faults/test_upheavals.py"
+ENTRIES = f"{APPROVALS}/entries.py"
+MODEL = "tests/faults/test_model.py::test_every_history_agrees_with_the_model[Histories-sqlite]"
+REFUSALS = "tests/faults/test_refusals.py::test_no_release_begins_after_a_no_was_received"
 
 # What breaks: the file, the sound text, the broken text, and the tests that must fail.
 MUTATIONS = {
@@ -37,25 +38,48 @@ MUTATIONS = {
         f"{PREFERENCES}/evidence.py",
         "mark.position >= topic.explicit.position",
         "True",
-        "tests/preferences",
+        "tests/preferences/test_turns.py",
     ),
-    "nothing expires": (f"{PREFERENCES}/evidence.py", "h.supported_at <= lapsed", "False", MODEL),
+    "nothing expires": (f"{PREFERENCES}/lifetime.py", 'move(d, key, h, "expired")', "pass", MODEL),
     "a new owner inherits": (f"{PREFERENCES}/fence.py", 'wipe(d, "owner-rotated")', "pass", MODEL),
-    "release one call early": (JUDGE, "count >= own.threshold", "count + 1 >= own.threshold", MODEL),
-    "a denial does not reset": (ANSWERS, "(denies and stored and", "(False and stored and", MODEL),
-    "an edited call counts": (ANSWERS, "m.allowed and not m.edited", "m.allowed", MODEL),
+    "release one call early": (
+        ENTRIES,
+        "or entry.count >= threshold)",
+        "or entry.count + 1 >= threshold)",
+        MODEL,
+    ),
+    "a denial does not reset": (ENTRIES, "suspended(entry), count=0,", "entry,", MODEL),
+    "an edited call counts": (
+        "codecs/habitus_codecs/approvals.py",
+        "self.allowed and not self.edited",
+        "self.allowed",
+        MODEL,
+    ),
     "the cap is one too high": (
         JUDGE,
-        "elif facts.session.allows >= SESSION_CAP",
-        "elif facts.session.allows > SESSION_CAP",
-        "tests/approvals",
+        "if case.facts.session.allows >= SESSION_CAP",
+        "if case.facts.session.allows > SESSION_CAP",
+        "tests/approvals/test_replay.py",
     ),
-    "entries never expire": (f"{APPROVALS}/entries.py", "now - entry.last_at > ENTRY_TTL", "False", MODEL),
+    "entries never expire": (ENTRIES, "learned.last_at + ENTRY_TTL", "NEVER", MODEL),
+    "always allow lasts only a month": (ENTRIES, "used_at) + ALWAYS_TTL", "used_at) + ENTRY_TTL", MODEL),
+    "always ask is not heard": (
+        f"{APPROVALS}/objections.py",
+        "found is None and is_marked_always_ask(facts, m)",
+        "False",
+        MODEL,
+    ),
+    "a pause stops no release": (
+        JUDGE,
+        "self.own.enabled and not self.facts.paused",
+        "self.own.enabled",
+        MODEL,
+    ),
     "damaged settings fail open": (
-        f"{STORAGE}/ledger.py",
-        "or Choice(enabled=False)",
+        f"{STORAGE}/ledger_rows.py",
+        "or Choice(enabled=False, stopped=True)",
         "or Choice()",
-        "tests/approvals/test_faults.py",
+        "tests/approvals/test_faults.py::test_damaged_settings_switch_learning_off",
     ),
     "an allow replays after the clock went back": (
         JUDGE,
@@ -69,29 +93,41 @@ MUTATIONS = {
         "",
         "tests/approvals/test_decide.py",
     ),
-    "a call overtakes a held denial": (
-        f"{APPROVALS}/backlog.py",
-        " and m.user not in self._blocking",
-        "",
-        UPHEAVALS,
-    ),
-    "an erase is not noticed": (
-        JUDGE,
-        "Judgment(ground, check, _erased(facts, pin))",
-        "Judgment(ground, check, Writes(pin))",
-        UPHEAVALS,
+    "a call overtakes another process's No": (
+        f"{STORAGE}/ledger.py",
+        "if self.pending.has(m.user):",
+        "if False:",
+        REFUSALS,
     ),
     "entries share no actor": (
         f"{APPROVALS}/ledger.py",
-        "ask((m.user, first),",
-        "ask((m.id, first),",
+        "ask((op.user(), first),",
+        "ask((op.call(), first),",
         "tests/approvals/test_actors.py",
     ),
-    "a held ask outlives an erase": (
-        JUDGE,
-        "m.late and m.erasure != facts.choice.erasure",
-        "False",
+    "a held ask keeps keys that an erase removed": (
+        ANSWERS,
+        "[key for key in m.keys if key in facts.entries]",
+        "list(m.keys)",
         "tests/approvals/test_backlog.py",
+    ),
+    "any log passes for the file's own": (
+        f"{STORAGE}/stamps.py",
+        "return differs and ",
+        "return False and ",
+        "tests/storage/test_replaced.py",
+    ),
+    "a restore brings back what was denied": (
+        f"{STORAGE}/withdrawals.py",
+        "sum(_carry_entries(present, backup, *pair) for pair in users)",
+        "1",
+        "tests/storage/test_restore.py",
+    ),
+    "one reading of the clock is believed": (
+        f"{STORAGE}/clock.py",
+        "now).confirmed\n",
+        "now) and now\n",
+        "tests/faults/test_clock.py",
     ),
     "a commit is acknowledged and lost": (
         f"{STORAGE}/sqlite_file.py",

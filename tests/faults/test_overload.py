@@ -30,10 +30,11 @@ def slow(monkeypatch):
         return step(*args)
 
     monkeypatch.setattr("anyio.to_thread.run_sync", in_line)
+    monkeypatch.setattr("habitus_actors.storage.sqlite.in_thread", in_line)
     monkeypatch.setattr("sqlite_anyio.sqlite._cancellation_enabled", False)
     monkeypatch.setattr(SqliteStore, "run", run)
     monkeypatch.setattr(writer, "MAX_BATCH", BATCH)
-    monkeypatch.setattr(writer, "_WATCH", 10)
+    monkeypatch.setattr(writer, "_SLOW_BATCH", 10)
     monkeypatch.setattr("habitus._link.link.MAX_IN_FLIGHT", IN_FLIGHT)
     monkeypatch.setattr(engine, "Actors", lambda *args, **options: Actors(*args, live=LIVE, **options))
 

@@ -17,7 +17,7 @@ from habitus_actors.storage.jobs import Claim, NextDue, Release
 from habitus_actors.storage.scopes import Decide, Write
 from habitus_actors.storage.states import load
 from habitus_actors.storage.store import Locked, Op, Read, insert
-from habitus_actors.storage.upkeep import Due, Meta, Prune, Reconsider, Waiting
+from habitus_actors.storage.upkeep import CountOutstanding, Due, Meta, Prune, Reconsider
 from habitus_codecs.catalog import Catalog
 from habitus_codecs.messages import Control
 
@@ -65,10 +65,15 @@ async def other(store, database):
     await other.close()
 
 
+async def patiently(store, ops):
+    """Try again while another holds the lock, as the writer does."""
+    while isinstance((results := await store.run(ops))[0], Locked):
+        pass
+    return results
+
+
 async def one(store, op):
-    [result] = await store.run([op])
-    while isinstance(result, Locked):
-        [result] = await store.run([op])
+    [result] = await patiently(store, [op])
     if isinstance(result, Exception):
         raise result
     return result
@@ -191,7 +196,7 @@ async def test_writers_of_the_same_users_take_turns_from_the_first_row_on(store,
         for round in range(8):
             fresh = [bytes([round]) + scope[1:] for scope in scopes]
             ops = [Decide(RULES, s, Control(NOW, s + next(ids).to_bytes(4), "pause")) for s in fresh]
-            assert all(ruling.answer.result.applied for ruling in await store.run(ops))
+            assert all(ruling.answer.result.applied for ruling in await patiently(store, ops))
 
     await together((pause, store, [A, B, C]), (pause, other, [C, B, A]))
     assert await rows(store, "SELECT count(*) FROM receipts") == [(48,)]
@@ -265,8 +270,8 @@ async def test_new_rules_reach_every_scope_that_holds_something(store):
 
 async def test_only_a_store_that_scrubs_has_a_purge_pending(store, store_kind):
     await one(store, await change(store, A, wipe=True, purge=True))
-    assert (await one(store, Waiting())).purges == store.scrubs == (store_kind == "sqlite")
-    assert await store.purge() and (await one(store, Waiting())).purges == 0
+    assert (await one(store, CountOutstanding())).purges == store.scrubs == (store_kind == "sqlite")
+    assert await store.purge() and (await one(store, CountOutstanding())).purges == 0
 
 
 async def test_the_diagnosis_counts_damaged_rows(store, monkeypatch):

@@ -18,6 +18,7 @@ def needs_lock(op: Op[Any]) -> bool:
 
 
 def run_batch(tx: Tx, ops: Sequence[Op[Any]]) -> list[object]:
+    """Return each operation's result, or its exception, in the order of `ops`."""
     results: dict[int, object] = {}
     checks: dict[int, Commit] = {}
     writes: dict[int, Op[Any]] = {}
@@ -37,6 +38,7 @@ def run_batch(tx: Tx, ops: Sequence[Op[Any]]) -> list[object]:
 
 
 def _check(tx: Tx, commits: dict[int, Commit]) -> dict[int, object]:
+    """Whether each actor's cache is still current. One query serves for all, unless one is stale."""
     if _read(tx, partial(verify, tx, list(commits.values()))) is None:
         return dict.fromkeys(commits, True)
     moved = _read(tx, partial(stale, tx, list(commits.values())))
@@ -81,7 +83,10 @@ def _without_lock(tx: Tx, op: Op[Any]) -> object:
 
 
 def _with_bulk(tx: Tx, ops: dict[int, Op[Any]], users: set[bytes]) -> dict[int, object]:
-    """Under a savepoint, each statement of SQLite's takes time in proportion to all that came before it."""
+    """Run the bulky operations outside any savepoint.
+
+    Under a savepoint, each statement of SQLite's takes time in proportion to all that came before it.
+    """
     tx.run("SAVEPOINT small")
     results = _apply(tx, {index: op for index, op in ops.items() if op.user() and not op.bulky})
     tx.run("RELEASE small")
@@ -89,7 +94,7 @@ def _with_bulk(tx: Tx, ops: dict[int, Op[Any]], users: set[bytes]) -> dict[int, 
         results |= {index: op.run(tx) for index, op in ops.items() if op.bulky}
     except tx.Error:
         raise
-    except Exception:  # the slow way, then, in which it fails alone
+    except Exception:  # Start again under savepoints, so that it fails alone.
         tx.rollback()
         tx.begin(users)
         return _apply(tx, ops)
@@ -97,6 +102,7 @@ def _with_bulk(tx: Tx, ops: dict[int, Op[Any]], users: set[bytes]) -> dict[int, 
 
 
 def _apply(tx: Tx, ops: dict[int, Op[Any]]) -> dict[int, object]:
+    """Try all together. If that fails, leave out the stale writes, or else run each by itself."""
     results = _attempt(tx, partial(_together, tx, ops))
     if isinstance(results, dict):
         return results
@@ -132,6 +138,7 @@ def _together(tx: Tx, ops: dict[int, Op[Any]]) -> dict[int, object]:
 
 
 def _attempt(tx: Tx, step: Callable[[], object]) -> object:
+    """Run `step` under a savepoint. If it fails, undo it and return the failure."""
     tx.run("SAVEPOINT step")
     try:
         return step()
@@ -146,6 +153,7 @@ def _attempt(tx: Tx, step: Callable[[], object]) -> object:
 
 
 def _outcome(tx: Tx, error: Exception) -> object:
+    """What an operation's sender is told of an error. False means a conflict."""
     if isinstance(error, Conflict):
         return False
     if isinstance(error, tx.Error):

@@ -14,6 +14,7 @@ from .store import Tx, decoded, insert
 
 PLAUSIBLE_STEP = 2 * DAY
 PROBATION = DAY
+_STEP = DAY // 24
 
 
 class Readings(Struct, frozen=True):
@@ -31,6 +32,12 @@ class Readings(Struct, frozen=True):
         is_waiting = self.leap is not None and believed < self.leap <= now
         return Readings(believed, self.leap if is_waiting else now)
 
+    def adds_little_to(self, stored: "Readings | None") -> bool:
+        """A host that starts often need not write each time."""
+        return (
+            stored is not None and self.leap == stored.leap and 0 <= self.confirmed - stored.confirmed < _STEP
+        )
+
 
 def _after(found: list[tuple[bytes]], now: int) -> Readings:
     """A new database believes its first reading. A damaged row confirms nothing."""
@@ -46,10 +53,12 @@ def confirmed(tx: Tx, now: int) -> int:
 def note(tx: Tx, now: int) -> None:
     """Record a reading, unless another host is recording its own at this moment."""
     claimed = tx.rows(f"SELECT body FROM meta WHERE name = 'clock' {tx.skip_locked}")
+    readings = _after(claimed, now)
+    if claimed and readings.adds_little_to(decoded(claimed[0][0], Readings)):
+        return
     change = "UPDATE SET body = excluded.body" if claimed else "NOTHING"
     if claimed or not tx.rows("SELECT 1 FROM meta WHERE name = 'clock'"):
-        row = "clock", json.encode(_after(claimed, now))
-        insert(tx, "meta (name, body)", [row], f"ON CONFLICT (name) DO {change}")
+        insert(tx, "meta (name, body)", [("clock", json.encode(readings))], f"ON CONFLICT (name) DO {change}")
 
 
 def start_from_stored_rows(tx: Tx, *_: object) -> None:

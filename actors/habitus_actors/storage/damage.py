@@ -11,7 +11,7 @@ PAGE = 2000
 
 
 def damaged_rows(tx: Tx) -> list[str]:
-    """Inside one snapshot, or a forget meanwhile would look like damage."""
+    """Call this inside one snapshot, or a forget meanwhile would look like damage."""
     keys = {row[0]: row[1] for row in tx.rows("SELECT alias, key FROM keys")}
     vault = lru_cache(1)(lambda alias: Vault(alias, keys.get(alias, b"")))
     counts = {name: _count(tx, name, table, vault) for name, table in (OF_SCOPES | OF_USERS).items()}

@@ -1,4 +1,4 @@
-"""The rows that say what an id did, and the dead ids that a wipe leaves of them."""
+"""Receipts say what each id did. A wipe keeps only the ids, as dead ids, so that a replay does nothing."""
 
 from collections.abc import Mapping, Sequence
 
@@ -62,15 +62,19 @@ def bury(tx: Tx, table: str, graves: str, owner: bytes, vault: Vault, now: int) 
     """Keep the ids of a vault's rows for a whole window more, so that sending one again revives nothing."""
     found = tx.rows(f"SELECT id, at FROM {table} WHERE vault = ?", vault.alias)
     dead = [(owner + digest, outlasting(at, now)) for id, at in found if (digest := vault.reveal(id))]
+    dead.sort()  # In the table's own order, each of its pages is written once.
     insert(tx, f"{graves} (id, at)", dead, "ON CONFLICT (id) DO UPDATE SET at = excluded.at")
 
 
 def not_behind(tx: Tx, vault: Vault, now: int) -> int:
-    """Now, unless a vault's receipts show that the clock is behind."""
+    """Return `now`, or the time of the vault's latest receipt if the clock is well behind that."""
     [(latest,)] = tx.rows("SELECT max(at + 0) FROM receipts WHERE vault = ?", vault.alias)
     return now if latest is None or latest <= now + _HOUR else outlasting(latest, now)
 
 
 def outlasting(at: int, now: int) -> int:
-    """Now, or the row's own time if the clock is behind it. As a whole hour, which matches no stale copy."""
+    """The time for a row that outlives a wipe: the later of its own time and now.
+
+    It is rounded up to a whole hour, since an exact time would tie the row to a stale copy of the old one.
+    """
     return -(-max(at, now) // _HOUR) * _HOUR

@@ -1,8 +1,11 @@
 """A scope's revision, which guards an actor's cache.
 
-A restore or a failover takes a counter back, and it would then repeat. So each time that a row is read, its
-reader draws a random number, and counts on from there. An actor only adds one for each write, so the number
-that it holds has three digits: what was stored, the draw, and its writes since.
+A plain counter would repeat after a restore or a failover, and a stale cache could then pass for current. So
+whoever reads a scope's row draws a random number, and their next writes count on from that number.
+
+An actor just adds one to its revision for each write. So that this works, the revision that it holds packs
+three numbers, as digits in base `SPAN`: the revision that it found, the number that it drew, and its
+writes since.
 """
 
 import os
@@ -19,9 +22,11 @@ def draw() -> int:
 
 
 def held(found: int) -> int:
+    """The revision for an actor to hold, given the one in the row."""
     return (found * SPAN + draw()) * SPAN
 
 
 def stored(revision: int) -> int:
+    """The revision that the row has, if the actor's cache is current."""
     found, drawn = divmod(revision // SPAN, SPAN)
     return drawn + writes if (writes := revision % SPAN) else found

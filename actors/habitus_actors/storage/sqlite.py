@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 import anyio
 
 from habitus_codecs.errors import HabitusError
+from habitus_runtime import in_thread
 
 from . import files, schema, stamps
 from .batch import run_batch
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 PATIENCE = 5.0  # seconds that a lock is waited for
+_BULK_CACHE_KIB = 128 * 1024
 _READER_PATIENCE = 0.1  # seconds; a checkpoint holds up every user while it waits for a reader
 
 
@@ -52,7 +54,6 @@ class SqliteStore:
         self.files = tuple(f"{path}{suffix}" for suffix in files.SUFFIXES)
         self.patience = PATIENCE
         self._path, self._tx = path, SqliteFile(path, PATIENCE)
-        self._thread = anyio.CapacityLimiter(1)  # our own, so that a host's busy thread pool cannot stall us
 
     @classmethod
     async def open(cls, database: str | os.PathLike[str], *, create: bool, upgrade: Progress | None) -> Self:
@@ -66,7 +67,7 @@ class SqliteStore:
             raise HabitusError("invalid-path", f"{database} names no user's home folder") from None
         store = cls(path)
         try:
-            await store._hop(store._tx.open, create, upgrade)
+            await in_thread(store._tx.open, create, upgrade)
         except sqlite3.Error as error:
             if error.sqlite_errorname == "SQLITE_NOTADB":
                 raise HabitusError("foreign-database", f"{path} is not a Habitus database") from None
@@ -78,7 +79,7 @@ class SqliteStore:
     async def run(self, ops: Sequence[Op[Any]]) -> list[object]:
         # One hop for the whole batch: a cancellation between two statements could lose half of it.
         try:
-            return await self._use(run_batch, ops)
+            return await self._use(_run_bulk if any(op.bulky for op in ops) else run_batch, ops)
         except HabitusError as error:
             return [HabitusError(error.code, error.message) for _ in ops]
 
@@ -106,7 +107,7 @@ class SqliteStore:
         try:
             await (await self._interruptible()).execute("VACUUM INTO ?", (str(target),))
             if self._tx.version == schema.VERSION:
-                await self._hop(_stamp_anew, target)
+                await in_thread(_stamp_anew, target)
         except BaseException as error:
             target.unlink()
             if isinstance(error, sqlite3.Error):
@@ -115,7 +116,7 @@ class SqliteStore:
 
     @asynccontextmanager
     async def snapshot(self) -> AsyncIterator[Snapshot]:
-        """After a failure, close the store."""
+        """Read whole tables as of one moment. If the block fails, the caller must close the store."""
         connection = await self._interruptible()
 
         async def ask(sql: str) -> object:
@@ -132,10 +133,10 @@ class SqliteStore:
 
     async def close(self) -> None:
         with anyio.CancelScope(shield=True):
-            await self._hop(self._tx.close)
+            await in_thread(self._tx.close)
 
     async def _interruptible(self) -> "sqlite_anyio.Connection":
-        """For statements that read the whole file, which a cancellation should not wait for."""
+        """The connection as sqlite-anyio wraps it, so that a cancellation interrupts a long statement."""
         import sqlite_anyio
 
         return await self._use(lambda file: sqlite_anyio.Connection(file.connection))
@@ -149,10 +150,17 @@ class SqliteStore:
                 except (sqlite3.Error, OSError) as error:
                     raise HabitusError("unavailable", f"the database failed: {error}") from None
 
-        return await self._hop(use)
+        return await in_thread(use)
 
-    async def _hop(self, step: Callable[..., T], *args: object) -> T:
-        return await anyio.to_thread.run_sync(step, *args, limiter=self._thread)
+
+def _run_bulk(file: SqliteFile, ops: Sequence[Op[Any]]) -> list[object]:
+    """An erase changes pages all over the file. With the usual cache it would write each many times."""
+    [(usual,)] = file.rows("PRAGMA cache_size")
+    file.rows(f"PRAGMA cache_size = -{_BULK_CACHE_KIB}")
+    try:
+        return run_batch(file, ops)
+    finally:
+        file.rows(f"PRAGMA cache_size = {usual}")
 
 
 def _stamp_anew(backup: Path) -> None:
@@ -162,7 +170,7 @@ def _stamp_anew(backup: Path) -> None:
 
 
 def _purge(file: SqliteFile) -> bool:
-    """A wipe has overwritten its key in the log. The file, and older pages in the log, still hold it."""
+    """Copy the log into the file and empty it. Until then both still hold the keys that were wiped."""
     if file.rows("SELECT wanted = done FROM purge") == [(1,)]:
         return True
     with file.locked():

@@ -43,7 +43,7 @@ class _Connection(sqlite3.Connection):
 
 
 class SqliteFile:
-    """A `Tx`. It lets go of the file for a fork, and `ready` takes it up again.
+    """The `Tx` for SQLite. It disconnects for a fork, and `ready` connects again.
 
     Whoever uses it holds `busy`, so that neither a fork nor a close comes in the middle of their work. Native
     asyncio cancellation leaves a thread running, which a close would crash.
@@ -101,7 +101,7 @@ class SqliteFile:
 
     @contextmanager
     def _connecting(self) -> Iterator[None]:
-        """The body sees the file before anything is written to it."""
+        """Connect. The block runs before anything is written to the file, so it may still refuse it."""
         with ExitStack() as undo:
             self._lock = undo.enter_context(closing(files.Lock(self.path)))
             try:
@@ -137,7 +137,7 @@ class SqliteFile:
         return False
 
     def _await_turn(self) -> None:
-        """Only an upgrade has a journal, and it holds the lock for as long as it takes."""
+        """Wait for the lock, and without a limit while a journal shows that an upgrade is running."""
         while True:
             try:
                 return self._lock.acquire(self.patience)
@@ -178,8 +178,10 @@ class SqliteFile:
             raise HabitusError("invalid-path", f"{self.path} is on a file system that cannot hold a WAL")
 
     def _migrate(self, progress: Progress) -> None:
-        """Under a rollback journal, whose deletion is the commit. So the old pages go when the new ones come,
-        where a WAL would leave them until a checkpoint, which a kill or a full disk could prevent."""
+        """Upgrade under a rollback journal, so that the commit itself removes the old, unencrypted pages.
+
+        A WAL would keep them until a checkpoint, which a kill or a full disk could prevent.
+        """
         try:
             self.await_sole_use("needs an upgrade, which would break the older Habitus that has it open")
             self.run("BEGIN EXCLUSIVE")

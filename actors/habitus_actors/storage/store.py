@@ -2,6 +2,8 @@
 
 from collections import OrderedDict
 from collections.abc import Callable, Iterator, Sequence, Sized
+from functools import lru_cache
+from itertools import chain
 from pathlib import Path
 from typing import Any, ClassVar, Generic, Protocol, TypeVar
 
@@ -13,6 +15,7 @@ T = TypeVar("T", covariant=True)
 B = TypeVar("B")
 Progress = Callable[[int, int], object]  # gets the rows that are done, and their total
 PAGE = 2048
+_ROWS_IN_A_STATEMENT = 128
 NO_SERVER_BACKUP = "back up PostgreSQL with its own tools, such as pg_dump --schema=habitus"
 
 
@@ -23,8 +26,8 @@ class Tx(Protocol):
     skip_locked: str  # the clause that makes a SELECT claim its rows, where writers run side by side
     begin_snapshot: str  # the statement after which reads see one moment, until `rollback`
     row_address: str  # the hidden column that finds a row within one statement
-    scrubs: bool  # as the store's
-    vaults: OrderedDict[bytes, Any]  # those that it has met, for `vaults.py`
+    scrubs: bool  # the same as `Store.scrubs`
+    vaults: OrderedDict[bytes, Any]  # a cache, which `vaults.py` keeps
 
     def rows(self, sql: str, *params: object) -> list[tuple[Any, ...]]: ...
 
@@ -47,13 +50,13 @@ class Tx(Protocol):
 
 
 class Op(Struct, Generic[T], frozen=True):
-    """It may be run again after a rollback, so it changes nothing but the database."""
+    """A piece of work on the database. It changes nothing else, since it may run again after a rollback."""
 
     writes: ClassVar[bool] = True
     bulky: ClassVar[bool] = False  # it may run thousands of statements, and refuses nothing
 
     def user(self) -> bytes | None:
-        """The digest of the user whose rows it changes. With none, it must skip the rows that are locked."""
+        """The digest of the user to lock. An operation without one must skip the rows that are locked."""
         return None
 
     def run(self, tx: Tx) -> T:
@@ -100,7 +103,7 @@ def under(prefix: bytes) -> tuple[bytes, bytes]:
 
 
 def decoded(body: bytes, kind: type[B]) -> B | None:
-    """None for a damaged row."""
+    """Decode a stored body, or return None if it is damaged."""
     try:
         # JSON starts in ASCII, and no struct or text in MessagePack does.
         return (json if body[:1].isascii() else msgpack).decode(body, type=kind)  # type: ignore[no-any-return]
@@ -134,15 +137,23 @@ def marks(params: Sized) -> str:
 
 
 def insert(tx: Tx, table: str, rows: Sequence[tuple[object, ...]], tail: str = "") -> int:
-    """`table` names its columns too."""
-    return values(tx, f"INSERT INTO {table} {{}} {tail}", rows)
+    """`table` is a name with its columns, such as `meta (name, body)`. Return how many rows changed."""
+    return values(tx, f"INSERT INTO {table} {{}} {tail}", rows) if rows else 0
 
 
 def values(tx: Tx, sql: str, rows: Sequence[tuple[object, ...]]) -> int:
-    """Many rows, as the `{}` of few statements: each must win the GIL back from a busy event loop."""
+    """Run `sql` with the rows as a VALUES list in place of its `{}`.
+
+    This takes fewer steps than `executemany`, and each step must win the GIL back from a busy event loop.
+    """
     changed = 0
-    for start in range(0, len(rows), 128):
-        chunk = rows[start : start + 128]
-        listed = ",".join([f"({marks(chunk[0])})"] * len(chunk))
-        changed += tx.run(sql.format(f"VALUES {listed}"), *[v for row in chunk for v in row])
+    for start in range(0, len(rows), _ROWS_IN_A_STATEMENT):
+        chunk = rows[start : start + _ROWS_IN_A_STATEMENT]
+        changed += tx.run(_with_values(sql, len(chunk), len(chunk[0])), *chain.from_iterable(chunk))
     return changed
+
+
+@lru_cache(maxsize=512)
+def _with_values(sql: str, rows: int, columns: int) -> str:
+    row = f"({marks(range(columns))})"
+    return sql.format("VALUES " + ",".join([row] * rows))

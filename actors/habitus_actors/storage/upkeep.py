@@ -137,7 +137,10 @@ class Prune(Op[bool], frozen=True):
         return max(*deleted, self._prune_names(tx, now)) >= self.limit
 
     def _prune_names(self, tx: Tx, now: int) -> int:
-        """A name goes with the last of its data. Looking for that here spares each call a write."""
+        """Delete the names of users whose approvals have all expired.
+
+        The others get their latest time here, which spares every call a write to `names`.
+        """
         found = tx.rows(
             f"SELECT vault FROM names WHERE at < ? LIMIT ? {tx.skip_locked}",
             now - CALL_RETENTION,
@@ -146,9 +149,8 @@ class Prune(Op[bool], frozen=True):
         # The sum keeps a planner from walking the index on `at` through everyone's rows.
         latest = ", ".join(f"(SELECT max(at + 0) FROM {table} WHERE vault = ?)" for table in _NAMED)
         for (alias,) in found:
-            if times := [
-                at for at in tx.rows(f"SELECT {latest}", *[alias] * len(_NAMED))[0] if at is not None
-            ]:
+            [row] = tx.rows(f"SELECT {latest}", *[alias] * len(_NAMED))
+            if times := [at for at in row if at is not None]:
                 tx.run("UPDATE names SET at = ? WHERE vault = ?", max(times), alias)
             else:
                 tx.run("DELETE FROM names WHERE vault = ?", alias)
@@ -156,7 +158,7 @@ class Prune(Op[bool], frozen=True):
 
 
 class Probe(Op[None], frozen=True):
-    """Needs about as much free space as a batch of turns, and keeps nothing."""
+    """A trial write. It needs about as much free space as a batch of turns, and keeps nothing."""
 
     def run(self, tx: Tx) -> None:
         tx.run(
@@ -166,17 +168,17 @@ class Probe(Op[None], frozen=True):
         tx.run("DELETE FROM meta WHERE name = 'probe'")
 
 
-class Pending(Struct, frozen=True):
+class Outstanding(Struct, frozen=True):
     purges: int
     outbox: int
     stuck: int
 
 
-class Waiting(Read[Pending], frozen=True):
-    def run(self, tx: Tx) -> Pending:
+class CountOutstanding(Read[Outstanding], frozen=True):
+    def run(self, tx: Tx) -> Outstanding:
         [row] = tx.rows(
             "SELECT wanted - done, (SELECT count(*) FROM outbox),"
             " (SELECT count(*) FROM outbox WHERE attempts >= ?) FROM purge",
             STUCK_AFTER,
         )
-        return Pending(*row)
+        return Outstanding(*row)

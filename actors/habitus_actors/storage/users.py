@@ -50,7 +50,7 @@ class Users(Read[UserPage], frozen=True):
 
 
 def _name(tx: Tx, user: bytes) -> str | None:
-    """Empty if they have data but no name, and None if they have neither."""
+    """A user's stored name. It is empty if they have data but no name, and None if they have neither."""
     vault = vaults.of(tx, user)
     stored = tx.rows("SELECT body FROM names WHERE vault = ?", vault.alias)
     if stored and (name := vault.open(stored[0][0], str)):
@@ -144,14 +144,9 @@ class Erasing(Op[Report], frozen=True):
         new = vaults.wipe(tx, self.owner, old, OF_USERS)
         ledger_rows.put_choice(tx, new, off)
         # Nor does it lift a session's cap or its breaker. A damaged session stays damaged.
-        kept = [
-            (
-                new.alias,
-                new.hide(digest),
-                receipts.outlasting(at, self.now),
-                new.hide(old.reveal(body) or b"?"),
-            )
-            for id, at, body in sessions
-            if (digest := old.reveal(id))
-        ]
+        kept = []
+        for id, at, body in sessions:
+            if digest := old.reveal(id):
+                resealed = new.hide(old.reveal(body) or b"?")
+                kept.append((new.alias, new.hide(digest), receipts.outlasting(at, self.now), resealed))
         insert(tx, "sessions (vault, id, at, body)", kept)

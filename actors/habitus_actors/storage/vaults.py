@@ -40,21 +40,21 @@ class Vault:
         return self._cipher.encrypt(data, None)
 
     def reveal(self, sealed: bytes) -> bytes:
-        """Empty if it is damaged."""
+        """Decrypt what `hide` returned. The result is empty if it is damaged."""
         try:
             return self._cipher.decrypt(sealed, None)
         except (InvalidTag, TypeError, ValueError):
             return b""
 
     def seal(self, value: object) -> bytes:
-        """As MessagePack, which is smaller by about what sealing adds."""
+        """Encode and encrypt. MessagePack is smaller than JSON by about what encryption adds."""
         try:
             return self.hide(_pack(value))
         except OverflowError:  # a tally may outgrow its 64 bits
             return self.hide(json.encode(value))
 
     def open(self, body: bytes, kind: type[B]) -> B | None:
-        """None for a damaged row."""
+        """Decode what `seal` returned, or return None if it is damaged."""
         return decoded(self.reveal(body), kind)
 
     def require(self, body: bytes, kind: type[B]) -> B:
@@ -89,17 +89,18 @@ def _remember(tx: Tx, owner: bytes, vault: Vault) -> Vault:
 
 
 def of(tx: Tx, owner: bytes) -> Vault:
-    """`owner` is a scope's digest or a user's."""
+    """The vault of a scope or a user, by its digest, or `NOWHERE` if it has none."""
     [(alias, key)] = tx.rows("SELECT alias, key FROM keys WHERE id = ?", owner) or [(None, None)]
     return note(tx, owner, alias, key)
 
 
 def last_seen(tx: Tx, owner: bytes) -> Vault:
-    """It may have been wiped or rolled back since, so use it only under the guard of a revision."""
+    """The cached vault. It may have been wiped since, so use it only in a write that checks a revision."""
     return tx.vaults.get(owner) or of(tx, owner)
 
 
 def made(tx: Tx, owner: bytes) -> Vault:
+    """Like `of`, but it makes the vault if there is none."""
     if (vault := of(tx, owner)) is NOWHERE:
         vault = _fresh()
         insert(tx, "keys (id, alias, key)", [(owner, vault.alias, vault.key)])
@@ -108,13 +109,13 @@ def made(tx: Tx, owner: bytes) -> Vault:
 
 
 def of_user(tx: Tx, user: bytes) -> dict[bytes, Vault]:
-    """Their own, and those of their scopes."""
+    """A user's own vault, and those of their scopes."""
     found = tx.rows("SELECT id, alias, key FROM keys WHERE id BETWEEN ? AND ? ORDER BY id", *under(user))
     return {id: Vault(alias, key) for id, alias, key in found}
 
 
 def behind(tx: Tx, aliases: Sequence[int]) -> dict[int, tuple[bytes, Vault]]:
-    """The owner and vault of each. On SQLite this reads all of `keys`, so it is for background work."""
+    """The owner and vault of each alias. On SQLite this reads all of `keys`, so keep it in the background."""
     found = {}
     for start in range(0, len(aliases), 900):
         some = aliases[start : start + 900]

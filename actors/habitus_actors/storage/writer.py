@@ -22,8 +22,9 @@ Upkeep = Callable[[Store], Awaitable[Any]]
 
 MAX_BATCH = 512
 _CAPACITY = 16_384  # more than there can be live actors, each of which sends one at a time
-_SLICE = 8
-_WATCH = 0.02
+_SLICE = 8  # callers who are woken together
+_SLOW_BATCH = 0.02  # seconds
+_IDLE_CPU = 0.001  # A loop that used less CPU than this during a slow batch was not in its way.
 
 
 class Writer:
@@ -148,12 +149,20 @@ class Writer:
                 del self._waiting[letter]
 
     async def _watch(self) -> None:
-        """A host loop that is never idle starves our thread of the GIL, so make it pause for a slow batch."""
+        """Pause the event loop briefly during a slow batch, if the loop is busy.
+
+        A loop that is never idle takes the GIL back so often that the store's thread never gets it.
+        """
         while True:
             await self._working.wait()
             self._working = anyio.Event()
-            batch = self._batch
-            await anyio.sleep(_WATCH)
-            while batch is not None and batch is self._batch:
+            batch, used = self._batch, time.thread_time()
+            await anyio.sleep(_SLOW_BATCH)
+            if batch is None or batch is not self._batch:
+                continue
+            if time.thread_time() - used < _IDLE_CPU:  # It waits for the disk or a lock, so look again later.
+                self._working.set()
+                continue
+            while batch is self._batch:
                 time.sleep(0.00005)
                 await anyio.sleep(0.001)

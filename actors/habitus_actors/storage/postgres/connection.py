@@ -116,8 +116,11 @@ class Connection:
         raise HabitusError("unavailable", f"cannot reach PostgreSQL: {cause}")
 
     def refuse_transaction_pooling(self, options: dict[str, Any]) -> None:
-        """No setting tells of it, and alone we would get the same server process each time. So look whether a
-        second client gets ours, before we set anything in a session that others would inherit."""
+        """Refuse a pooler that hands our server process to other clients between transactions.
+
+        No setting shows that, so we connect a second client, and look whether it gets our process. This must
+        come before we set anything in the session, which others would inherit.
+        """
         if (ours := self._server_process()) == self._raw.info.backend_pid:
             return
         self._is_pooled, shared = True, False
