@@ -201,6 +201,7 @@ class Kin(Struct, frozen=True, omit_defaults=True):
     names: tuple[bytes, ...] = ()  # these find the entries that were made under other settings
     reader: str = ""  # its own settings
     unsigned: tuple[bytes, ...] = ()  # the names of its commands that had no key, which find any entry
+    joined: tuple[bytes, ...] = ()  # the names of its commands that share one key, as a line with a task does
 
 
 class Resolve(Struct, frozen=True, tag="resolve"):

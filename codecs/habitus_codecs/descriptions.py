@@ -1,4 +1,4 @@
-"""Words for calls and entries, from `languages/TAG/approvals.toml`.
+"""Words for stored entries and audit records, from `languages/TAG/approvals.toml`.
 
 The prompt, chat, the command line and the settings page all describe an entry from here, so they agree.
 """
@@ -7,58 +7,17 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 
 from .approvals import AuditRecord, LearnedEntry
-from .call import Coverage
-from .wording import say_from, template
+from .prompts import covers as covers
+from .prompts import frame, with_shown
+from .wording import say_from
 
 MAX_LISTED = 20
 SHORT_KEY = 8
 RELEASING = ("learned", "always-allow", "partly")
 
 
-def reason(name: str, language: str, /, **fields: object) -> str:
-    return say_from("approvals", "reason", name, language, **fields)
-
-
 def reply(name: str, language: str, /, **fields: object) -> str:
     return say_from("approvals", "reply", name, language, **fields)
-
-
-def _frame(name: str, language: str, /, **fields: object) -> str:
-    return say_from("approvals", "frame", name, language, **fields)
-
-
-def _list(section: str, names: Sequence[str], language: str) -> str:
-    return _frame("and", language).join(say_from("approvals", section, name, language) for name in names)
-
-
-def _with_shown(what: str, coverage: Coverage, language: str) -> str:
-    values = [
-        _frame("value", language, label=template("approvals", "label", label, language) or label, value=value)
-        for label, value in coverage.shown
-    ]
-    return (
-        _frame("shown", language, what=what, values=_frame("comma", language).join(values))
-        if values
-        else what
-    )
-
-
-def covers(coverage: Coverage, language: str, *, always: bool = False) -> str:
-    """What an entry releases, as a phrase. With `always`, a task is not tied to the project's state."""
-    what = _with_shown(
-        say_from("approvals", "what", coverage.what, language, name=coverage.name), coverage, language
-    )
-    if coverage.what not in ("call", "check", "task"):
-        return what
-    if coverage.varies:
-        what = _frame("varies", language, what=what, varies=_list("varies", coverage.varies, language))
-    elif coverage.what == "call":
-        what = _frame("exact", language, what=what)
-    if coverage.only:
-        what = _frame("only", language, what=what, only=_list("only", coverage.only, language))
-    if coverage.what == "call":
-        return what
-    return _frame("task-always" if always and coverage.what == "task" else coverage.what, language, what=what)
 
 
 def name(entry: LearnedEntry | AuditRecord, language: str) -> str:
@@ -66,12 +25,12 @@ def name(entry: LearnedEntry | AuditRecord, language: str) -> str:
     coverage = entry.coverage
     if isinstance(entry, AuditRecord) and entry.category and (entry.category == "protected" or not entry.key):
         kind = say_from("approvals", "category", entry.category, language)
-        return _frame("kind", language, kind=kind, name=entry.skeleton) if entry.skeleton else kind
+        return frame("kind", language, kind=kind, name=entry.skeleton) if entry.skeleton else kind
     if coverage is None:
         return f"`{entry.skeleton}`" if entry.skeleton else say_from("approvals", "what", "unnamed", language)
     if coverage.what in ("reading", "history", "github", "editing"):
         return covers(coverage, language)
-    return _with_shown(f"`{coverage.name if coverage.shown else entry.skeleton}`", coverage, language)
+    return with_shown(f"`{coverage.name if coverage.shown else entry.skeleton}`", coverage, language)
 
 
 def names(entries: Sequence[LearnedEntry | AuditRecord], language: str) -> str:

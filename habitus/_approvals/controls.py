@@ -8,7 +8,7 @@ from typing import cast
 
 from msgspec.structs import replace
 
-from habitus_actors.approvals.kin import names_in
+from habitus_actors.approvals.kin import names_in, names_joined
 from habitus_actors.preferences.state import everywhere_of
 from habitus_actors.storage import ledger, ledger_reports
 from habitus_codecs import identity
@@ -259,4 +259,7 @@ def _could_release(entry: LearnedEntry, m: Judge) -> bool:
     if names_in(entry.skeleton).isdisjoint(name.casefold() for name in m.call.names):
         return False
     is_unsigned = not all(part.key for part in m.call.parts)
-    return is_unsigned or entry.reader != m.reader or not entry.coverage or bool(entry.coverage.only)
+    is_line = bool(names_joined(entry.skeleton))
+    return (
+        is_unsigned or is_line or entry.reader != m.reader or not entry.coverage or bool(entry.coverage.only)
+    )

@@ -91,6 +91,19 @@ async def test_a_no_to_a_line_costs_its_learned_parts_one_yes(coder):
     assert await coder.verdict("make docs") == "allow"
 
 
+@pytest.mark.parametrize("profile", [True, False])
+@pytest.mark.parametrize("order", [1, -1])
+async def test_a_no_reaches_between_a_task_and_the_lines_that_hold_it(working, profile, order):
+    learned, refused = ["make deploy", "make docs && make deploy"][::order]
+    async with working(profile) as agent:
+        await agent.confirm(learned)
+        await agent.deny(refused)
+        await agent.confirm(learned, 1)
+        assert await agent.verdict(learned) == "allow"
+        await agent.say("/learning revoke make deploy")
+        assert await agent.verdict(learned) == "ask"
+
+
 async def test_that_one_yes_is_owed_under_a_lower_threshold_too(working):
     async with working() as agent, working(threshold=2) as lenient:
         await agent.confirm()

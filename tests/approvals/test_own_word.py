@@ -147,8 +147,21 @@ async def test_always_ask_in_chat_ends_a_release_and_names_it(coder, said):
 
 async def test_always_ask_of_a_line_marks_the_part_that_was_asked_about(coder):
     await coder.confirm("ls && make docs")
-    await coder.deny("ls && make docs && make deploy", always=True)
-    assert [await coder.screen(call) for call in ("ls", "make docs", "make deploy")] == [None, None, "ask"]
+    await coder.deny("ls && make docs && make test", always=True)
+    assert [await coder.screen(call) for call in ("ls", "make docs", "make test")] == [None, None, "ask"]
+
+
+@pytest.mark.parametrize("profile", [True, False])
+async def test_always_ask_is_not_passed_by_inside_a_line(working, profile):
+    async with working(profile) as agent:
+        await agent.deny("./deploy.sh", always=True)
+        for line in (
+            "make docs && ./deploy.sh",
+            "./deploy.sh $TARGET",
+            "bash -c ./deploy.sh",
+            "ls; ./deploy.sh",
+        ):
+            assert await agent.screen(line) == "ask", line
 
 
 @pytest.mark.parametrize(("answer", "standing"), [("always", "always-allow"), ("never", "always-ask")])

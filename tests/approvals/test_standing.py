@@ -93,4 +93,5 @@ async def test_prompt_and_chat_describe_an_entry_in_the_owners_language(coder):
     assert "branch: main" in (await coder.check("git push origin main")).reason
     await coder.owner.choose("response.language", "zh-CN")
     assert "分支：main" in (await coder.check("git push origin main")).reason
+    await coder.resolve()
     assert "分支：main" in await coder.say("/learning status")

@@ -58,7 +58,7 @@ def at_terminal(path, words, prompt, keys):
     """Runs the command in a pty, and types `keys` once `prompt` is on the screen."""
     screen, terminal = pty.openpty()
     command = [sys.executable, "-m", "habitus", *map(str, words), "--db", path, "--user", "ada"]
-    env = {**os.environ, "TERM": "xterm", "COLUMNS": "200", "PROMPT_TOOLKIT_NO_CPR": "1"}
+    env = {**os.environ, "TERM": "xterm", "COLUMNS": "80", "PROMPT_TOOLKIT_NO_CPR": "1"}
     with subprocess.Popen(command, stdin=terminal, stdout=terminal, stderr=terminal, env=env) as process:
         shown, deadline = b"", time.monotonic() + PATIENCE
         while process.poll() is None:
@@ -92,12 +92,12 @@ def test_without_a_terminal_nothing_changes(cli, history, owner):
 
 
 def test_nothing_is_ticked_at_first(path, history, owner):
-    at_terminal(path, ["import", history], "approved 3 times", "\r")
+    at_terminal(path, ["import", history], "should Habitus keep", "\r")
     assert (owner.verdict("npm test"), owner.active()) == ("ask", {})
 
 
 def test_a_tick_is_the_owners_word_for_that_alone(cli, path, history, owner):
-    at_terminal(path, ["import", history], "approved 3 times", f" {DOWN}{DOWN} \r")
+    at_terminal(path, ["import", history], "should Habitus keep", f" {DOWN}{DOWN} \r")
     assert [owner.verdict("make docs"), owner.verdict("npm test")] == ["allow", "ask"]
     assert owner.active() == {"work.docs": "changelog"}
     assert [each["skeleton"] for each in cli.json("import", history, "--list")] == ["npm test"]

@@ -17,7 +17,7 @@ from habitus_codecs.config import ApprovalConfig
 
 from . import entries
 from .amendments import allow_always, ask_always, may_allow_always
-from .kin import joined, keys_of_kin, traces
+from .kin import keys_of_kin, keys_sharing_a_line, merged, traces
 from .state import Entry, Facts, Pin, Session, Writes
 
 _MAX_OTHERS = 64
@@ -101,7 +101,10 @@ def reset_writes(
     """Reset these entries and their kin, also those that do not stand now: the clock may come back."""
     changed: list[Entry] = []
     damaged: list[str] = []
-    for key in dict.fromkeys([*keys, *keys_of_kin(user, kin, facts.entries)]):
+    refused = dict.fromkeys([*keys, *keys_of_kin(user, kin, facts.entries)])
+    neighbours = [key for key in keys_sharing_a_line(user, kin, facts.entries) if key not in refused]
+    bystanders = {*bystanders, *neighbours}
+    for key in (*refused, *neighbours):
         if entry := facts.entries.get(key):
             changed.append(entries.suspended(entry) if key in bystanders else entries.reset(entry, now))
         elif key in facts.entries:
@@ -113,7 +116,7 @@ def widened(pin: Pin, keys: Iterable[str], kin: Kin) -> Pin:
     """The pin whose denial resets these too."""
     new = [key for key in keys if key not in pin.deniable]
     reused = pin.reused or bool(new and pin.deniable)
-    return replace(pin, others=(*pin.others, *new)[-_MAX_OTHERS:], kin=joined(pin.kin, kin), reused=reused)
+    return replace(pin, others=(*pin.others, *new)[-_MAX_OTHERS:], kin=merged(pin.kin, kin), reused=reused)
 
 
 def store_ask(facts: Facts, m: UnstoredAsk) -> Writes:
@@ -123,6 +126,7 @@ def store_ask(facts: Facts, m: UnstoredAsk) -> Writes:
     """
     known = facts.pin or Pin()
     keys = [key for key in m.keys if key in facts.entries] + keys_of_kin(m.user, m.kin, facts.entries)
+    keys += keys_sharing_a_line(m.user, m.kin, facts.entries)
     # It knows only some of its line's parts, so its denial spares none of them.
     pin = replace(widened(known, keys, Kin()), verdict="ask", released=False, reused=True)
     overtaken = [key for key in keys if known.denied and key not in known.deniable]

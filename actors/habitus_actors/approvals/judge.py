@@ -17,7 +17,7 @@ from msgspec.structs import replace
 from habitus_codecs.approvals import ApprovalSettings, AuditRecord, Check, Judge, Kin, PartCheck
 from habitus_codecs.call import Part
 from habitus_codecs.config import DAY, MINUTE, ApprovalConfig
-from habitus_codecs.descriptions import covers, reason
+from habitus_codecs.prompts import covers, reason
 
 from . import entries
 from .answers import reset_writes, widened

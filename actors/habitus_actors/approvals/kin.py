@@ -8,6 +8,7 @@ goes by the names of its commands, such as `git push`. That can reset more than 
 import hashlib
 import re
 from collections.abc import Iterable
+from functools import partial
 
 from habitus_codecs.approvals import Judge, Kin
 from habitus_codecs.call import Call, Part
@@ -38,13 +39,20 @@ def traces(keys: Iterable[str], kin: Kin) -> tuple[str, ...]:
     return (*keys, *[name.hex() for name in kin.unsigned])
 
 
+def _commands(skeleton: str) -> list[list[str]]:
+    """The plain words of each command. A `cd` only says where the others run."""
+    commands = [command.partition("(")[0].split() for command in _BETWEEN_COMMANDS.split(skeleton.casefold())]
+    plain = [[word for word in words if word[0] not in "<-#"] for words in commands]
+    return [words for words in plain if words and words[0] != "cd"]
+
+
 def names_in(skeleton: str) -> set[str]:
     """Every name that it answers to: `git push <remote>` answers to `git` and to `git push`."""
-    names: set[str] = set()
-    for command in _BETWEEN_COMMANDS.split(skeleton.casefold()):
-        words = [word for word in command.partition("(")[0].split() if word[0] not in "<-#"]
-        names.update(" ".join(words[:length]) for length in range(1, len(words) + 1))
-    return names
+    return {" ".join(words[:length]) for words in _commands(skeleton) for length in range(1, len(words) + 1)}
+
+
+def names_joined(skeleton: str) -> set[str]:
+    return names_in(skeleton) if len(_commands(skeleton)) > 1 else set()
 
 
 def kin_of_call(m: Judge) -> Kin:
@@ -56,12 +64,14 @@ def kin_of_call(m: Judge) -> Kin:
         names = unsigned = {f"<protected> {name}" for name in names}
     elif not call.parts or not all(part.key for part in call.parts):
         unsigned = names.difference(*[names_in(part.skeleton) for part in call.parts if part.key])
-    workspaces = {m.workspace, m.names.workspace}
-    return Kin(_digests(m.user, workspaces, names), m.reader, _digests(m.user, workspaces, unsigned))
+    joined = names.intersection(name for part in call.parts for name in names_joined(part.skeleton))
+    digests = partial(_digests, m.user, {m.workspace, m.names.workspace})
+    return Kin(digests(names), m.reader, digests(unsigned), digests(joined))
 
 
 def kin_of_entry(user: bytes, entry: Entry) -> Kin:
-    return Kin(_digests(user, [entry.workspace], names_in(entry.skeleton)), entry.reader)
+    digests = partial(_digests, user, [entry.workspace])
+    return Kin(digests(names_in(entry.skeleton)), entry.reader, joined=digests(names_joined(entry.skeleton)))
 
 
 def _digests(user: bytes, workspaces: Iterable[str], names: set[str]) -> tuple[bytes, ...]:
@@ -76,7 +86,12 @@ def are_kin(one: Kin, other: Kin) -> bool:
     return not (set(one.unsigned).isdisjoint(other.names) and set(other.unsigned).isdisjoint(one.names))
 
 
-def joined(one: Kin, other: Kin) -> Kin:
+def is_inside(one: Kin, line: Kin) -> bool:
+    """Whether a command of one is among those that a line has joined under its own key."""
+    return not set(one.names).isdisjoint(line.joined)
+
+
+def merged(one: Kin, other: Kin) -> Kin:
     """For an id that was used for two calls, whose denial is about both."""
     if not (one.names and other.names):
         return one if one.names else other
@@ -84,6 +99,7 @@ def joined(one: Kin, other: Kin) -> Kin:
         tuple(dict.fromkeys(one.names + other.names))[-_MAX_NAMES:],
         one.reader if one.reader == other.reader else "several",
         tuple(dict.fromkeys(one.unsigned + other.unsigned))[-_MAX_NAMES:],
+        tuple(dict.fromkeys(one.joined + other.joined))[-_MAX_NAMES:],
     )
 
 
@@ -94,3 +110,9 @@ def keys_of_kin(user: bytes, kin: Kin, entries: dict[str, Entry | None]) -> list
         for key, entry in entries.items()
         if entry and (kin.unsigned or entry.reader != kin.reader) and are_kin(kin, kin_of_entry(user, entry))
     ]
+
+
+def keys_sharing_a_line(user: bytes, kin: Kin, entries: dict[str, Entry | None]) -> list[str]:
+    """The entries for lines that hold a refused command, and for the commands of a refused line."""
+    others = {key: kin_of_entry(user, entry) for key, entry in entries.items() if entry and entry.count}
+    return [key for key, other in others.items() if is_inside(kin, other) or is_inside(other, kin)]

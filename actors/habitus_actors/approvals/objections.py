@@ -16,9 +16,9 @@ from habitus_codecs.approvals import Check, Judge
 from habitus_codecs.call import Call, Work
 from habitus_codecs.catalog import Catalog
 from habitus_codecs.config import DAY
-from habitus_codecs.descriptions import reason
+from habitus_codecs.prompts import reason
 
-from .kin import are_kin, kin_of_call
+from .kin import are_kin, is_inside, kin_of_call
 from .state import Facts, Session
 
 _MANAGERS = {
@@ -65,7 +65,9 @@ def is_marked_always_ask(facts: Facts, m: Judge) -> bool:
     if not (marks := facts.choice.always_ask):
         return False
     kin = kin_of_call(m)
-    return any(part.key in marks for part in m.call.parts) or any(are_kin(kin, k) for k in marks.values())
+    if any(part.key in marks for part in m.call.parts):
+        return True
+    return any(are_kin(mark, kin) or (not mark.joined and is_inside(mark, kin)) for mark in marks.values())
 
 
 def _against_habits(facts: Facts, call: Call) -> tuple[Objection | None, Session]:

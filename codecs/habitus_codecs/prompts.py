@@ -1,0 +1,46 @@
+"""Words for a prompt: why a call is asked about, and what its entry would release."""
+
+from collections.abc import Sequence
+
+from .call import Coverage
+from .wording import say_from, template
+
+
+def reason(name: str, language: str, /, **fields: object) -> str:
+    return say_from("approvals", "reason", name, language, **fields)
+
+
+def frame(name: str, language: str, /, **fields: object) -> str:
+    return say_from("approvals", "frame", name, language, **fields)
+
+
+def _list(section: str, names: Sequence[str], language: str) -> str:
+    return frame("and", language).join(say_from("approvals", section, name, language) for name in names)
+
+
+def with_shown(what: str, coverage: Coverage, language: str) -> str:
+    values = [
+        frame("value", language, label=template("approvals", "label", label, language) or label, value=value)
+        for label, value in coverage.shown
+    ]
+    return (
+        frame("shown", language, what=what, values=frame("comma", language).join(values)) if values else what
+    )
+
+
+def covers(coverage: Coverage, language: str, *, always: bool = False) -> str:
+    """What an entry releases, as a phrase. With `always`, a task is not tied to the project's state."""
+    what = with_shown(
+        say_from("approvals", "what", coverage.what, language, name=coverage.name), coverage, language
+    )
+    if coverage.what not in ("call", "check", "task"):
+        return what
+    if coverage.varies:
+        what = frame("varies", language, what=what, varies=_list("varies", coverage.varies, language))
+    elif coverage.what == "call":
+        what = frame("exact", language, what=what)
+    if coverage.only:
+        what = frame("only", language, what=what, only=_list("only", coverage.only, language))
+    if coverage.what == "call":
+        return what
+    return frame("task-always" if always and coverage.what == "task" else coverage.what, language, what=what)
