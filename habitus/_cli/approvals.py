@@ -276,7 +276,8 @@ async def why(visit: Visit, words: Sequence[str], workspace: str | None, cwd: st
         ("Count", f"{counted(check.count, 'confirmation')}; the threshold is {check.threshold}"),
         ("Workspace", owner.scope.workspace),
     ]
-    return table(None, rows)
+    table(None, rows)
+    return say("This speaks only for Habitus. An agent may allow a call by itself, by its own rules or mode.")
 
 
 approvals.add_command(why)

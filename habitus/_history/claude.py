@@ -29,6 +29,10 @@ _MODES_THAT_ASK_NOBODY = ("bypassPermissions", "auto", "dontAsk")
 _REJECTED = "The user doesn't want to"
 _INTERRUPTED = "[Request interrupted"
 _STOPPED_EARLIER = ("<tool_use_error>", "Permission to use", "Permission for this action", "PreToolUse:")
+_PREFIX = re.compile(
+    r"\s*(?!cd )[^\s|>]+(?: run)?(?: [a-z][\w:-]*)?"
+)  # what "don't ask again" makes a rule of
+_SILENT_RUN = 3000  # a command may run for this many milliseconds before its progress is logged
 _NOT_TYPED = ("isMeta", "isCompactSummary", "isSidechain", "planContent", "sourceToolUseID")
 
 
@@ -48,12 +52,14 @@ class ClaudeLog(LogFile):
     def __init__(self, name: str, sessions: dict[str, Session]) -> None:
         super().__init__(name, sessions)
         self._timings: dict[str, _Timing] = {}  # of the calls that have no result yet
+        self._logs_progress = False
         self._first_mode: str | None = None
         self._allowed_by_rule: set[str] = set()  # commands that were seen to begin with no wait
 
     def take(self, record: dict[str, Any]) -> bool:
         self._tick(record)
         if record["type"] == "progress":
+            self._logs_progress = True
             return self._progress(record, record["data"])
         before = self._cwd
         if record["type"] in ("user", "assistant"):
@@ -156,13 +162,16 @@ class ClaudeLog(LogFile):
                 waiting.due = self._at
 
     def _unasked_by_timing(self, call: PastCall, timing: _Timing, *, is_rejected: bool) -> Unasked | None:
-        command = re.split(r" [|>]| 2>", str(call.args.get("command", "")))[0]
+        line = str(call.args.get("command", ""))
+        commands = {found[0].strip() for part in re.split("&&|;", line) if (found := _PREFIX.match(part))}
+        if line and self._logs_progress and not (timing.is_measured or is_rejected) and timing.began:
+            timing.began -= _SILENT_RUN
         if timing.is_too_fast:
-            if timing.is_measured and command:
-                self._allowed_by_rule.add(command)
+            if timing.is_measured:
+                self._allowed_by_rule |= commands
             return TOO_FAST
-        if command in self._allowed_by_rule and not (timing.is_measured or is_rejected):
-            return BY_ITSELF  # its time went into running, since the same command has begun with no wait
+        if commands and commands <= self._allowed_by_rule and not (timing.is_measured or is_rejected):
+            return BY_ITSELF  # its time went into running, since such commands have begun with no wait
         return None
 
 

@@ -48,7 +48,7 @@ def test_the_cap_is_for_each_session(play):
 @pytest.mark.parametrize(("others", "saved"), [(99, 1), (100, 0)])
 def test_only_a_hundred_entries_are_kept(play, others, saved):
     crowd = [{**DOCS, "command": f"make target{n}"} for n in range(others)]
-    assert play([DOCS] * 3 + crowd + [DOCS])["saved"] == saved
+    assert play([DOCS] * 3 + crowd + [DOCS], "--workspace", "/ws")["saved"] == saved
 
 
 def test_entries_expire_by_the_logs_clock(play):

@@ -184,7 +184,7 @@ def test_a_patch_that_codex_gets_as_a_command_is_an_edit(cli, save, tmp_path):
         )
     (config := tmp_path / "habitus.toml").write_text('profile = "everyday"\n[approvals]\nediting = true\n')
     result = cli.json("dry-run", save(records + codex(cmd="ls")), "--config", config, HABITUS_DB=None)
-    assert (result["saved"], result["prompts"], result["unprompted"]) == (0, 4, 1)
+    assert (result["saved"], result["prompts"], result["unprompted"]) == (1, 4, 1)
 
 
 def test_a_log_may_begin_with_a_pasted_image(play):
