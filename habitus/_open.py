@@ -4,15 +4,17 @@ import logging
 import sys
 import time
 from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager, nullcontext
 from importlib import import_module
 from os import PathLike
 from typing import TypeVar
 
 import anyio
 import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
 
-from habitus_actors.engine import MemoryChoice, running
+from habitus_actors.engine import Engine, MemoryChoice, running
 from habitus_actors.publishing import publish
 from habitus_actors.storage.address import server_url
 from habitus_actors.storage.jobs import REMOVAL_METHODS
@@ -26,6 +28,8 @@ from habitus_codecs.errors import HabitusError
 from ._app import App
 from ._approvals.desk import Desk
 from ._approvals.review import Assessor, Reviewer
+from ._extras import needs_extra
+from ._learners import Learner, announced, live_learner
 from ._link.link import Link
 from ._link.policy import Policy
 
@@ -55,7 +59,42 @@ def open(
     With `memory=None` promotions wait in the outbox. `clock` gives epoch milliseconds. Leaving the block,
     by cancellation too, finishes the work that has started.
     """
-    config = checked(Config() if config is None else config)
+    return _run(
+        database, policy, _host(Config() if config is None else config, reviewer, assessor, memory), clock
+    )
+
+
+def open_as_guest(
+    database: Database, *, policy: Policy, config: Config, clock: Clock = wall_clock
+) -> AbstractAsyncContextManager[App]:
+    """Run as a host whose config is only a default, and so must not replace one that is stored.
+
+    It takes the stored rules for preferences, since under its own it would expire what they keep.
+    """
+    return _run(database, policy, replace(_host(config, None, None, "builtin"), is_guest=True), clock)
+
+
+def attach(
+    database: Database, *, policy: Policy | None = None, clock: Clock = wall_clock
+) -> AbstractAsyncContextManager[App]:
+    """Work beside a host, under the config that it stored. It creates no database, and runs no upkeep."""
+    return _run(database, policy, None, clock)
+
+
+class _Host(Struct, frozen=True):
+    """What a host brings, and an attached process lacks."""
+
+    config: Config
+    reviewer: Reviewer | None
+    assessor: Assessor | None
+    memory: MemoryChoice
+    is_guest: bool = False
+
+
+def _host(
+    config: Config, reviewer: Reviewer | None, assessor: Assessor | None, memory: MemoryChoice
+) -> _Host:
+    config = checked(config)
     if isinstance(memory, str) and memory != "builtin":
         raise HabitusError("invalid-input", 'memory is a habitus.Memory, "builtin" or None')
     if reviewer is None and config.approvals.reviewer:
@@ -65,51 +104,60 @@ def open(
             "approval learning is on, but with no reviewer it releases nothing: set approvals.reviewer, "
             'or approvals.review = "none"'
         )
-    return _run(database, policy, config, reviewer, assessor, memory, clock)
-
-
-def attach(
-    database: Database, *, policy: Policy | None = None, clock: Clock = wall_clock
-) -> AbstractAsyncContextManager[App]:
-    """Work beside a host, under the config that it stored. It creates no database, and runs no upkeep."""
-    return _run(database, policy, None, None, None, None, clock)
+    return _Host(config, reviewer, assessor, memory)
 
 
 @asynccontextmanager
 async def _run(
-    database: Database,
-    policy: Policy | None,
-    config: Config | None,
-    reviewer: Reviewer | None,
-    assessor: Assessor | None,
-    memory: MemoryChoice,
-    clock: Clock,
+    database: Database, policy: Policy | None, host: _Host | None, clock: Clock
 ) -> AsyncIterator[App]:
     if not isinstance(policy, Policy | None):
         raise HabitusError("invalid-input", "policy must be a habitus.Policy")
     if type(clock()) is not int:
         raise HabitusError("invalid-input", "clock must return whole epoch milliseconds")
-    attached = config is None
-    store = await open_store(database, create=not attached)
+    store = await open_store(database, create=host is not None)
     try:
         meta = await _once(store, Meta())
-        config = _stored(meta.get("config", b"{}")) if config is None else config
         pending = Pending(folder_for(store.files, meta["secret"]))
-        async with running(store, pending, config, clock) as engine:
-            if not attached:
-                removals = (
-                    None if memory is None else [name for name in REMOVAL_METHODS if hasattr(memory, name)]
+        learners = pending.folder.with_suffix(".learning")
+        config, reviews = _as_host(host, meta) if host else _as_attached(meta, live_learner(learners))
+        learns = host and config.approvals.enabled
+        with announced(learners, Learner(config.approvals, reviews)) if learns else nullcontext():
+            async with running(store, pending, config, clock) as engine:
+                if host:
+                    await _start_hosting(engine, host, may_publish=not (host.is_guest and "config" in meta))
+                judges = (host.reviewer, host.assessor) if host else (None, None)
+                desk = Desk(
+                    config.approvals, meta["secret"], (*store.files, str(pending.folder)), *judges, reviews
                 )
-                await publish(
-                    engine.supervisor, engine.writer, Publish(config, reviewer is not None, removals)
-                )
-                engine.start_background(memory)
-            link = Link(engine, meta["secret"], policy or Policy())
-            reviews = meta.get("reviewer") == b"true" if attached else reviewer is not None
-            files = (*store.files, str(pending.folder))
-            yield App(link, Desk(config.approvals, meta["secret"], files, reviewer, assessor, reviews))
+                yield App(Link(engine, meta["secret"], policy or Policy()), desk)
     finally:
         await store.close()
+
+
+def _as_host(host: _Host, meta: dict[str, bytes]) -> tuple[Config, bool]:
+    """The config to run under, and whether there is a reviewer."""
+    config = host.config
+    if host.is_guest and (stored := _stored(meta).preferences) != Config().preferences:
+        config = replace(config, preferences=stored)
+    return config, host.reviewer is not None
+
+
+def _as_attached(meta: dict[str, bytes], learner: Learner | None) -> tuple[Config, bool]:
+    """The same. The latest host may have learning off while an earlier one still releases calls."""
+    config = _stored(meta)
+    if learner and not config.approvals.enabled:
+        return replace(config, approvals=learner.approvals), learner.has_reviewer
+    return config, meta.get("reviewer") == b"true"
+
+
+async def _start_hosting(engine: Engine, host: _Host, *, may_publish: bool) -> None:
+    memory = host.memory
+    if may_publish:
+        removals = None if memory is None else [name for name in REMOVAL_METHODS if hasattr(memory, name)]
+        settings = Publish(engine.config, host.reviewer is not None, removals)
+        await publish(engine.supervisor, engine.writer, settings)
+    engine.start_background(memory)
 
 
 async def open_store(database: Database, *, create: bool) -> Store:
@@ -157,7 +205,7 @@ def require_psycopg() -> None:
     try:
         import_module("psycopg")
     except ImportError:
-        raise HabitusError("invalid-input", "a postgresql:// URL needs Habitus's `postgres` extra") from None
+        raise HabitusError("invalid-input", needs_extra("a postgresql:// URL", "postgres")) from None
 
 
 async def _once(store: Store, op: Op[T]) -> T:
@@ -168,9 +216,9 @@ async def _once(store: Store, op: Op[T]) -> T:
     return result  # type: ignore[return-value]
 
 
-def _stored(body: bytes) -> Config:
+def _stored(meta: dict[str, bytes]) -> Config:
     try:
-        return msgspec.json.decode(body, type=Config)
+        return msgspec.json.decode(meta.get("config", b"{}"), type=Config)
     except msgspec.DecodeError as error:
         raise HabitusError("schema-too-new", f"this Habitus cannot read the host's config: {error}") from None
 
@@ -179,5 +227,5 @@ def _http_reviewer(config: ReviewerConfig) -> Reviewer:
     try:
         from ._approvals.review_http import HttpReviewer
     except ImportError:
-        raise HabitusError("invalid-input", "approvals.reviewer needs Habitus's `review` extra") from None
+        raise HabitusError("invalid-input", needs_extra("approvals.reviewer", "review")) from None
     return HttpReviewer(config)

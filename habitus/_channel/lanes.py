@@ -29,19 +29,22 @@ from .answers import Reply, refusal
 Apply = Callable[[Sequence[lines.Message]], Awaitable[list[Reply]]]
 
 RUN = 32  # of one user's queued turns, which may share a write
-STALL = 0.25  # seconds without an ok reply
-LONG_STALL = 1.5  # the same, where a wait is usual, or where going ahead would cost the owner a turn
+# How many seconds without an ok reply make a stall. A busy machine alone should not.
+HELD_UP = 0.25  # where the lane is known to be waiting for someone else
+SLOW = 1.5
+STUCK = 10  # where a wait is usual, or where going ahead would cost the owner a turn
 _SHARE = 0.005  # seconds that each busy lane may add to the others' waits on a healthy database
 _TICK = 0.05
 _log = logging.getLogger("habitus")
 
 
 class _Job:
-    __slots__ = ("early", "early_reply", "is_urgent", "message", "then")
+    __slots__ = ("early", "early_reply", "is_passed", "is_urgent", "message", "then")
 
     def __init__(self, message: lines.Message, then: Callable[[Reply], None], is_urgent: bool) -> None:
         self.message, self.then = message, then
         self.is_urgent = is_urgent  # a No that the library does not have yet
+        self.is_passed = False  # by a No
         self.early: trio.Event | None = None  # if it went ahead; set once that is answered
         self.early_reply: Reply = {"ok": False}
 
@@ -101,9 +104,9 @@ class Lanes:
         self._is_abandoned = True
         self._news.set()
 
-    async def serve(self, apply: Apply, patience: float) -> None:
+    async def serve(self, apply: Apply, patience: float, is_held_up: Callable[[lines.Message], bool]) -> None:
         """Once hurried, it gives up after `patience` seconds without an ok reply."""
-        self._apply, self._moved_at = apply, trio.current_time()
+        self._apply, self._is_held_up, self._moved_at = apply, is_held_up, trio.current_time()
         async with trio.open_nursery() as self._early:
             async with trio.open_nursery() as self._workers:
                 for _ in self._unserved:
@@ -138,16 +141,19 @@ class Lanes:
                 job.is_urgent, job.early = False, trio.Event()
                 self._early.start_soon(self._go_ahead, job, job.early, _standing_alone(job.message, passed))
                 for other in passed:
-                    if isinstance(other.message, lines.Resolve) and other.message.allowed:
-                        other.message = replace(other.message, edited=True, always=False)
+                    other.is_passed = True
             passed.append(job)
         return any(job.is_urgent for job in lane.jobs)
 
     def _wait_of(self, no: lines.Message, head: lines.Message) -> float:
         if isinstance(no, lines.Refuse):
             return 0
-        costs_a_turn = lines.is_a_pause(no) and not isinstance(head, lines.Check | lines.Resolve)
-        return LONG_STALL if costs_a_turn or type(head) not in self._warm else STALL
+        if self._is_held_up(head):
+            return HELD_UP
+        costs_a_turn = lines.is_a_pause(no) and not isinstance(
+            head, lines.Screen | lines.Check | lines.Resolve
+        )
+        return STUCK if costs_a_turn or type(head) not in self._warm else SLOW
 
     async def _go_ahead(self, job: _Job, answered: trio.Event, message: lines.Message) -> None:
         [job.early_reply] = await self._replies([message])
@@ -181,6 +187,10 @@ class Lanes:
                 if not isinstance(first.message, lines.Resolve | lines.Refuse):
                     await self._replies([first.message])
                 return [first.early_reply]
+        if first.is_passed and lines.is_always_allow(first.message):
+            return [refusal(HabitusError("conflict", "a later No was applied first, so nothing was changed"))]
+        if first.is_passed and isinstance(first.message, lines.Resolve) and first.message.allowed:
+            first.message = replace(first.message, edited=True, always=False)
         if self._is_hurried and isinstance(first.message, lines.Check):
             first.message = replace(first.message, direct=True)
         return await self._replies([job.message for job in islice(jobs, RUN)])
@@ -202,5 +212,5 @@ def _standing_alone(no: lines.Message, passed: Sequence[_Job]) -> lines.Message:
     if isinstance(no, lines.Resolve):
         for call in reversed([job.message for job in passed]):
             if isinstance(call, lines.Check) and (call.id, call.session) == (no.id, no.session):
-                return lines.Refuse(**lines.call_of(call), always=no.always)
+                return lines.Refuse(**lines.call_of(call), id=no.id, always=no.always)
     return no

@@ -12,6 +12,7 @@ from msgspec import Struct
 
 from habitus_codecs import commands
 from habitus_codecs.approvals import By
+from habitus_codecs.call import Effect
 from habitus_codecs.catalog import Catalog
 from habitus_codecs.errors import HabitusError
 
@@ -79,20 +80,28 @@ class Answer(Line, kw_only=True):
 
 
 class _Call(Line, kw_only=True):
-    id: str
     session: str
     tool: str
     args: Any
     cwd: str | None = None
+    effect: Effect | None = None
+
+
+class Screen(_Call, kw_only=True):
+    id: str | None = None
+    persistent_shell: bool = False
+    unattended: bool = False
 
 
 class Check(_Call, kw_only=True):
+    id: str
     reason: str = ""
     direct: bool = False
     persistent_shell: bool = False
 
 
 class Refuse(_Call, kw_only=True):
+    id: str
     always: bool = False
 
 
@@ -134,6 +143,7 @@ Message = (
     | Offer
     | Answer
     | Refuse
+    | Screen
 )
 _decode = msgspec.json.Decoder(Message).decode
 # msgspec quotes what it rejects, and that may be chat text.
@@ -178,15 +188,19 @@ def is_a_no(message: Message) -> bool:
     if isinstance(message, Resolve):
         return message.by == "human" and not message.allowed
     if command := _command(message):
-        return command.action == "pause" or bool(
-            command.approvals and command.approvals.change != "always-allow"
-        )
+        # With no name it is about the last call, so it has to keep its place.
+        return command.action == "pause" or bool(command.approvals and command.approvals.named)
     return isinstance(message, Refuse | Revoke)
 
 
 def is_a_pause(message: Message) -> bool:
     command = _command(message)
     return command is not None and command.action == "pause"
+
+
+def is_always_allow(message: Message) -> bool:
+    command = _command(message)
+    return bool(command and command.approvals and command.approvals.change == "always-allow")
 
 
 def _command(message: Message) -> commands.Command | None:

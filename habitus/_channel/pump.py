@@ -13,7 +13,7 @@ import trio
 from .. import App, HabitusError
 from .._open import wall_clock
 from . import lines
-from .answers import Reply, answering, refusal
+from .answers import Reply, answering, is_held_up, refusal
 from .lanes import Apply, Lanes
 from .pipes import Inlet, Outlet
 
@@ -86,7 +86,7 @@ class Pump:
             tasks.start_soon(self._read)
             tasks.start_soon(self._write)
             tasks.start_soon(self._sink.run)
-            await self._lanes.serve(apply, app.config.control_deadline_ms / 1000)
+            await self._lanes.serve(apply, app.config.control_deadline_ms / 1000, partial(is_held_up, app))
             self._send_replies()
             await self._sink.drained()
             tasks.cancel_scope.cancel()

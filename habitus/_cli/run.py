@@ -13,7 +13,7 @@ import trio
 from .. import Config, HabitusError, Policy, open
 from .._channel.pipes import Inlet, Outlet, die_of, stop_signals
 from .._channel.pump import Pump, ReplayClock
-from .._open import wall_clock
+from .._open import open_as_guest, wall_clock
 from .options import db_option
 from .output import CannotStart
 
@@ -55,10 +55,10 @@ def run(file: str, db: str, config_file: str | None, replay: bool) -> None:
     source, sink = Inlet(0 if file == "-" else os.open(file, os.O_RDONLY)), Outlet(1)
 
     async def serve() -> Pump:
-        config = Config.load(config_file) if config_file else Config()
+        opener, config = (open, Config.load(config_file)) if config_file else (open_as_guest, Config())
         pump = Pump(source, sink, clock, progress)
         with stop_signals() as signals:  # one that comes while the database opens is kept until it has
-            async with open(db, policy=Policy.personal(), config=config, clock=clock or wall_clock) as app:
+            async with opener(db, policy=Policy.personal(), config=config, clock=clock or wall_clock) as app:
                 await pump.run(app, signals)
             if pump.stopped_by:
                 _stop(pump.stopped_by)

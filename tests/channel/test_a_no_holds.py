@@ -8,6 +8,7 @@ import subprocess
 import sys
 import termios
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 import trio
@@ -112,6 +113,16 @@ def test_a_denial_outlives_a_hangup_while_the_database_is_locked(path):
     assert next_terminal_says(path)["verdict"] == "ask"
 
 
+def test_a_denial_behind_a_line_that_waits_for_the_lock_outlives_a_kill(path):
+    with Terminal(path) as terminal:
+        terminal.learn()
+        with locked(path):
+            terminal.send(check("slow", "ls"), check("x", direct=True), resolve("x", False))
+            until(lambda: list(Path(f"{path}.pending").glob("[!.]*")))
+            terminal.kill()
+    assert next_terminal_says(path)["verdict"] == "ask"
+
+
 def test_ctrl_c_ends_a_run_whose_reader_has_stalled(path):
     with Terminal(path) as terminal:
         terminal.learn()
@@ -138,7 +149,7 @@ class Library:
 
     async def apply(self, queued):
         self.got.append((trio.current_time(), queued[0]))
-        await trio.sleep(60 if queued[0].id == "slow" else 0.01)
+        await trio.sleep({"slow": 60, "loading": 5}.get(queued[0].id, 0.01))
         return [{"ok": True}]
 
     async def play(self, *messages, **options):
@@ -147,7 +158,7 @@ class Library:
             message = lines.parse(line)
             self.lanes.submit(message, lambda reply, id=message.id: self.replies.append(id))
         self.lanes.close()
-        await self.lanes.serve(self.apply, patience=10)
+        await self.lanes.serve(self.apply, patience=10, is_held_up=lambda head: head.id == "slow")
 
 
 def play(*messages, **options):
@@ -172,7 +183,7 @@ NOES = {
 def test_a_no_passes_a_slow_line_and_the_approvals_that_it_passed_do_not_count(no):
     library = play(check("warm"), check("slow"), resolve("slow", True), no, resolve("later", True))
     at = next(at for at, m in library.got if not isinstance(m, lines.Check))
-    assert at < 2 * lanes.STALL
+    assert at < 2 * lanes.HELD_UP
     approvals = [m for _, m in library.got if isinstance(m, lines.Resolve) and m.allowed]
     assert [m.edited for m in approvals][-2:] == [True, False]
     assert library.replies == ["warm", "slow", "slow", "no", "later"]
@@ -182,6 +193,14 @@ def test_a_denial_that_passes_its_own_check_takes_the_call_along():
     library = play(check("slow", "ls"), check("x"), resolve("x", False))
     early = library.got[1][1]
     assert (type(early), early.id, early.args) == (lines.Refuse, "x", {"command": "make docs"})
+
+
+def test_always_allow_is_refused_once_a_denial_has_become_the_last_call():
+    library = play(check("slow"), turn("always", "/learning always"), check("x") | {"type": "refuse"})
+    assert ([m.id for _, m in library.got if m.id != "slow"], library.replies) == (
+        ["x"],
+        ["slow", "always", "x"],
+    )
 
 
 def test_a_pause_that_passed_a_resume_is_applied_again_after_it():
@@ -194,6 +213,7 @@ def test_a_pause_that_passed_a_resume_is_applied_again_after_it():
 def test_a_no_keeps_its_place_behind_lines_that_move_and_in_a_log():
     batch = [*(check(str(n)) for n in range(500)), resolve("no", False)]
     assert play(*batch).got[-1][1].id == "no"
+    assert [m.id for _, m in play(turn("loading", "Hello"), NOES["a pause"]).got] == ["loading", "no"]
     assert [m.id for _, m in play(check("slow"), resolve("no", False), is_log=True).got] == ["slow", "no"]
 
 

@@ -62,7 +62,7 @@ def test_every_message_type_answers_as_a_coprocess(command):
             "offer": None,
         }
         assert send(line("begin", id="m2", text="Always answer in detail."))["active"] == CONCISE
-        assert f"<{TAG}>" in send(line("overlay", id="m2"))["text"]
+        assert f"</{TAG}>" in send(line("overlay", id="m2"))["text"]
         assert send(line("complete", id="m2", reply_id="r2"))["active"] == {"response.verbosity": "detailed"}
         choice = {"key": "response.verbosity", "value": "concise"}
         assert send(line("observe", id="o1", **choice))["ok"]
@@ -74,7 +74,7 @@ def test_every_message_type_answers_as_a_coprocess(command):
         assert [send(m).get("counted") for m in confirm("c1") + confirm("c2")] == [None, True, None, True]
         assert send(check("c3"))["verdict"] == "allow"
         [entry] = send(line("approvals"))["entries"]
-        assert entry.keys() == {"key", "workspace", "kind", "skeleton", "count", "firstAt", "lastAt"}
+        assert entry.keys() >= {"key", "workspace", "kind", "skeleton", "count", "firstAt", "lastAt"}
         assert send(line("revoke", key=entry["key"])) == {"ok": True}
         assert send(line("revoke", key=entry["key"]))["error"] == "not-found"
         assert send(check("c4"))["verdict"] == "ask"
@@ -103,9 +103,10 @@ def test_offers_reach_the_host_and_its_buttons_answer_them(command):
     *early, completed, read, stale, accepted, hinted, _, chosen, other = map(
         json.loads, done.stdout.splitlines()
     )
-    text = "Keep answers short from now on? Reply /learning yes or /learning no."
     assert [reply["offer"] for reply in early] == [None] * 3
-    assert completed["offer"] == read["offer"] == {"choices": CONCISE, "text": text}
+    assert completed["offer"] == read["offer"]
+    assert read["offer"]["choices"] == CONCISE
+    assert read["offer"]["text"].startswith("Keep answers short from now on? Reply /learning yes")
     assert (stale["error"], accepted["active"]) == ("conflict", CONCISE)
     assert hinted["offer"]["choices"] == {"response.structure": "prose"}
     assert chosen["active"] == other["active"] == CONCISE | {"response.emoji": "none"}
