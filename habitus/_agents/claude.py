@@ -6,26 +6,26 @@ import os
 import re
 import shutil
 import subprocess
-import sys
+import warnings
 from collections.abc import Iterator
 from contextlib import suppress
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
 from .. import Config, HabitusError
-from . import installation, overlay
+from . import installation, overlay, plugins
 from .installation import Installation
 
+TITLE = "Claude Code"
+AFTERWARDS = "It works from Claude Code's next start."
 OLDEST = (2, 1, 358)  # of those tested; 2.1.318 cannot keep a coprocess
 _NAME = "habitus"
 _ID = f"{_NAME}@{_NAME}"
 _ABOUT = "Learns how you like to be answered, and which calls you keep approving."
 
 
-def habitus_command() -> list[str]:
-    """This Habitus, whatever the PATH. It imports nothing from the current folder or from PYTHONPATH."""
-    return [sys.executable, "-E", "-P", "-m", "habitus"]
+def saves_prompts(setup: Installation) -> str:
+    return "in manual and accept-edits mode; not in auto mode, its default, where Habitus only tightens"
 
 
 def own_folder() -> Path:
@@ -34,7 +34,10 @@ def own_folder() -> Path:
 
 def protected() -> list[str]:
     """Claude Code's copy of the plugin, and the settings that turn it on."""
-    return [str(own_folder() / "plugins"), str(own_folder() / "settings.json")]
+    paths = [own_folder() / "plugins", own_folder() / "settings.json"]
+    if cache := os.environ.get("CLAUDE_CODE_PLUGIN_CACHE_DIR"):
+        paths.append(Path(cache).expanduser().absolute())
+    return list(map(str, paths))
 
 
 def _market() -> Path:
@@ -46,19 +49,11 @@ def _report() -> Path:
 
 
 def _contents(setup: Installation, config: Config) -> tuple[str, dict[str, bytes]]:
-    """A marketplace of one plugin, and its version. Every path is fixed here, so no project can move one."""
-    launch = {
-        "argv": [*habitus_command(), "run", "--config", str(installation.config_file())],
-        "env": {"HABITUS_DB": setup.db},  # a URL may hold a password, and others can see arguments
-        "user": setup.user,
-        "deadlineMs": config.deadline_ms,
-        "report": str(_report()),
-        "replaces": overlay.REPLACES,
-        "withdrawn": overlay.WITHDRAWN,
-    }
-    source = sorted((files(__package__) / "mod").iterdir(), key=str)
-    hooks = {file.name: file.read_bytes() for file in source if file.name.endswith(".js")}
-    hooks["launch.js"] = f"export default {json.dumps(launch, indent=2)};\n".encode()
+    """A marketplace of one plugin, and its version."""
+    hooks = plugins.sources("mod")
+    hooks["launch.js"] = plugins.launch(
+        setup, config, report=str(_report()), replaces=overlay.REPLACES, withdrawn=overlay.WITHDRAWN
+    )
     hooks["hooks.json"] = b'{"modules": ["./mod.js"]}'
     # Claude Code keeps its copy until the version changes.
     version = "0.0.0-" + hashlib.sha256(b"".join(hooks.values())).hexdigest()[:12] + "x"
@@ -103,6 +98,8 @@ def too_old(program: str) -> str | None:
 
 
 def install(program: str, setup: Installation, config: Config) -> None:
+    if old := too_old(program):
+        warnings.warn(old, stacklevel=1)
     version, contents = _contents(setup, config)
     for name, data in contents.items():
         installation.write(_market() / name, data)
@@ -118,7 +115,6 @@ def install(program: str, setup: Installation, config: Config) -> None:
 
 
 def uninstall(program: str | None) -> None:
-    """With no program, Claude Code is gone, and only our own files are left to remove."""
     if program and _installed(program):
         _call(program, "plugin", "uninstall", _ID)
     if program and any(market.get("name") == _NAME for market in _listed(program, "marketplace")):
@@ -138,14 +134,12 @@ def problems(program: str, setup: Installation, config: Config) -> Iterator[str]
         yield f"the plugin is turned off; {again}"
     elif plugin.get("errors"):
         yield f"the plugin does not load: {plugin['errors']}"
-    elif plugin.get("version") != version or any(_read(_market() / n) != d for n, d in contents.items()):
+    elif plugin.get("version") != version or not plugins.is_current(
+        {_market() / n: d for n, d in contents.items()}
+    ):
         yield f"the plugin was changed, or is from another Habitus or config; {again}"
     with suppress(ValueError, AttributeError):
-        if json.loads(_read(own_folder() / "settings.json")).get("disableAllHooks"):
+        if json.loads(plugins.read(own_folder() / "settings.json")).get("disableAllHooks"):
             yield "disableAllHooks in Claude Code's settings.json keeps the plugin from running"
-    if said := _read(_report()):
+    if said := plugins.read(_report()):
         yield f"its last session said: {said.decode(errors='replace')}"
-
-
-def _read(path: Path) -> bytes:
-    return path.read_bytes() if path.exists() else b""

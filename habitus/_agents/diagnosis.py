@@ -11,8 +11,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from .. import Config, HabitusError
-from . import claude, installation, settings
+from . import installation, plugins, settings
 from .installation import Installation
+from .integrations import INTEGRATIONS
 
 
 def integrations(db: str) -> tuple[dict[str, object], list[str]]:
@@ -22,20 +23,27 @@ def integrations(db: str) -> tuple[dict[str, object], list[str]]:
         return {}, []
     facts: dict[str, object] = {"config": str(installation.config_file())}
     problems, shared = [], list(_shared(setup))
-    for name, own in (("claude", _claude), ("acp", _acp)):
+    for name in (*INTEGRATIONS, "acp"):
         if getattr(setup, name) is None:
             facts[name] = "not set up"
             continue
         try:
-            found = [] if shared else list(own(setup, settings.load()))
+            found = [] if shared else list(_acp(setup) if name == "acp" else _plugin(name, setup))
         except HabitusError as error:
             found = [error.message]
         facts[name] = "has a problem" if shared or found else "works"
+        facts[f"{name}_saves_prompts"] = saves_prompts(name, setup)
         problems += [f"{name}: {problem}" for problem in found]
     if not shared:
-        is_heard = setup.claude or setup.client_asks
+        is_heard = setup.claude or setup.client_asks or setup.opencode_asks
         facts["approvals"] = releasing(settings.load()) if is_heard else "not learned without --client-asks"
     return facts, shared + problems
+
+
+def saves_prompts(name: str, setup: Installation) -> str:
+    if name != "acp":
+        return INTEGRATIONS[name].saves_prompts(setup)
+    return "where the editor shows a prompt" if setup.client_asks else "never, without --client-asks"
 
 
 def releasing(config: Config) -> str:
@@ -49,7 +57,7 @@ def releasing(config: Config) -> str:
 
 def _shared(setup: Installation) -> Iterator[str]:
     """Starts the runtime as an integration would."""
-    command = [*claude.habitus_command(), "run", "--config", str(installation.config_file())]
+    command = plugins.run_command()
     line = json.dumps({"type": "overlay", "user": setup.user})
     env = {**os.environ, "HABITUS_DB": setup.db}
     try:
@@ -61,14 +69,18 @@ def _shared(setup: Installation) -> Iterator[str]:
             yield f"`habitus run` fails: {' '.join((done.stderr or done.stdout).split())[-400:]}"
 
 
-def _claude(setup: Installation, config: Config) -> Iterator[str]:
-    yield from claude.problems(str(setup.claude), setup, config)
+def _plugin(name: str, setup: Installation) -> Iterator[str]:
+    integration, program, config = INTEGRATIONS[name], getattr(setup, name), settings.load()
+    if not shutil.which(program):
+        yield f"{program} is not there; run `habitus setup {name}`, with --undo if it is gone for good"
+        return
+    yield from integration.problems(program, setup, config)
     protected = set(map(os.path.normpath, config.approvals.protected))
-    if not protected >= {str(installation.folder()), *map(os.path.normpath, claude.protected())}:
-        yield "approvals.protected no longer covers the plugin; run `habitus setup claude`"
+    if not protected >= {str(installation.folder()), *map(os.path.normpath, integration.protected())}:
+        yield f"approvals.protected no longer covers the plugin; run `habitus setup {name}`"
 
 
-def _acp(setup: Installation, config: Config) -> Iterator[str]:
+def _acp(setup: Installation) -> Iterator[str]:
     """Greets the agent as an editor would. Whether an editor has the settings, we cannot see."""
     if not setup.acp or not shutil.which(setup.acp[0]):
         lack = f"the agent {setup.acp[0]} is not there" if setup.acp else "no agent was named"

@@ -18,6 +18,9 @@ class Installation(Struct, frozen=True):
     claude: str | None = None
     acp: tuple[str, ...] | None = None  # the agent's command line
     client_asks: bool = False
+    opencode: str | None = None
+    opencode_asks: bool = False  # the owner's word that its terminal shows them each prompt
+    codex: str | None = None
 
 
 def folder() -> Path:
@@ -27,27 +30,27 @@ def folder() -> Path:
     return path if path.is_absolute() else Path.home() / ".config" / "habitus"  # or a project could hold it
 
 
-def config_file() -> Path:
-    return folder() / "config.toml"
+def config_file(within: Path | None = None) -> Path:
+    return (within or folder()) / "config.toml"
 
 
-def _record() -> Path:
-    return folder() / "setup.json"
+def _record(within: Path | None = None) -> Path:
+    return (within or folder()) / "setup.json"
 
 
-def load() -> Installation | None:
+def load(within: Path | None = None) -> Installation | None:
     try:
-        return msgspec.json.decode(_record().read_text("utf-8-sig"), type=Installation)
+        return msgspec.json.decode(_record(within).read_text("utf-8-sig"), type=Installation)
     except (FileNotFoundError, NotADirectoryError, PermissionError):
         return None
     except (msgspec.DecodeError, UnicodeError):
-        warnings.warn(f"{_record()} is damaged; run `habitus setup` again", stacklevel=1)
+        warnings.warn(f"{_record(within)} is damaged; run `habitus setup` again", stacklevel=1)
         return None
 
 
 def save(installation: Installation) -> None:
     """With no integration left, the commands go back to their own defaults."""
-    if installation.claude is None and installation.acp is None:
+    if {installation.claude, installation.acp, installation.opencode, installation.codex} == {None}:
         _record().unlink(missing_ok=True)
     else:
         write(_record(), msgspec.json.format(msgspec.json.encode(installation)) + b"\n")

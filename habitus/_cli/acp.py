@@ -15,6 +15,7 @@ from habitus_actors.storage.address import server_url
 from .. import App, Config, HabitusError, Policy, open
 from .._agents import installation, settings
 from .._channel.pipes import die_of
+from .._open import open_as_guest
 from .options import db_option, login_option
 from .output import CannotStart
 
@@ -27,7 +28,10 @@ def _open(db: str, config_file: str | None) -> AbstractAsyncContextManager[App]:
     config = Config.load(config_file) if config_file else settings.load()
     rules = config.approvals
     rules = replace(rules, protected=(*rules.protected, str(installation.folder())))
-    return open(db, policy=Policy.personal(), config=replace(config, approvals=rules))
+    setup = installation.load()
+    is_its_own = config_file or (setup and setup.db == db)  # setup's config is for setup's database
+    opener = open if is_its_own else open_as_guest
+    return opener(db, policy=Policy.personal(), config=replace(config, approvals=rules))
 
 
 @click.command(context_settings={"allow_interspersed_args": False})

@@ -15,6 +15,7 @@ def text_block(text):
 
 class Editor:
     def __init__(self):
+        self.pause = 0  # seconds that the person takes over an answer
         self.said, self.commands, self.asked, self._answers = "", [], [], []
 
     async def session_update(self, session_id, update, **meta):
@@ -25,6 +26,7 @@ class Editor:
 
     async def request_permission(self, options, session_id, tool_call, **meta):
         self.asked.append(tool_call)
+        await asyncio.sleep(self.pause)
         kind = self._answers.pop(0) if self._answers else "cancelled"
         if kind == "cancelled":
             return schema.RequestPermissionResponse(outcome=schema.DeniedOutcome(outcome="cancelled"))

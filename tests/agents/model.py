@@ -27,7 +27,8 @@ class Model:
 
     def answer(self, body):
         """Text, or a list of `(id, tool, args)`."""
-        if not json.loads(body).get("tools"):  # a title, or a summary
+        # Codex in code mode describes its tools in the prompt.
+        if not json.loads(body).get("tools") and "exec_command" not in body:  # a title, or a summary
             return "Side note."
         self.requests.append(body)
         if jobs := re.findall(r"\[job (\d+)\]", body) or re.findall(r"\[subjob (\d+)\]", body):

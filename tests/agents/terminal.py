@@ -1,4 +1,4 @@
-"""The real Claude Code in a pty. tmux draws its screen, and types for the person."""
+"""A real agent in a pty. tmux draws its screen, and types for the person."""
 
 import json
 import subprocess
@@ -35,13 +35,12 @@ def prepare(machine, **settings):
     (folder / "settings.json").write_text(json.dumps(settings))
 
 
-class Terminal:
-    def __init__(self, machine, *options, mode="default"):
+class Pane:
+    def __init__(self, machine, *command, size=(200, 400)):
         self.machine, self.model = machine, machine.model
         self._socket = machine.root / f"tmux{len(list(machine.root.glob('tmux*')))}"
-        command = machine.isolated("claude", "--permission-mode", mode, *options)
-        self._tmux("new-session", "-d", "-x", "200", "-y", "400", "-c", machine.project, *command)
-        self.wait("❯")
+        shape = "-x", str(size[0]), "-y", str(size[1])
+        self._tmux("new-session", "-d", *shape, "-c", machine.project, *machine.isolated(*command))
 
     def _tmux(self, *words, check=True):
         command = ["tmux", "-f", "/dev/null", "-S", self._socket, *words]
@@ -52,6 +51,9 @@ class Terminal:
     def screen(self):
         lines = self._tmux("capture-pane", "-p", "-J", "-S", "-").splitlines()
         return "\n".join(filter(None, map(str.rstrip, lines)))
+
+    def coloured(self):
+        return self._tmux("capture-pane", "-p", "-e")
 
     def until(self, condition):
         return until(condition, self.screen)
@@ -67,6 +69,17 @@ class Terminal:
 
     def press(self, key):
         self._tmux("send-keys", key)
+
+    def close(self):
+        self._tmux("kill-server", check=False)
+
+
+class Terminal(Pane):
+    """Claude Code."""
+
+    def __init__(self, machine, *options, mode="default", **more):
+        super().__init__(machine, "claude", "--permission-mode", mode, *options, **more)
+        self.wait("❯")
 
     def say(self, text, *answers):
         """One turn, with a dialog for each of `answers`. With a dialog too many it never ends."""
@@ -107,6 +120,3 @@ class Terminal:
 
     def releases(self):
         return self.screen().count("Learned allow for")
-
-    def close(self):
-        self._tmux("kill-server", check=False)

@@ -148,7 +148,7 @@ def patch(paths, *diffs):
 async def test_an_edit_is_released_only_when_all_its_paths_are_known_and_qualify(machine, proxied):
     a, b = machine.project / "a.py", machine.project / "b.py"
     own = machine.project / "settings.py"
-    own.write_text(machine.config.read_text())
+    own.write_text(machine.config.read_text() + "editing = true\n")
 
     def write(name, path, **more):
         return [{"ask": {"kind": "edit", "rawInput": {name: str(path), "content": "x", **more}}}]

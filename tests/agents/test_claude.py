@@ -127,6 +127,54 @@ def test_nothing_is_released_in_plan_mode_or_past_auto_modes_classifier(machine,
     assert "learned-allow" not in machine.run("habitus", "approvals", "audit")
 
 
+@pytest.mark.parametrize("mode", ["default", "acceptEdits", "auto", "bypassPermissions"])
+def test_the_owners_word_holds_on_calls_that_the_cli_would_allow_by_itself(machine, start, mode):
+    machine.teach()
+    machine.configure(machine.config.read_text() + 'rules = [{verdict = "deny", command = "make other"}]\n')
+    machine.env["IS_SANDBOX"] = "1"  # or the namespace's root could not bypass permissions
+    settings = {"permissions": {"allow": ["Bash(make *)"]}, "skipDangerousModePermissionPrompt": True}
+    claude = start("--settings", json.dumps(settings), mode=mode)
+    claude.bash("make other")
+    assert ("rule 1 says deny" in machine.model.requests[-1], machine.runs()) == (True, 0)
+    claude.bash("make docs")
+    assert machine.runs() == 1
+
+    claude.type("/learning ask make docs")
+    until(lambda: "always-ask" in machine.run("habitus", "approvals", "list", "--json"))
+    claude.bash("make docs", NO)
+    assert machine.runs() == 1
+
+
+def test_auto_mode_remembers_a_no_and_guards_habituss_own_settings(machine, start):
+    start().bash("make docs", NO)
+    until(lambda: "human-deny" in machine.run("habitus", "approvals", "audit"))
+    allowed = json.dumps({"permissions": {"allow": ["Bash(make docs)", "Bash(make other)"]}})
+    claude = start("--settings", allowed, mode="auto")
+    claude.bash("make other")
+    claude.bash("make docs", NO)
+    claude.bash("habitus approvals settings --on", NO)
+    assert machine.runs() == 1
+    start(mode="auto").bash("make docs", YES)  # with no rule, the classifier would have been asked
+    assert machine.runs() == 2
+
+
+@pytest.mark.parametrize("end", ["the terminal closes", "the owner leaves", "the coprocess had died"])
+def test_a_no_just_before_the_end_holds(machine, start, end):
+    machine.teach()
+    claude = start("--settings", json.dumps({"permissions": {"ask": ["Bash(make docs)"]}}))
+    claude.type(machine.model.job(DOCS))
+    claude.wait(terminal.DIALOG)
+    if end == "the coprocess had died":
+        os.kill(*machine.processes(COPROCESS), signal.SIGKILL)
+    claude.answer(NO)
+    if end == "the terminal closes":
+        claude.close()
+    else:
+        claude.type("/exit")
+    until(lambda: not machine.processes("--permission-mode") and not machine.processes(COPROCESS))
+    assert machine.counts() == {"make docs": 0}
+
+
 def test_a_scripted_host_teaches_nothing_and_is_always_asked(machine, start):
     machine.teach()
     job = machine.model.job(DOCS, *[("Bash", {"command": "make other"})] * 4)
@@ -200,6 +248,7 @@ def test_an_offer_is_shown_and_accepted_but_a_denied_turn_teaches_nothing(machin
 
 
 def test_editing_is_learned_but_never_for_habituss_own_files(machine, start):
+    machine.configure(machine.config.read_text() + "editing = true\n")
     claude = start()
     for n in range(4):
         claude.call(

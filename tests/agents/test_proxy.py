@@ -31,7 +31,7 @@ class Wires:
     def __init__(self, app, client_asks=True):
         self.app, self._ids = app, count(100)
         self.proxy = Proxy("ada", client_asks, secrets.token_hex)
-        self.session = "s"
+        self.session, self.shown = "s", []  # the lines that the editor gets
         self.editor(id=1, method="session/new", params={"cwd": "/ws"})
         self.agent(id=1, result={"sessionId": "s"})
 
@@ -44,6 +44,8 @@ class Wires:
                 sent += self.perform(action.then(reply))
             elif isinstance(action, ToAgent):
                 sent.append(json.loads(action.line))
+            else:
+                self.shown.append(action.line.decode())
         return sent
 
     def editor(self, **message):
@@ -200,3 +202,81 @@ def test_a_no_while_a_call_is_being_checked_keeps_it_from_release(wires):
 def test_a_no_resets_a_script_that_is_still_in_its_quotes(wires):
     wires.ask("reject_once", **command("'make docs'"))
     assert not wires.is_released(**DOCS)
+
+
+FORCED = offered("allow_once", "reject_once")
+
+
+def test_a_deny_rule_holds_where_nothing_would_be_released(wires):
+    never = command("make never")
+    assert wires.ask(options=FORCED, **never) == "reject_once"
+    wires.update("tool_call", toolCallId="a", kind="execute", rawInput={"command": "make never"})
+    assert wires.ask(toolCallId="a") == "reject_once"  # as Claude asks, with no directory
+    assert Wires(wires.app, client_asks=False).ask(**never) == "reject_once"
+    wires.editor(id=2, method="session/set_mode", params={"sessionId": "s", "modeId": "plan"})
+    assert wires.ask(**never) == "reject_once"
+    wires.session = "a stranger"
+    assert wires.ask(**never) == "reject_once"
+
+
+def prompt(wires, text="Go on."):
+    params = {"sessionId": "s", "prompt": [{"type": "text", "text": text}]}
+    return wires.editor(id=7, method="session/prompt", params=params)
+
+
+def test_a_habits_reason_reaches_the_agent_within_the_editors_turn(wires):
+    prompt(wires, "/feedback tools.js_packages pnpm")
+    prompt(wires)
+    assert wires.ask(**command("npm install")) == "reject_once"
+    [follow_up] = wires.agent(id=7, result={"stopReason": "cancelled"})  # as Codex ends after a rejection
+    assert (follow_up["id"], "pnpm" in follow_up["params"]["prompt"][0]["text"]) == (7, True)
+    assert "stopReason" not in wires.shown[-1]
+
+    assert wires.ask(**command("npm install")) is None  # the second time it is the owner's to decide
+    assert wires.agent(id=7, result={"stopReason": "end_turn"}) == []
+    assert "end_turn" in wires.shown[-1]
+
+
+@pytest.mark.parametrize("last_word", ["cancels", "allows it after all", "says no"])
+def test_the_agent_is_not_prompted_again_once_the_person_has_spoken(wires, last_word):
+    prompt(wires, "/feedback tools.js_packages pnpm")
+    prompt(wires)
+    wires.ask(**command("npm install"))
+    if last_word == "cancels":
+        wires.editor(method="session/cancel", params={"sessionId": "s"})
+    else:
+        wires.ask("reject_once" if last_word == "says no" else "allow_once", **command("npm install"))
+    assert wires.agent(id=7, result={"stopReason": "end_turn"}) == []
+
+
+def terminal(wires, program, *args):
+    params = {"sessionId": "s", "command": program, "args": args}
+    return wires.agent(id=8, method="terminal/create", params=params)
+
+
+def test_a_call_that_is_delegated_to_the_editor_is_screened(wires):
+    for line in (["make never"], ["make", "never"], ["/bin/bash", "-lc", "ls && make never"]):
+        [answer] = terminal(wires, *line)
+        assert "rule 1" in answer["error"]["message"]
+    assert terminal(wires, "make", "other") == []
+    assert "terminal/create" in wires.shown[-1]
+
+
+@pytest.mark.parametrize("answer", ["allow", "reject"])
+def test_always_ask_is_kept_on_a_delegated_call(wires, answer):
+    prompt(wires, "/learning ask make docs")
+    assert terminal(wires, "make", "docs") == []
+    question = json.loads(wires.shown[-1])
+    assert question["params"]["toolCall"]["title"] == "make docs"
+    sent = wires.editor(id=question["id"], result={"outcome": {"outcome": "selected", "optionId": answer}})
+    assert ("terminal/create" in wires.shown[-1]) == (answer == "allow")
+    assert [(m["id"], "error" in m) for m in sent] == ([] if answer == "allow" else [(8, True)])
+
+
+def test_the_person_is_told_of_a_denied_call_that_the_agent_ran_by_itself(wires):
+    wires.update("tool_call", toolCallId="replayed", status="completed", **command("make never"))
+    assert "could not stop" not in wires.shown[-1]
+    prompt(wires)
+    wires.update("tool_call", toolCallId="a", **command("make never"))
+    wires.update("tool_call_update", toolCallId="a", status="completed")
+    assert "could not stop" in wires.shown[-1]

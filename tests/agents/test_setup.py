@@ -1,5 +1,6 @@
 """`habitus setup`, and the commands after it."""
 
+import itertools
 import json
 import os
 import pty
@@ -13,8 +14,10 @@ import pytest
 from click.testing import CliRunner
 
 from habitus._cli import main
+from habitus._extras import needs_extra
 from tests.agents import terminal
 from tests.agents.machine import PATIENCE
+from tests.channel.test_a_no_holds import Terminal, check
 
 ON = ("--approvals", "--waive-review")
 
@@ -83,9 +86,26 @@ def test_a_script_that_does_not_say_turns_nothing_on(home):
     assert home.config.stat().st_mode & 0o777 == 0o600
 
 
+@pytest.mark.parametrize("locked", ["false", "true"])
+def test_no_approvals_stops_a_running_agent_and_approvals_undoes_that(home, path, locked):
+    home.config.parent.mkdir(parents=True)
+    home.config.write_text(f"deadline_ms = 60000\n[approvals]\nthreshold = 2\nlocked = {locked}\n")
+    home("setup", "acp", *ON, "--db", path)
+    with Terminal(path, home.config.read_text()) as agent:
+        agent.learn()
+        home("setup", "acp", "--no-approvals")
+        assert agent.ask(check("stopped"))["verdict"] == "ask"
+        assert "is off" in home("approvals", "settings").stdout
+        home("setup", "acp", "--approvals")
+        assert agent.ask(check("resumed"))["verdict"] == "allow"
+    # It left no switch behind that would win over the config.
+    with Terminal(path, home.config.read_text().replace("enabled = true", "enabled = false")) as agent:
+        assert agent.ask(check("off by hand"))["verdict"] == "ask"
+
+
 @pytest.mark.parametrize(
     ("typed", "enabled", "review"),
-    [("y\ny\ny\n", True, "none"), ("y\n\n\n", True, "required"), ("\n", False, "required")],
+    [("y\ny\ny\n", True, "none"), ("y\n\n\n", False, "required"), ("\n", False, "required")],
 )
 def test_a_person_is_asked_before_learning_and_before_waiving_the_reviewer(machine, typed, enabled, review):
     keyboard, tty = pty.openpty()
@@ -198,3 +218,83 @@ def test_a_relative_config_folder_is_not_the_projects(home, tmp_path, monkeypatc
     home("setup", "acp")
     assert home.config.exists()
     assert not (tmp_path / "shop/.config").exists()
+
+
+@pytest.fixture
+def agents(home, tmp_path, monkeypatch):
+    """opencode and Codex are on the PATH. Setup runs neither."""
+    (folder := tmp_path / "bin").mkdir()
+    for name in ("opencode", "codex"):
+        (folder / name).symlink_to("/bin/true")
+    monkeypatch.setenv("PATH", f"{folder}:{os.defpath}")
+    monkeypatch.delenv("CODEX_HOME", raising=False)
+    return tmp_path / ".config/opencode/plugins/habitus.js", tmp_path / ".codex/hooks.json"
+
+
+def guided(*answers):
+    result = CliRunner().invoke(main, ["setup"], input="".join(f"{answer}\n" for answer in answers))
+    assert result.exit_code == 0, result.output
+    return result.output
+
+
+def test_with_no_agent_named_it_finds_them_and_asks(home, agents):
+    assert "Nothing was changed" in guided()
+    assert not home.config.exists()
+    said = guided("", "n", "")
+    assert ("Add Habitus to opencode?" in said, "Claude Code" in said) == (True, False)
+    assert ([file.exists() for file in agents], approvals(home)["enabled"]) == ([True, False], False)
+    assert "In Codex, prompts are saved never" in guided("y", "y", "y", "y")
+    home("setup", "--undo")
+    assert [file.exists() for file in agents] == [False, False]
+    assert "Put the options after" in home("setup", "--approvals", "codex", status=2).stderr
+
+
+def test_no_plain_answers_leave_approvals_counted_but_never_released(home, agents):
+    guided("y", "y")
+    for answers in itertools.product(["y", "n", ""], repeat=2):
+        guided(*answers, "y")
+        assert (approvals(home)["enabled"], approvals(home)["review"]) != (True, "required"), answers
+
+
+def test_codexs_other_hooks_stay_and_a_broken_file_is_refused(home, agents):
+    (file := agents[1]).parent.mkdir()
+    own = {"note": "é", "hooks": {"Stop": [{"hooks": [{"type": "command", "command": "say done"}]}]}}
+    file.write_text(json.dumps(own), encoding="utf-8-sig")
+    for _ in range(2):
+        home("setup", "codex")
+        first, ours = json.loads(file.read_text())["hooks"]["Stop"]
+        assert (first, "codex_hook" in ours["hooks"][0]["command"]) == (own["hooks"]["Stop"][0], True)
+    assert str(file) in approvals(home)["protected"]
+    home("setup", "codex", "--undo")
+    assert json.loads(file.read_text()) == own
+    file.write_text('{"hooks": {"Stop": [7]}}')
+    assert "mend it first" in home("setup", "codex", status=1).stderr
+    assert file.read_text() == '{"hooks": {"Stop": [7]}}'
+
+
+def test_doctor_sees_a_changed_opencode_plugin_and_says_where_prompts_are_saved(home, agents):
+    home("setup", "opencode", *ON, "--client-asks")
+    facts = json.loads(home("doctor", "--json").stdout)
+    assert (facts["opencode"], "not with --auto" in facts["opencode_saves_prompts"]) == ("works", True)
+    (home.config.parent / "opencode/plugin.js").write_text("// of an older Habitus")
+    assert "from another Habitus" in home("doctor", status=1).stdout
+
+
+def test_the_plugins_cache_is_protected_wherever_it_is(machine):
+    terminal.prepare(machine)
+    machine.env["CLAUDE_CODE_PLUGIN_CACHE_DIR"] = str(cache := machine.project / "cache")
+    assert "not in auto mode" in machine.run("habitus", "setup", "claude", *ON)
+    assert str(cache) in approvals(machine)["protected"]
+    machine.env["CLAUDE_CODE_PLUGIN_CACHE_DIR"] = str(machine.project / "moved")
+    assert "no longer covers the plugin" in machine.run("habitus", "doctor", status=1)
+
+
+@pytest.mark.parametrize(
+    ("mark", "command"),
+    [("uv-receipt.toml", "uv tool install"), ("pipx_metadata.json", "pipx install"), ("x", "-m pip")],
+)
+def test_a_missing_extra_is_added_as_habitus_was_installed(tmp_path, monkeypatch, mark, command):
+    (tmp_path / mark).touch()
+    monkeypatch.setattr(sys, "prefix", str(tmp_path))
+    said = needs_extra("the settings page", "web")
+    assert (command in said, "habitus[web]" in said) == (True, True)

@@ -31,6 +31,7 @@ class _Question:
     request: PermissionRequest
     is_whole: bool = True  # all of the request could be read
     checked: Subject | None = None
+    is_about_habit: bool = False
 
     @property
     def call_id(self) -> str:
@@ -55,7 +56,7 @@ class _Question:
         """A call's id is unique only in its own session, and subagents share their root's."""
         session = self.session
         id = f"{session.id} {self.call_id}" if session.parent else self.call_id
-        return {**session.scope, "session": wire.label(session.root.id), "id": wire.label(id)}
+        return {**session.call_scope, "id": wire.label(id)}
 
     def about(self, call: Subject) -> dict[str, Any]:
         return {**self.ids, "tool": call.tool, "args": call.args, "cwd": call.cwd}
@@ -104,28 +105,37 @@ class Permissions:
 
     def _settle(self, question: _Question) -> list[Action]:
         call = question.subject
+        question.session.asked.add(question.call_id)
         if not call or question.session.is_cancelled:
             return self._show(question)
         # Where the editor may answer by itself, a release would go round it, and no denial could undo that.
         if not (self._client_asks and call.known and question.is_routine):
-            return self._show(question)
+            return [Consult(lines.Screen(**question.about(call)), partial(self._screened, question))]
         question.checked = call
         return [Consult(lines.Check(**question.about(call)), partial(self._judged, question, self._denials))]
 
-    def _judged(self, question: _Question, denials: int, check: Reply) -> list[Action]:
-        session, options = question.session, question.request.options
-        if not check or session.is_cancelled:
+    def _screened(self, question: _Question, objection: Reply) -> list[Action]:
+        session = question.session
+        if not objection or not objection["verdict"] or session.is_cancelled:
             return self._show(question)
-        if check["verdict"] == "deny":
-            session.was_refused = True
-            said = f"Habitus denied a call: {check['reason']}"
-            return self._answer(question, requests.refusal(options), said)
+        if objection["verdict"] == "ask":
+            question.is_about_habit = objection["habit"]
+            return self._show(question, objection["reason"])
+        session.was_refused = True
+        if objection["habit"]:  # an answer has no field for a reason
+            session.root.sent_back.append(objection["reason"])
+        said = f"Habitus {'sent back' if objection['habit'] else 'denied'} a call: {objection['reason']}"
+        return self._answer(question, requests.refusal(question.request.options), said)
+
+    def _judged(self, question: _Question, denials: int, check: Reply) -> list[Action]:
+        if not check or question.session.is_cancelled or check["verdict"] == "deny" or check["forced"]:
+            return self._screened(question, check)
         # The editor may have denied a call or changed the mode while Habitus was being consulted.
         if check["verdict"] == "allow" and denials == self._denials and question.is_routine:
             said = check["notice"] or f"Habitus allowed a call: {check['reason']}"
-            return self._answer(question, requests.only(options, "allow_once"), said)
+            return self._answer(question, requests.only(question.request.options, "allow_once"), said)
         if check["counts"] and check["count"] + 1 == check["threshold"]:  # this answer may teach it
-            return [ToEditor(wire.aside(session.id, f"Habitus: {check['reason']}")), *self._show(question)]
+            return self._show(question, check["reason"])
         return self._show(question)
 
     def _answer(self, question: _Question, option: str | None, said: str) -> list[Action]:
@@ -133,9 +143,10 @@ class Permissions:
         answer = wire.result(question.id, {"outcome": outcome})
         return [ToEditor(wire.aside(question.session.id, said)), ToAgent(answer)]
 
-    def _show(self, question: _Question) -> list[Action]:
+    def _show(self, question: _Question, remark: str = "") -> list[Action]:
         self._shown[question.id] = question
-        return [ToEditor(question.line)]
+        remarks = [wire.aside(question.session.id, f"Habitus: {remark}")] if remark else []
+        return [ToEditor(line) for line in (*remarks, question.line)]
 
     def answered(self, id: str | int, result: dict[str, Any]) -> list[Action]:
         """What Habitus is to be told of the editor's answer, before the agent is."""
@@ -143,6 +154,8 @@ class Permissions:
             return []
         allowed = requests.is_allowed(question.request.options, result.get("outcome") or {})
         question.session.was_refused = allowed is False  # opencode then ends the turn as if it had answered
+        if allowed is False or question.is_about_habit:  # the person has had the last word
+            question.session.root.sent_back.clear()
         call = question.subject  # its directory may have come since
         if allowed is None or not self._client_asks:
             return []

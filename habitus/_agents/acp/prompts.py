@@ -9,11 +9,12 @@ from typing import Any
 from msgspec import Struct
 
 from ..._channel import lines
-from ..overlay import REPLACES, WITHDRAWN
+from ..overlay import REPLACES, SENT_BACK, WITHDRAWN
 from . import wire
 from .actions import Action, Consult, Reply, ToAgent, ToEditor
 from .session import Session
 
+_MAX_FOLLOW_UPS = 3  # to one prompt
 _COMMANDS = (
     ("learning", "See and control what Habitus has learned", "status, explain, yes, no, pause, forget"),
     ("feedback", "Tell Habitus how you like to be answered", "too-long, too-short, or KEY VALUE"),
@@ -36,6 +37,7 @@ class _Prompt:
     line: bytes
     session: Session
     is_command: bool = False
+    follow_ups: int = 0
     turn: str | None = None  # its id, once it has begun
 
 
@@ -60,7 +62,10 @@ class Prompts:
 
     def sent(self, id: str | int, line: bytes, session: Session, request: PromptRequest) -> list[Action]:
         session.was_cancelled = session.was_refused = False
-        prompt = _Prompt(id, line, session)
+        session.is_prompted = True
+        session.sent_back.clear()
+        session.asked.clear()
+        prompt = self._running[id] = _Prompt(id, line, session)
         # Of several text blocks nobody knows which was typed. An attached file never was.
         texts = [block.text for block in request.prompt if block.type == "text"]
         typed = texts[0] if len(texts) == 1 else None
@@ -79,6 +84,7 @@ class Prompts:
         reply = begun["reply"] if begun else None
         if reply is not None or (prompt.is_command and not self.only_relays):
             text = self._renamed(reply or "Habitus did not answer; see `habitus doctor`.")
+            self._running.pop(prompt.id, None)
             end = wire.result(prompt.id, {"stopReason": "end_turn"})
             return [ToEditor(wire.message(prompt.session.id, text)), ToEditor(end)]
         if not begun:
@@ -87,7 +93,6 @@ class Prompts:
         return self._seek_overlay(prompt)
 
     def _seek_overlay(self, prompt: _Prompt) -> list[Action]:
-        self._running[prompt.id] = prompt
         asked = lines.Overlay(**prompt.session.scope, id=prompt.turn, session=wire.label(prompt.session.id))
         return [Consult(asked, partial(self._pass_on, prompt))]
 
@@ -104,15 +109,28 @@ class Prompts:
         block = {"type": "text", "text": text}
         return [ToAgent(bytes(wire.extended(prompt.line, ("params", "prompt"), [block])))]
 
-    def ended(self, id: str | int, result: dict[str, Any] | None) -> list[Action]:
-        """What comes ahead of the agent's response, if that is to a prompt."""
-        prompt = self._running.pop(id, None)
-        if not (prompt and prompt.turn and result and result.get("stopReason") == "end_turn"):
-            return []
+    def responded(self, id: str | int, line: bytes, result: dict[str, Any] | None) -> list[Action]:
+        """Any response of the agent's. If it is to a prompt, that turn has ended."""
+        prompt, ending = self._running.pop(id, None), (result or {}).get("stopReason")
+        if not prompt or prompt.session.was_cancelled:
+            return [ToEditor(line)]
         session = prompt.session
-        if session.was_cancelled or session.was_refused:
-            return []
-        return [Consult(lines.Complete(**session.scope, id=prompt.turn), partial(self._offer, session))]
+        if session.sent_back and ending in ("end_turn", "cancelled") and prompt.follow_ups < _MAX_FOLLOW_UPS:
+            return self._follow_up(prompt)
+        if not prompt.turn or ending != "end_turn" or session.was_refused:
+            return [ToEditor(line)]
+        complete = lines.Complete(**session.scope, id=prompt.turn)
+        return [Consult(complete, partial(self._offer, session)), ToEditor(line)]
+
+    def _follow_up(self, prompt: _Prompt) -> list[Action]:
+        """Tell the agent why a call was sent back. Under the same id, its response ends the editor's turn."""
+        session = prompt.session
+        text = " ".join([SENT_BACK, *dict.fromkeys(session.sent_back)])
+        session.sent_back, session.was_refused = [], False
+        prompt.follow_ups += 1
+        self._running[prompt.id] = prompt
+        params = {"sessionId": session.id, "prompt": [{"type": "text", "text": text}]}
+        return [ToAgent(wire.request(prompt.id, "session/prompt", params))]
 
     def _offer(self, session: Session, done: Reply) -> list[Action]:
         if not (done and done["offer"]):

@@ -13,6 +13,7 @@ from .permissions import PermissionRequest, Permissions
 from .prompts import PromptRequest, Prompts
 from .requests import ToolCall
 from .session import Session, Sessions
+from .unasked import DELEGATED, Unasked
 
 _OPENING = ("session/new", "session/load", "session/resume", "session/fork")
 _SETTING = ("session/set_mode", "session/set_config_option")
@@ -43,6 +44,7 @@ class Proxy:
         self._sessions = Sessions(user)
         self._permissions = Permissions(self._sessions, client_asks)
         self._prompts = Prompts(new_id)
+        self._unasked = Unasked(self._sessions, new_id)
         self._awaited: dict[str | int, Callable[[_Result], None]] = {}  # by the id of the editor's request
         self._is_known_version = True
 
@@ -62,7 +64,9 @@ class Proxy:
         try:
             m = wire.envelope(line)
             if m.method is None and m.id is not None:
-                return [*self._permissions.answered(m.id, _result(m) or {}), ToAgent(line)]
+                result = _result(m) or {}
+                ours = self._unasked.answered(m.id, result)
+                return ours or [*self._permissions.answered(m.id, result), ToAgent(line)]
             if m.method == "session/prompt" and m.id is not None:
                 request = _decode(m.params, type=PromptRequest)
                 if (session := self._sessions.get(request.session_id)) and not session.parent:
@@ -110,10 +114,10 @@ class Proxy:
                 return actions + self._permissions.let_go(everything=False) if self.is_holding else actions
             if m.method == "session/request_permission" and m.id is not None:
                 return self._permissions.asked(m.id, line, _decode(m.params, type=PermissionRequest))
-            ahead = self._responded(m.id, _result(m)) if m.method is None and m.id is not None else []
+            actions = self._other(m, line)
         except _UNREADABLE:
             return self._permissions.salvage(line) or [*self.unread(), ToEditor(line)]
-        return [*self.let_go(), *ahead, ToEditor(line)]  # only an update may overtake a request
+        return [*self.let_go(), *actions]  # only an update may overtake a request
 
     def unread(self) -> list[Action]:
         """What comes ahead of a line of the agent's that cannot be read, or is too long to be."""
@@ -121,10 +125,15 @@ class Proxy:
             session.doubt_calls()
         return self.let_go()
 
-    def _responded(self, id: str | int, result: _Result) -> list[Action]:
-        if note := self._awaited.pop(id, None):
+    def _other(self, m: wire.Envelope, line: bytes) -> list[Action]:
+        if m.id is not None and m.method in DELEGATED:
+            return self._unasked.delegated(m.id, line, m.method, _object(m.params))
+        if m.id is None or m.method is not None:
+            return [ToEditor(line)]
+        result = _result(m)
+        if note := self._awaited.pop(m.id, None):
             note(result)
-        return self._prompts.ended(id, result)
+        return self._prompts.responded(m.id, line, result)
 
     def _updated(self, line: bytes, params: msgspec.Raw) -> list[Action]:
         about = _update(params)
@@ -138,7 +147,8 @@ class Proxy:
         elif kind == "agent_message_chunk":
             session.was_refused = False
         elif kind in ("tool_call", "tool_call_update"):
-            session.note_call(_decode(params, type=_CallUpdate).update, is_new=kind == "tool_call")
+            if ran := session.note_call(_decode(params, type=_CallUpdate).update, is_new=kind == "tool_call"):
+                return [ToEditor(line), *self._unasked.ran(session, ran)]
         elif kind in ("current_mode_update", "config_option_update"):
             session.note_modes(_object(params)["update"])
         elif kind == "subagent_update":

@@ -16,6 +16,7 @@ from typing import NoReturn
 import trio
 
 from ..._channel.pipes import LAST_WAIT, Inlet, stop_signals
+from ..plugins import PROXIED
 from .actions import Action, Consult, ToAgent, ToEditor
 from .framing import Cutter, Joiner, Piece
 from .proxy import Proxy
@@ -36,7 +37,8 @@ async def relay(
     """
     (agent_reads, to_agent), (from_agent, agent_writes) = os.pipe(), os.pipe()
     with stop_signals() as signals:
-        process = await trio.lowlevel.open_process(command, stdin=agent_reads, stdout=agent_writes)
+        env = {**os.environ, PROXIED: "1"}
+        process = await trio.lowlevel.open_process(command, stdin=agent_reads, stdout=agent_writes, env=env)
         os.close(agent_reads)
         os.close(agent_writes)
         proxy = Proxy(user, client_asks, lambda: secrets.token_hex(16))

@@ -6,6 +6,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from . import wire
 from .requests import ToolCall
 
 _MAX_CALLS = 256
@@ -21,12 +22,16 @@ class Session:
     parent: "Session | None" = None
     is_guess: bool = False  # it was never announced, so its parent may be wrong
     has_overlay: bool = False  # the conversation may hold one that was not withdrawn
+    is_prompted: bool = False  # what it reports from now on is no replay of its history
     was_cancelled: bool = False
     was_refused: bool = False  # the last thing that happened was a rejection
+    sent_back: list[str] = field(default_factory=list)  # the habits that the agent has yet to be told of
     wishes: set[str | int] = field(default_factory=set)  # requests for plan mode that are not yet answered
     _modes: dict[object, object] = field(default_factory=dict)
     _calls: dict[str, ToolCall] = field(default_factory=dict)
     _doubted: set[str] = field(default_factory=set)
+    asked: set[str] = field(default_factory=set)  # the running calls that permission was requested for
+    _delegating: set[str] = field(default_factory=set)
 
     def lineage(self) -> Iterator["Session"]:
         """This session, its parent, and so on."""
@@ -49,6 +54,11 @@ class Session:
         return {"user": self.user, "workspace": self.root.cwd}
 
     @property
+    def call_scope(self) -> dict[str, Any]:
+        """The same, for a message about a call."""
+        return {**self.scope, "session": wire.label(self.root.id)}
+
+    @property
     def may_release(self) -> bool:
         """Not in plan mode, which holds from when it is asked for, and for subagents too."""
         return not any(s.is_guess or s.wishes or "plan" in s._modes.values() for s in self.lineage())
@@ -57,7 +67,8 @@ class Session:
     def is_cancelled(self) -> bool:
         return any(session.was_cancelled for session in self.lineage())
 
-    def note_call(self, update: ToolCall, *, is_new: bool) -> None:
+    def note_call(self, update: ToolCall, *, is_new: bool) -> ToolCall | None:
+        """Returns the call, if it has now ended without Habitus having seen it."""
         before = self._calls.pop(id := update.tool_call_id, None)
         call = before.then(update) if before and not is_new else update
         if call.status not in ("completed", "failed"):
@@ -67,6 +78,15 @@ class Session:
             del self._calls[next(iter(self._calls))]
         if is_new:
             self._doubted.discard(id)
+        if id in self._calls:
+            return None
+        was_seen = id in self.asked or id in self._delegating
+        self.asked.discard(id)
+        return None if was_seen else call
+
+    def note_delegation(self) -> None:
+        """The agent has the editor do something, presumably for one of its running calls."""
+        self._delegating = set(self._calls)
 
     def doubt_calls(self) -> None:
         """A line that could not be read may have changed them. What is known still serves a denial."""

@@ -28,6 +28,14 @@ def label(id: str) -> str:
     return hashlib.sha256(id.encode(errors="surrogatepass")).hexdigest()
 
 
+def request(id: str | int, method: str, params: object) -> bytes:
+    return encode({"jsonrpc": "2.0", "id": id, "method": method, "params": params})
+
+
+def error(id: str | int, text: str) -> bytes:
+    return encode({"jsonrpc": "2.0", "id": id, "error": {"code": -32603, "message": text}})
+
+
 def result(id: str | int, value: object) -> bytes:
     return encode({"jsonrpc": "2.0", "id": id, "result": value})
 

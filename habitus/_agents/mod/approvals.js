@@ -1,6 +1,7 @@
 // One call comes as three events: the CLI's verdict, its dialog, and who decided. This joins them.
 
 import { ask, scope } from "./coprocess.js";
+import { denial, isOwed, refuse, repay } from "./denials.js";
 import launch from "./launch.js";
 
 const MAX_CALLS = 256;
@@ -8,7 +9,7 @@ const ASKING_MODES = ["default", "acceptEdits"];
 const ALLOWED = ["user_temporary", "user_permanent"];
 
 const calls = new Map(); // by id, from the CLI's ask until its decision
-const owed = []; // a person's denials that no coprocess has stored yet
+let isAuto = false; // as of the latest prompt, or the latest call that reached the classifier
 let hearsRecords = false;
 let hasReported = false;
 
@@ -16,14 +17,43 @@ export function noteRecord() {
   hearsRecords = true;
 }
 
-export async function noteAsk($, e, verdict) {
+// Every call passes here, in every mode, also one that the CLI would allow by itself. It only ever tightens.
+export async function screen($, e, verdict) {
+  if (verdict.decision === "deny") return verdict;
+  const where = { ...(await scope($)), session: await $.session.id(), cwd: await $.session.cwd() };
+  const call = { ...where, tool: e.tool, args: e.input };
+  // A locked database makes each line before this one take a whole deadline.
+  const reply = await ask($, { type: "screen", ...call, unattended: isAuto }, { patience: 3 });
+  if (reply?.verdict === "deny") return { decision: "deny", reason: denial($, reply) };
+  if (reply?.verdict !== "ask") {
+    await noteAsk($, e, verdict, call);
+    return verdict;
+  }
+  $.ui.log(reply.reason); // the dialog does not show a hook's reason
+  const forced = { ...verdict, decision: "ask", reason: reply.reason };
+  await noteAsk($, e, { ...forced, plugin: $.plugin.name }, call);
+  return forced;
+}
+
+export function noteMode(mode) {
+  isAuto = mode === "auto";
+}
+
+// `screen` is not told the mode. If auto mode began during this turn, its first call is screened again.
+export async function judge($, e, next) {
+  if (isAuto) return next(e);
+  isAuto = true;
+  const unjudged = { decision: "ask" };
+  const verdict = await screen($, e, unjudged);
+  return verdict === unjudged ? next(e) : verdict;
+}
+
+async function noteAsk($, e, verdict, call) {
   // A script's answers are reported in a person's words, so it is `approver` that tells them apart.
   if (verdict.decision !== "ask" || e.approver !== "person" || !e.tool_use_id) return;
   if ((await $.session.info()).isWorkspaceRemote) return; // its paths are another machine's
-  const about = { ...(await scope($)), session: await $.session.id(), id: e.tool_use_id };
   calls.set(e.tool_use_id, {
-    about,
-    check: { type: "check", ...about, tool: e.tool, args: e.input, cwd: await $.session.cwd() },
+    about: { ...call, id: e.tool_use_id },
     likeness: likeness(e.agentId, e.tool, e.input),
     isForced: Boolean(verdict.rule || verdict.hook || verdict.plugin || verdict.setting || verdict.ceiling),
   });
@@ -46,22 +76,19 @@ export async function release($, e, next) {
   const isRoutine =
     ASKING_MODES.includes(e.permission_mode) &&
     e.permission_suggestions?.length > 0 &&
-    e.cwd === call.check.cwd &&
+    e.cwd === call.about.cwd &&
     !alike.some((candidate) => candidate.isForced);
   const isOpen = () => calls.has(call.about.id) && !next.signal.aborted;
   if (!isRoutine || !(await repay($)) || !isOpen()) return others;
 
   call.isChecked = true;
-  const reply = await ask($, call.check);
+  const reply = await ask($, { type: "check", ...call.about });
   if (!reply?.ok || !isOpen()) return others;
-  if (reply.verdict === "allow" && !owed.length) {
+  if (reply.verdict === "allow" && !isOwed()) {
     $.ui.log(reply.notice ?? `Allowed by your Habitus config: ${reply.reason}`);
     return { ...others, decision: { behavior: "allow" } };
   }
-  if (reply.verdict === "deny") {
-    $.ui.log(`Denied: ${reply.reason}`);
-    return { ...others, decision: { behavior: "deny", message: `This call was denied: ${reply.reason}` } };
-  }
+  if (reply.verdict === "deny") return { ...others, decision: { behavior: "deny", message: denial($, reply) } };
   if (reply.counts) $.ui.log(reply.reason); // so that the person knows what a Yes teaches
   return others;
 }
@@ -70,24 +97,12 @@ export async function decided($, { tool_use_id: id, source }) {
   const call = calls.get(id);
   calls.delete(id);
   if (!call) return;
-  const answer = { type: "resolve", ...call.about, by: "human" };
   if (source === "user_reject") {
-    owed.push([{ ...call.check, direct: true }, { ...answer, allowed: false }]);
-    await repay($);
+    await refuse($, call.about);
   } else if (call.isChecked && ALLOWED.includes(source)) {
-    await ask($, { ...answer, allowed: true });
+    const { user, workspace, session } = call.about;
+    await ask($, { type: "resolve", user, workspace, session, id, allowed: true, by: "human" });
   }
-}
-
-// Nothing is released while a denial is owed. Sending one twice is harmless.
-export async function repay($) {
-  const isFinal = (reply) => reply?.ok || reply?.error?.startsWith("invalid-");
-  while (owed.length) {
-    const denial = owed[0];
-    if (!(await Promise.all(denial.map((line) => ask($, line)))).every(isFinal)) return false;
-    if (owed[0] === denial) owed.shift();
-  }
-  return true;
 }
 
 // A turn always has records. With none, an organisation's guard keeps them from us, and that is its right.

@@ -19,6 +19,14 @@ export async function start($, started) {
   await open($);
 }
 
+// Gives messages to a `habitus run` of their own, which outlives the session. Nobody hears its replies.
+export async function handOff($, messages) {
+  const script = `trap '' HUP INT TERM; exec 3<&0; "$@" <&3 >/dev/null 2>&1 &`;
+  const stdin = messages.map((message) => JSON.stringify(message) + "\n").join("");
+  const argv = ["/bin/sh", "-c", script, "sh", ...launch.argv];
+  await $.process.run(argv, { env: launch.env, cwd: "/", stdin }).catch(() => {});
+}
+
 export async function stop($) {
   onStart = null;
   if (child) await $.process.end({ token: child.token }).catch(() => {}); // it finishes its work, and exits
@@ -75,26 +83,25 @@ async function follow($, own) {
   retry($, complaint.trim().split("\n").pop() || "it stopped");
 }
 
-// Behind a question that is already late, a hurried one is still sent, but nobody waits for it.
-export function ask($, message, { patient = false } = {}) {
+// It waits for as many deadlines as `patience` says. Behind a question that has already waited that long,
+// this one is still sent, but nobody waits for it.
+export function ask($, message, { patience = 1 } = {}) {
   const own = child;
   const text = JSON.stringify(message) + "\n";
   if (!own) return Promise.resolve(null);
   if (text.length > MAX_LINE) return Promise.resolve({ ok: false, error: "invalid-input" });
   return new Promise((resolve) => {
     const kill = () => $.process.close({ token: own.token }).catch(() => {});
-    const late = () => {
-      question.late = true;
-      resolve(null);
-    };
-    const timers = [$.clock.after(STUCK_MS, kill), $.clock.after(launch.deadlineMs * (patient ? 5 : 1), late)];
+    const wait = launch.deadlineMs * patience;
+    const timers = [$.clock.after(STUCK_MS, kill), $.clock.after(wait, () => resolve(null))];
     const question = {
+      sentAt: Date.now(),
       settle(reply) {
         for (const timer of timers) timer.cancel();
         resolve(reply);
       },
     };
-    if (!patient && own.waiting[0]?.late) resolve(null);
+    if (question.sentAt - own.waiting[0]?.sentAt >= wait) resolve(null);
     own.waiting.push(question);
     $.process.send({ token: own.token, text }).catch(kill);
   });

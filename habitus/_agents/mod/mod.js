@@ -1,7 +1,8 @@
 // Habitus as a Claude Code mod. It decides nothing itself, and the CLI skips a hook that fails.
 
-import { decided, noteAsk, noteRecord, release, repay, requireDecisions, tell } from "./approvals.js";
+import { decided, judge, noteMode, noteRecord, release, requireDecisions, screen, tell } from "./approvals.js";
 import { isKept, start, stop } from "./coprocess.js";
+import { repay, settle } from "./denials.js";
 import { complete, doubtOverlay, obey, registerCommands, restoreOverlay, submit } from "./turns.js";
 
 export function register(on) {
@@ -10,7 +11,10 @@ export function register(on) {
     return next(e);
   });
   on("session.end", async ($, e, next) => {
-    if (e.reason !== "clear" && e.reason !== "resume") await stop($);
+    if (e.reason !== "clear" && e.reason !== "resume") {
+      await settle($);
+      await stop($);
+    }
     return next(e);
   });
 
@@ -34,9 +38,13 @@ export function register(on) {
 
   on("tool.check", async ($, e, next) => {
     const verdict = await next(e);
-    if (isKept() && next.origin.plugin === "engine") await noteAsk($, e, verdict);
-    return verdict;
+    return isKept() && next.origin.plugin === "engine" ? screen($, e, verdict) : verdict;
   });
+  on("classic.UserPromptSubmit", ($, e, next) => {
+    noteMode(e.permission_mode);
+    return next(e);
+  });
+  on("tool.judge", ($, e, next) => (isKept() && next.origin.plugin === "engine" ? judge($, e, next) : next(e)));
   // Not `tool.check`, whose allow would skip auto mode's classifier. This one comes only with a dialog.
   on("classic.PermissionRequest", ($, e, next) => (isKept() ? release($, e, next) : next(e)));
   on("telemetry.log", { to: "collector" }, async ($, e, next) => {

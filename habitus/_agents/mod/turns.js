@@ -37,7 +37,7 @@ export async function obey($, e, next) {
   let text = "Only you can run this, by typing it.";
   if (e.origin.kind === "composer") {
     const line = { type: "turn", ...(await scope($)), id: crypto.randomUUID(), text: `/${own} ${e.args}` };
-    const reply = await ask($, line, { patient: true });
+    const reply = await ask($, line, { patience: 5 });
     text = reply?.reply ? renamed(reply.reply) : (reply?.message ?? "Habitus did not answer; see `habitus doctor`.");
   }
   return { text, isTextDisplayOnly: true };
