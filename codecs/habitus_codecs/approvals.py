@@ -221,6 +221,7 @@ class Resolve(Struct, frozen=True, tag="resolve"):
     keys: tuple[str, ...] = ()
     kin: Kin = Kin()
     blind: bool = False
+    overtaken: bool = False  # a later No was stored while this yes waited, so it must not count
 
     @property
     def denies(self) -> bool:

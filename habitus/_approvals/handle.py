@@ -74,7 +74,7 @@ class Approvals(Controls):
             check = await self._link.screen(replace(m, minds_refusals=unattended))
         except HabitusError as error:
             await self._link.degrade("screen", error)
-        if m.moves_shell and not (check and check.verdict == "deny"):
+        if m.moves_shell:  # even if it is sent back, since a host may run it on the owner's yes
             self._link.hand_over(ShellMoved(m.now, m.user, m.session, m.shell_at or b""))
         return check
 

@@ -312,3 +312,14 @@ async def test_a_resume_is_not_undone_by_a_pause_that_was_still_waiting(using):
             await other.owner.resume()
         await caught_up(agent)
         assert await other.verdict() == "allow"
+
+
+@pytest.mark.parametrize("is_stored", [True, False])
+async def test_always_ask_is_not_passed_by_while_the_store_fails(agent, is_stored):
+    await agent.check(id="call")
+    if is_stored:
+        await agent.resolve("call", allowed=False, always=True)
+        assert await agent.screen() == "ask"
+    with cut_off(agent):
+        await agent.resolve("call", allowed=False, always=True)
+        assert [await agent.screen(), await Agent(agent.app, "bob").screen()] == ["ask", None]

@@ -46,7 +46,7 @@ def resolve(config: ApprovalConfig, facts: Facts, m: Resolve) -> tuple[Resolutio
         writes = _deny(config, facts, pin, m)
     if is_first and m.confirms:
         writes = replace(writes, forgiven=traces(pin.deniable, pin.kin))
-    always = bool(writes.audit)
+    always = any(record.kind in ("always-allow", "always-ask") for record in writes.audit)
     answered = replace(
         pin,
         verdict="ask" if pin.verdict == "allow" and not m.allowed else pin.verdict,
@@ -67,7 +67,7 @@ def resolve(config: ApprovalConfig, facts: Facts, m: Resolve) -> tuple[Resolutio
 
 def _is_overtaken(facts: Facts, pin: Pin, m: Resolve) -> bool:
     """A yes must not count if "always ask" came after its ask, or a later No was stored before it."""
-    if any(blank.key in facts.choice.always_ask for blank in pin.blanks):
+    if m.overtaken or any(blank.key in facts.choice.always_ask for blank in pin.blanks):
         return True
     stored = [facts.entries.get(blank.key) for blank in pin.blanks]
     return any(e and e.count == 0 and e.last_at > m.now and entries.is_sound(e, m.now) for e in stored)

@@ -15,7 +15,6 @@ import math
 import time
 from collections import OrderedDict
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from functools import partial
 from itertools import islice
 from typing import Any, cast
@@ -45,6 +44,7 @@ RETRY = 0.25  # seconds
 _ROUND = 512  # the asks that are sent together
 _RECENT_CALLS = 4096
 _MARK_BYTES = 3  # of a digest: at most 16 MB of marks, and two ids that share one only cost an ask
+_UNSCREENED = "what the owner has said against such calls could not be consulted"
 _UNSTORED = "the store did not take this call when it was asked about"
 
 
@@ -82,6 +82,7 @@ class Backlog(Periodic):
         self._wanted: set[bytes] = set()  # the users whom somebody waits for
         self._recent: OrderedDict[bytes, Judge] = OrderedDict()  # by call id
         self._marks = bytearray()
+        self._objectors: set[bytes] = set()  # the users who had an "always ask" when they were last read
         self._closing = self.is_stuck = False
         super().__init__("backlog", supervisor, self._round, drain=self._drain, stopped=self._give_up)
 
@@ -159,17 +160,35 @@ class Backlog(Periodic):
                 return await self._send(m, timeout)
             if isinstance(m, Amend):
                 raise HabitusError("conflict", "a later denial or revoke has overtaken this; nothing changed")
-            return await self._send(replace(m, edited=True), timeout)
+            return await self._send(replace(m, overtaken=True), timeout)
 
         return await self._in_turn(m.user, send, timeout)
 
     async def screen(self, m: Judge, *, timeout: float, urgent: bool) -> Check | None:
-        """It is a read, unless a habit has something to remember."""
-        serve = self._ledger.writer.serve
-        with suppress(HabitusError):  # what is stored so far still holds
-            await self.settle(m.user, timeout=timeout, urgent=urgent)
-        check, changes_session = await serve(ops.Screening(self._rules, m), timeout=timeout)
-        return await serve(ops.Remembering(self._rules, m), timeout=timeout) if changes_session else check
+        """If the store fails, the call is asked about wherever the owner may have had an objection."""
+        if self._pending.has(m.user):
+            self.adopt()
+        is_behind = any(_bears_on(m, held.note) for held in self._held.get(m.user, ()))
+        serve, seen = self._ledger.writer.serve, None
+        try:
+            with anyio.move_on_after(timeout):
+                if is_behind:
+                    await self._stored(m.user)
+                seen = await serve(ops.Screening(self._rules, m))
+                self._note_objector(m.user, seen.has_objections)
+                return await serve(ops.Remembering(self._rules, m)) if seen.changes_session else seen.check
+            raise TimedOut
+        except (HabitusError, AskError):
+            if not (seen.check if seen else is_behind or m.user in self._objectors):
+                raise
+        # Also in place of sending it back, which could trap the agent if the session cannot remember it.
+        return Check("ask", _UNSCREENED, m.call.risk, m.call.category, forced=True, degraded="unavailable")
+
+    def _note_objector(self, user: bytes, has_objections: bool) -> None:
+        if has_objections:
+            self._objectors.add(user)
+        else:
+            self._objectors.discard(user)
 
     async def _in_turn(self, user: bytes, send: Callable[[], Awaitable[object]], timeout: float) -> object:
         """Send after all of the user's notes, under one deadline."""
@@ -288,6 +307,13 @@ class Backlog(Periodic):
         if lost:
             noes = sum(held.is_no for held in lost)
             log.error("closed with %d asks and %d denials that were never stored", len(lost) - noes, noes)
+
+
+def _bears_on(m: Judge, note: Note) -> bool:
+    """Whether a note that waits could make a screening object."""
+    if isinstance(note, Amend):
+        return note.change == "always-ask"
+    return isinstance(note, Resolve) and (note.always or m.minds_refusals)
 
 
 def _keys(m: Judge) -> list[str]:

@@ -4,6 +4,7 @@ import time
 from pathlib import Path
 from typing import TypeVar
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from habitus_codecs.approvals import (
@@ -123,16 +124,22 @@ class Explaining(Read[Check], frozen=True):
         return judge(self.config, facts, self.message).check
 
 
-class Screening(Read[tuple[Check | None, bool]], frozen=True):
-    """The owner's objection to a call, and whether its session has something to remember."""
+class Screened(Struct, frozen=True):
+    check: Check | None  # the owner's objection to the call
+    changes_session: bool
+    has_objections: bool  # the user has marked some call "always ask"
+
+
+class Screening(Read[Screened], frozen=True):
+    """A screening needs no write, unless a habit has something to remember."""
 
     rules: Rulebook
     message: Judge
 
-    def run(self, tx: Tx) -> tuple[Check | None, bool]:
+    def run(self, tx: Tx) -> Screened:
         facts = _facts_of_call(tx, vaults.of(tx, self.message.user), self.rules, self.message)
         check, session = screen(facts, self.message)
-        return check, session != facts.session
+        return Screened(check, session != facts.session, bool(facts.choice.always_ask))
 
 
 class Remembering(Op[Check | None], frozen=True):
