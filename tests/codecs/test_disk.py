@@ -163,6 +163,8 @@ def test_a_diff_prints_what_was_removed(shop):
     ("files", "expected"),
     [
         ({"src/new.py": "", "docs/a.md": "", ".env": "", "config/app.yml": "debug: false"}, "shared"),
+        ({"db/migrations/9.sql": ""}, "shared"),
+        ({"dump.sql": ""}, "private"),
         ({"customers.csv": ""}, "private"),
         ({"src/new.py": f"PASSWORD = '{PASSWORD}'"}, "private"),
         ({"src/id_rsa": ""}, "secret"),
@@ -188,6 +190,8 @@ def digests(top, *protected):
         (".env", True, False),
         ("config/local_settings.py", True, False),
         ("dumps/prod/target.json", True, False),
+        ("local.stage/.stage", True, False),
+        ("dist/prod.env", True, False),
         ("run.log", False, False),
         ("dist/app.js", False, False),
         ("node_modules/a/package.json", False, False),
@@ -384,3 +388,10 @@ def test_a_link_to_habitus_own_database_is_not_opened(shop):
     write(shop, {"ours.db": "{}"})
     (shop / "package.json").symlink_to("ours.db")
     assert disk(shop, shop / "ours.db").text(f"{shop}/package.json") is None
+
+
+def test_a_dependencys_name_below_a_private_folder_shares_nothing(shop):
+    write(shop, {".gitignore": "dumps/\nnode_modules/\n.venv/\nenv/\n*.secret.md\n", "env/pyvenv.cfg": ""})
+    private = ["dumps/vendor/a.md", "dumps/__pycache__/a.md", "dumps/a.o", "vendor/a.secret.md"]
+    shared = ["web/node_modules/a/b.js", ".venv/lib/a.py", "env/lib/python3/site-packages/a.py"]
+    assert [ask(shop, "sharing", name) for name in private + shared] == ["private"] * 4 + ["shared"] * 3

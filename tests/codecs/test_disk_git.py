@@ -229,3 +229,46 @@ def test_an_ignore_file_past_its_limits_may_name_anything(project, text):
     seen = look(project)
     assert seen.ignores(f"{project}/b.py")
     assert "too large" in seen.files.state(str(project)).why
+
+
+def test_the_digest_of_gits_programs_moves_with_a_setting_or_an_active_hook(project):
+    def programs():
+        return look(project).files.git_programs(str(project)).value
+
+    git(project, "config", "user.name", "x")
+    seen = [programs()]
+    assert seen == [""]
+    for change in (
+        lambda: git(project, "config", "core.sshCommand", "./ssh"),
+        lambda: write(project, {".git/hooks/pre-commit": "a"}),
+        lambda: write(project, {".git/hooks/pre-commit": "b"}),
+        lambda: git(project, "config", "core.hooksPath", ".husky/_"),
+        lambda: write(project, {".husky/pre-push": "a"}),
+    ):
+        change()
+        assert programs() not in seen
+        seen.append(programs())
+
+
+def test_the_digest_of_a_destination_moves_only_with_where_a_push_goes(project):
+    def destination(remote=None):
+        return look(project).files.git_destination(str(project), remote).value
+
+    assert destination() == ""
+    git(project, "remote", "add", "origin", "../a")
+    git(project, "remote", "add", "Fork", "../b")
+    seen = [named := destination("origin")]
+    git(project, "config", "branch.main.remote", "origin")
+    git(project, "config", "branch.main.merge", "refs/heads/main")
+    assert destination() == named
+    for key, value in (
+        ("branch.main.merge", "refs/heads/release"),
+        ("branch.main.pushRemote", "Fork"),
+        ("remote.Fork.pushurl", "../c"),
+    ):
+        git(project, "config", key, value)
+        assert destination() not in seen
+        assert destination("origin") == named
+        seen.append(destination())
+    git(project, "config", "url.../d.pushInsteadOf", "../a")
+    assert destination("origin") != named

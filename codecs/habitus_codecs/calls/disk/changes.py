@@ -83,8 +83,13 @@ def _staged(place: Place, project: Project, tracked_only: bool) -> Iterator[Shar
             entry.path, is_folder=entry.is_dir(follow_symlinks=False)
         ):
             yield _of_tracked(entry.path, project)
-            if not (names.is_code(entry.name) or names.is_document(entry.name)):
+            if not (names.is_code(entry.name) or names.is_document(entry.name) or _is_migration(entry.path)):
                 yield "private"
+
+
+def _is_migration(path: str) -> bool:
+    """Anywhere else, a new SQL file may be a dump."""
+    return path.endswith(".sql") and "/migrations/" in path
 
 
 def _index(repository: Repository) -> Index:

@@ -8,6 +8,7 @@ from msgspec import Struct
 from ...worktrees import main_checkout
 from . import changes, editing, sharing, state, tasks
 from .files import Files, Place, Protected
+from .git import digests
 from .git.repository import runs_programs
 from .names import may_be_secret
 from .project import Project
@@ -71,6 +72,16 @@ class Disk(Files):
         """Whether git, started in the folder, may start another program for a verb that only reads."""
         return runs_programs(folder, self)
 
+    def git_programs(self, folder: str) -> Digest:
+        """The settings and hooks through which git starts other programs. It is empty if there are none."""
+        repository = self._project.repository(folder)
+        return _of_git(digests.programs(repository, self) if repository else "")
+
+    def git_destination(self, folder: str, remote: str | None) -> Digest:
+        """Where a remote leads, or with None the current branch's. It is empty if no setting says."""
+        repository = self._project.repository(folder)
+        return _of_git(digests.destination(repository, remote) if repository else "")
+
     def main_checkout(self) -> str:
         """The checkout that the workspace is a linked worktree of, or "" if it is none."""
         self.work(1)
@@ -106,3 +117,11 @@ class Disk(Files):
     def editable(self, places: Sequence[Place]) -> bool:
         """Whether all are the project's source or documents, and none runs by itself or steers an agent."""
         return editing.are_editable(places, self._workspace, self._project)
+
+
+def _of_git(digest: str | None) -> Digest:
+    return (
+        Digest("", "depends on git settings or hooks that could not be read")
+        if digest is None
+        else Digest(digest)
+    )

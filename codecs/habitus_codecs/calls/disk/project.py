@@ -31,12 +31,13 @@ class Folder(Struct, frozen=True):
     path: str
     repository: Repository | None = None
     layers: Layers = ()
-    is_excluded: bool = False  # A rule names it or a folder above it, and no exception can undo that.
+    # The outermost folder, of this one and those above it, that a rule names. No exception can undo that.
+    excluded_from: str = ""
     is_foreign: bool = False  # It is in another repository, which the project ignores.
 
     def excludes(self, path: str, *, is_folder: bool = False) -> bool:
         """Whether the rules name this entry of the folder, tracked or not."""
-        return self.is_excluded or bool(verdict(self.layers, path, is_folder))
+        return bool(self.excluded_from) or bool(verdict(self.layers, path, is_folder))
 
     def tracks(self, path: str) -> bool:
         """Whether git tracks this entry, or anything below it."""
@@ -133,15 +134,16 @@ class Project:
             layers: Layers = ()
             for file in repository.exclude_files:
                 layers = _with(layers, path, repository.rules_in(file, follow=True))
-            is_excluded, is_foreign = False, self._is_foreign(above, repository)
+            excluded_from, is_foreign = "", self._is_foreign(above, repository)
         elif path == self.files.root and not above.is_in_doubt and above.ignores(path, is_folder=True):
             return Folder(path)  # The checkout around the workspace, such as one of dotfiles, disowns it.
         else:
             repository, layers = above.repository, above.layers
-            is_excluded, is_foreign = above.excludes(path, is_folder=True), above.is_foreign
-        if repository and not is_excluded:
+            is_foreign = above.is_foreign
+            excluded_from = above.excluded_from or (path if above.excludes(path, is_folder=True) else "")
+        if repository and not excluded_from:
             layers = _with(layers, path, repository.rules_in(f"{path}/.gitignore"))
-        return Folder(path, repository, layers, is_excluded, is_foreign)
+        return Folder(path, repository, layers, excluded_from, is_foreign)
 
     def _is_foreign(self, above: Folder, inner: Repository) -> bool:
         """A clone in an ignored folder is private. A worktree there is another copy of the project."""

@@ -112,8 +112,7 @@ def _any_holds_secret(settings: list[str], project: Project) -> bool:
     own = (
         path
         for path in settings
-        if path.endswith("/activate")
-        or not (_is_generated(relative(path, files.root)) and project.ignores(path))
+        if path.endswith("/activate") or not (project.ignores(path) and _is_generated(path, project))
     )
     statuses = {path: files.status(path, follow=False) for path in own}
     found = {path: status for path, status in statuses.items() if status and files.may_open(path, status)}
@@ -131,14 +130,36 @@ def _is_shared_path(path: str, project: Project) -> bool:
         return _GIT_REF.search(name) is not None
     if not project.ignores(path):
         return names.in_cache(name) or not names.is_obscure(name)
-    if name.endswith((".pyc", ".pyo")) and not names.in_dependencies(name):
-        # Bytecode holds every string of its source, which may be ignored settings.
-        return not project.ignores(_BYTECODE.sub(r"\1.py", path))
-    return _is_generated(name)
+    if not _is_generated(path, project):
+        return False
+    # Bytecode holds every string of its source, which may be ignored settings.
+    is_own_bytecode = name.endswith((".pyc", ".pyo")) and not names.in_dependencies(name)
+    return not (is_own_bytecode and project.ignores(_BYTECODE.sub(r"\1.py", path)))
 
 
-def _is_generated(name: str) -> bool:
-    return names.in_dependencies(name) or names.in_cache(name) or names.is_compiled(name)
+def _is_generated(path: str, project: Project) -> bool:
+    """Whether an ignored file is ignored for being a dependency or a cache, and not for where it lies.
+
+    So the outermost ignored folder decides: `notes/vendor/` is as private as `notes/`.
+    """
+    files = project.files
+    outermost = project.folder(os.path.dirname(path)).excluded_from
+    name = relative(path, files.root)
+    if not outermost:
+        # Python's tools put a `.gitignore` that names everything into the folders that they make.
+        is_environment = _is_environment(os.path.dirname(path), files)
+        return names.is_compiled(name) or names.in_cache(name) or is_environment
+    folder = f"{relative(outermost, files.root)}/"
+    is_build_cache = folder.endswith("target/") and names.in_cache(name)
+    if names.in_dependencies(folder) or names.in_cache(folder) or is_build_cache:
+        return True
+    # A Python environment may have any name.
+    return _is_environment(outermost, files) or _is_environment(os.path.dirname(outermost), files)
+
+
+def _is_environment(folder: str, files: Files) -> bool:
+    """Some people make one at the top of the project, which is not a dependency for that."""
+    return folder != files.root and files.status(f"{folder}/pyvenv.cfg") is not None
 
 
 def _holds_secret(path: str, status: os.stat_result, files: Files) -> bool:

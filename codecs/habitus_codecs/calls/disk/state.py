@@ -32,6 +32,7 @@ _OUTPUT = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 _COMPILED = (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
+_HIDDEN_OUTPUT = re.compile(r"coverage|cache|history|\.(?:sw[a-p]|log|pid|lock|db)$|^\.[#_]", re.IGNORECASE)
 _REPORT = re.compile(r"(?:coverage|junit|report|results?)\b.*\.(?:xml|json|html)", re.IGNORECASE)
 
 
@@ -78,7 +79,7 @@ def _ignored_beside(folder: str, project: Project) -> Iterator[str]:
     """A script in an ignored folder may import its neighbours."""
     files = project.files
     is_own = files.inside(folder) and not names.in_dependencies(f"{relative(folder, files.root)}/")
-    if is_own and project.folder(folder).is_excluded:
+    if is_own and project.folder(folder).excluded_from:
         yield from _settings_in(folder, SETTINGS_DEPTH, files)
 
 
@@ -144,8 +145,8 @@ def _members(top: str, project: Project, *, with_settings: bool) -> Iterator[str
         if folder is not checked and (checked := folder).is_in_doubt:
             raise _UnreadableError
         if entry.is_dir(follow_symlinks=False):
-            if with_settings and _may_hold_settings(entry.name):
-                yield from _settings_in(entry.path, SETTINGS_DEPTH, files)
+            if with_settings:
+                yield from _settings_of(entry, files)
         elif not folder.ignores(entry.path) or (with_settings and _may_steer_task(entry.name)):
             yield entry.path
 
@@ -156,6 +157,14 @@ def _is_left_out(folder: Folder, entry: os.DirEntry[str], files: Files) -> bool:
     if names.in_cache(name) or (folder.repository is None and names.in_dependencies(name)):
         return not folder.tracks(entry.path)
     return folder.ignores(entry.path, is_folder=True)
+
+
+def _settings_of(folder: os.DirEntry[str], files: Files) -> Iterator[str]:
+    """An ignored folder's settings. Among a build's output or in `tmp/`, only an env file is one."""
+    if _may_hold_settings(folder.name):
+        yield from _settings_in(folder.path, SETTINGS_DEPTH, files)
+    elif _OUTPUT.fullmatch(folder.name):
+        yield from filter(names.is_credential, _settings_in(folder.path, 1, files))
 
 
 def _may_hold_settings(folder: str) -> bool:
@@ -181,5 +190,7 @@ def _may_steer_task(name: str) -> bool:
     """Whether an ignored file of this name may be something that a task reads its settings from, or runs."""
     if _REPORT.fullmatch(name):
         return False
+    if name.startswith(".") and not (names.is_compiled(name) or _HIDDEN_OUTPUT.search(name)):
+        return True
     is_make = name.lower().endswith((".mk", ".local", "file"))
     return is_make or names.is_settings(name) or names.is_code(name) or names.may_be_secret(f"/{name}")

@@ -5,6 +5,9 @@ import re
 
 Setting = tuple[str, str]  # a key such as `diff.pdf.textconv`, in lower case, and its value
 
+# It stands for a file that could not be read, which may name any program.
+UNREADABLE: Setting = ("diff.external", "\0")
+
 _ITEM = re.compile(
     r"""\s*+(?:
         [#;][^\n]*

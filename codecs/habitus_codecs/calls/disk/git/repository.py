@@ -16,7 +16,6 @@ MAX_CONFIGS = 32  # with all that they include
 
 _ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 _USUAL_DEFAULTS = ("main", "master")
-_UNREADABLE: config.Setting = ("diff.external", "unknown")  # A config that cannot be read may name anything.
 
 
 class Repository:
@@ -138,15 +137,25 @@ class Repository:
         return all(self._files.can_enter(f"{self.common}/{name}") for name in ("objects", "refs"))
 
     @property
+    def hooks(self) -> str:
+        """The folder of its hooks."""
+        chosen = self._settings.get("core.hookspath", f"{self.common}/hooks")
+        return os.path.normpath(os.path.join(self.top, os.path.expanduser(chosen)))
+
+    @property
+    def settings(self) -> list[config.Setting]:
+        """All of them, in the order in which git reads them."""
+        return [*self._global, *self._local]
+
+    @property
     def runs_programs(self) -> bool:
         """Whether a verb that only reads may start a program here, or show another folder's files."""
-        hooks = os.path.expanduser(self._settings.get("core.hookspath", f"{self.common}/hooks"))
         worktree = dict(self._local).get("core.worktree")
         return (
             any(config.names_program(each, is_local=True) for each in self._local)
             or any(config.names_program(each, is_local=False) for each in self._global)
             # `git status` refreshes the index.
-            or self._files.status(os.path.join(self.top, hooks, "post-index-change")) is not None
+            or self._files.status(f"{self.hooks}/post-index-change") is not None
             # Without the index, the submodules and their configs are not known.
             or (self.index is None and self._files.status(f"{self.top}/.gitmodules") is not None)
             or (worktree is not None and self._files.find(worktree, self.store).path != self.top)
@@ -160,7 +169,7 @@ class Repository:
 
     @cached_property
     def _settings(self) -> dict[str, str]:
-        return dict((*self._global, *self._local))
+        return dict(self.settings)
 
     @cached_property
     def _local(self) -> list[config.Setting]:
@@ -170,7 +179,8 @@ class Repository:
     def _global(self) -> list[config.Setting]:
         owners = [f"{_config_home()}/git/config", os.path.expanduser("~/.gitconfig")]
         chosen = os.environ.get("GIT_CONFIG_GLOBAL")
-        return self._read_configs(["/etc/gitconfig", *([chosen] if chosen else owners)])
+        system = os.environ.get("GIT_CONFIG_SYSTEM") or "/etc/gitconfig"
+        return self._read_configs([system, *([chosen] if chosen else owners)])
 
     def _read_configs(self, paths: list[str]) -> list[config.Setting]:
         settings: list[config.Setting] = []
@@ -181,7 +191,7 @@ class Repository:
             if not config.is_include(key):
                 settings.append((key, value))
             elif (opened := opened + 1) > MAX_CONFIGS:
-                return [*settings, _UNREADABLE]
+                return [*settings, config.UNREADABLE]
             else:
                 pending += reversed(self._read_config(value))
         return settings
@@ -193,7 +203,7 @@ class Repository:
             return []
         settings = self._files.parsed(path, status, config.parse)
         if settings is None:
-            return [_UNREADABLE]
+            return [config.UNREADABLE]
         self._files.work(len(settings) >> 2)
         folder = os.path.dirname(path)
         return [

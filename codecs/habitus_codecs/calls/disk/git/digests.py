@@ -1,0 +1,70 @@
+"""Digests of how git is set up here, which no command shows: what it starts, and where it sends.
+
+Each is empty if there is nothing to digest, and is the same in all worktrees that are set up alike.
+"""
+
+import hashlib
+import os
+import re
+
+from ..files import Files
+from .config import UNREADABLE, Setting, names_program
+from .repository import Repository
+
+MAX_HOOKS = 64
+
+# Beside those that a verb which only reads may start.
+_PROGRAM = re.compile(
+    r"""core\.(?:sshcommand|gitproxy|askpass|hookspath) | credential\.(?:.*\.)?helper | merge\..*\.driver
+      | remote\..*\.(?:uploadpack|receivepack|vcs) | submodule\..*\.update | trailer\..*\.(?:cmd|command)
+      | gpg\.ssh\.defaultkeycommand""",
+    re.VERBOSE,
+)
+_REWRITE = re.compile(r"url\..*\.(?:push)?insteadof|push\.default")
+_REMOTE_FIELDS = ("url", "pushurl", "push", "mirror")
+# Hook managers install a fixed stub, and keep what it runs in one of these.
+_MANAGERS = (".pre-commit-config.yaml", "lefthook.yml", ".lefthook.yml", "lefthook-local.yml")
+
+
+def programs(repository: Repository, files: Files) -> str | None:
+    """The settings that name a program, and the hooks. None if one of them cannot be read."""
+    settings = repository.settings
+    named = [each for each in settings if names_program(each, is_local=True) or _PROGRAM.fullmatch(each[0])]
+    folders = [repository.hooks]
+    if repository.hooks.endswith("/.husky/_"):
+        folders.append(os.path.dirname(repository.hooks))
+    entries = (entry for folder in folders for entry in files.listing(folder, MAX_HOOKS))
+    hooks = sorted(entry.path for entry in entries if not entry.name.endswith(".sample"))
+    if len(hooks) >= MAX_HOOKS or UNREADABLE in settings:
+        return None
+    paths = [*hooks, *(f"{repository.top}/{name}" for name in _MANAGERS)] if hooks else []
+    texts = [(os.path.basename(path), files.text(path)) for path in paths]
+    if any(text is None for _, text in texts):
+        return None
+    return _digest([*named, *((name, text) for name, text in texts if text)])
+
+
+def destination(repository: Repository, remote: str | None) -> str | None:
+    """Where a push, pull or fetch goes. With no remote named, that is the current branch's."""
+    settings = repository.settings
+    if UNREADABLE in settings:
+        return None
+    found = [each for each in settings if _REWRITE.fullmatch(each[0])]
+    remotes = [remote]
+    if remote is None:
+        last, branch = dict(settings), f"branch.{repository.branch}".lower()
+        fetches = last.get(f"{branch}.remote", "origin")
+        pushes = last.get(f"{branch}.pushremote") or last.get("remote.pushdefault") or fetches
+        remotes = list(dict.fromkeys((fetches, pushes)))
+        # `git push -u` names the branch's own counterpart, which changes nothing.
+        own = f"refs/heads/{repository.branch}"
+        if (merge := last.get(f"{branch}.merge", own)) != own:
+            found.append(("merge", merge))
+        if remotes != ["origin"]:  # A remote may be an address or a path, with no settings of its own.
+            found += (("remote", str(name)) for name in remotes)
+    keys = {f"remote.{name}.{field}".lower() for name in remotes for field in _REMOTE_FIELDS}
+    return _digest([*found, *(each for each in settings if each[0] in keys)])
+
+
+def _digest(found: list[Setting]) -> str:
+    return hashlib.sha256(ascii(found).encode()).hexdigest() if found else ""
