@@ -75,6 +75,8 @@ class Call(Struct, frozen=True):
     # They are given even when there is no key, so that a denial still finds the entries that it is about.
     names: tuple[str, ...] = ()
     work: Work = Work()
+    checkout: str = ""  # a worktree's main checkout, where other settings may keep its entries
+    touches_habitus: bool = False  # it names Habitus's own files or controls
 
 
 class Assessment(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):

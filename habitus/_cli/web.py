@@ -7,6 +7,7 @@ import socket
 import click
 
 from .. import HabitusError, Policy, attach
+from .._extras import needs_extra
 from .options import attached, current_workspace, db_option, folder_option, synchronous, user_option
 from .output import CannotStart, say
 
@@ -35,7 +36,7 @@ def web(db: str, user: str, workspace: str | None, port: int) -> None:
         from ..web._api import Site
         from ..web._page import page
     except ImportError:
-        raise CannotStart("the settings page needs Habitus's `web` extra: pip install '.[web]'") from None
+        raise CannotStart(needs_extra("the settings page", "web")) from None
 
     workspace = workspace or current_workspace(db=db, user=user)
     chosen = os.environ.get("HABITUS_TOKEN")

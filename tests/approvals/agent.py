@@ -5,6 +5,7 @@ import itertools
 from habitus import Review
 
 ALLOW = Review("ALLOW", "LOW")
+WEATHER = "weather", {"city": "Oslo"}  # read with no look at the disk, and so with no thread
 _ids = itertools.count()
 
 

@@ -9,7 +9,7 @@ import pytest
 from habitus import HabitusError
 from habitus_actors.approvals import ledger
 from habitus_actors.storage import ledger_rows
-from tests.approvals.agent import Agent
+from tests.approvals.agent import WEATHER, Agent
 
 pytestmark = pytest.mark.anyio
 
@@ -92,12 +92,12 @@ async def test_a_denial_under_a_reused_id_waits_for_the_actor_of_each_entry(agen
 async def test_a_cancelled_check_still_tells_of_its_allow(using, stalled):
     async with using() as agent:
         events = agent.app.events()
-        await agent.confirm()
+        await agent.confirm(WEATHER)
         key, scope = (await agent.approvals.entries())[0].key, anyio.CancelScope()
 
         async def check():
             with scope:
-                await agent.check()
+                await agent.check(WEATHER)
 
         async with stalled(key) as send:
             await send(check)

@@ -14,7 +14,7 @@ import habitus
 from habitus_actors.approvals import backlog
 from habitus_actors.storage.pending import Pending
 from habitus_actors.storage.sqlite import SqliteStore
-from tests.approvals.agent import Agent
+from tests.approvals.agent import WEATHER, Agent
 from tests.storage.test_replaced import restore
 
 pytestmark = pytest.mark.anyio
@@ -90,13 +90,13 @@ async def test_a_denial_that_overtakes_its_own_check_still_resets(using):
 
 
 async def test_a_denial_resets_though_its_check_was_cancelled_and_never_stored(agent):
-    await agent.confirm()
+    await agent.confirm(WEATHER)
     with cut_off(agent):
         with anyio.CancelScope() as scope:
             scope.cancel()
-            await agent.check(id="call")
+            await agent.check(WEATHER, id="call")
         await agent.resolve("call", allowed=False)
-    assert await agent.verdict() == "ask"
+    assert await agent.verdict(WEATHER) == "ask"
 
 
 async def test_allows_that_wait_for_one_denial_do_not_count_after_a_later_one(agent):

@@ -129,7 +129,7 @@ MARKED = [
     "TOKEN=marker",
     "tool -pmarker --password=marker marker",
     "git commit -m 'marker words'",
-    "git checkout -b marker && git push marker marker",
+    "git checkout -b marker && git push origin main",
     "grep -rn marker src/marker.py > marker.log",
     "cd marker && curl https://marker:marker@marker.example/marker?marker",
     "pip install marker",

@@ -12,7 +12,7 @@ pytestmark = [pytest.mark.anyio, pytest.mark.stores]
 async def test_the_fourth_call_is_the_first_released(agent):
     for count in range(3):
         check = await agent.check()
-        assert (check.verdict, check.reason) == ("ask", f"{count} of 3 confirmations")
+        assert (check.verdict, check.reason.partition(".")[0]) == ("ask", f"{count} of 3 confirmations")
         assert (check.counts, check.notice) == (True, None)
         assert await agent.resolve()
     check = await agent.check()

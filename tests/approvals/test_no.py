@@ -5,17 +5,16 @@ import itertools
 import pytest
 
 from habitus import Rule
-from tests.approvals.agent import Agent
+from tests.approvals.agent import WEATHER, Agent
 
 pytestmark = pytest.mark.anyio
 
 SETTINGS = [{}, {"profile": False}, {"profile": False, "shell": "extended"}, {"enabled": False}]
-MAIL = ("weather", {"city": "Oslo"})
 
 
 @pytest.mark.parametrize("anyio_backend", ["trio"])
 @pytest.mark.parametrize(
-    "call", ["make docs", "cat src/cart.py", "git status && make test", "./deploy.sh", MAIL]
+    "call", ["make docs", "cat src/cart.py", "git status && make test", "./deploy.sh", WEATHER]
 )
 async def test_a_denial_in_a_terminal_with_other_settings_resets(working, call):
     for learning, denying in itertools.permutations(SETTINGS, 2):
@@ -32,17 +31,17 @@ async def test_a_denial_in_a_terminal_with_other_settings_resets(working, call):
 
 async def test_a_denial_under_other_declarations_resets(working):
     async with working(tools={"weather": {"city": "any"}}) as one, working() as other:
-        await one.confirm(MAIL)
-        await other.deny(MAIL)
+        await one.confirm(WEATHER)
+        await other.deny(WEATHER)
         assert await one.verdict(("weather", {"city": "Bergen"})) == "ask"
 
 
 async def test_a_denial_of_one_value_leaves_another_alone(coder):
-    await coder.confirm(MAIL)
+    await coder.confirm(WEATHER)
     await coder.deny(("weather", {"city": "Bergen"}))
     await coder.confirm("cat src/cart.py")
     await coder.deny("cat .env")
-    assert [await coder.verdict(MAIL), await coder.verdict("cat src/cart.py")] == ["allow", "allow"]
+    assert [await coder.verdict(WEATHER), await coder.verdict("cat src/cart.py")] == ["allow", "allow"]
 
 
 async def test_a_denial_while_the_users_own_switch_is_off_resets_and_stores_no_name(coder):
@@ -208,3 +207,16 @@ async def test_a_later_yes_ends_the_memory_of_a_refusal(coder):
     await coder.deny()
     await coder.confirm(times=1)
     assert await coder.screen(unattended=True) is None
+
+
+async def test_an_unattended_agent_is_asked_before_it_changes_habitus_itself(coder, path):
+    for call in ("habitus approvals settings --on", f"echo x >> {path}", ("Write", {"file_path": str(path)})):
+        assert [await coder.screen(call, unattended=True), await coder.screen(call)] == ["ask", None]
+
+
+async def test_a_denial_in_a_worktree_with_narrow_signatures_reaches_the_projects_entry(working, project):
+    project.git("worktree", "add", str(tree := project.root.with_name("tree")))
+    async with working() as wide, working(profile=False) as narrow:
+        await wide.confirm()
+        await Agent(narrow.app, workspace=tree).deny()
+        assert await wide.verdict() == "ask"

@@ -4,6 +4,7 @@ import anyio
 import pytest
 
 from tests.approvals.agent import Agent
+from tests.faults.effects import absence
 
 pytestmark = [pytest.mark.anyio, pytest.mark.stores]
 
@@ -160,8 +161,7 @@ async def test_the_audit_names_each_source_and_is_bounded(agent, clock):
     await agent.check("sudo ls")
     assert await agent.audited() == [*["human-allow"] * 3, "learned-allow", "timeout-deny", "static-deny"]
     assert (await agent.approvals.audit())[2].reviewed is False
-    clock.advance(days=91)
-    await agent.app.maintain()
+    await absence(agent.app, clock, 91)
     assert await agent.audited() == []
 
 

@@ -65,7 +65,7 @@ def kin_of_call(m: Judge) -> Kin:
     elif not call.parts or not all(part.key for part in call.parts):
         unsigned = names.difference(*[names_in(part.skeleton) for part in call.parts if part.key])
     joined = names.intersection(name for part in call.parts for name in names_joined(part.skeleton))
-    digests = partial(_digests, m.user, {m.workspace, m.names.workspace})
+    digests = partial(_digests, m.user, {m.names.workspace, call.checkout or m.workspace})
     return Kin(digests(names), m.reader, digests(unsigned), digests(joined))
 
 

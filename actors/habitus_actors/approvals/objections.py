@@ -54,7 +54,7 @@ def objection(facts: Facts, m: Judge) -> tuple[Objection | None, Session]:
 
 def _against_unattended(facts: Facts, m: Judge) -> Objection | None:
     """Where a model answers for the owner, it must not undo their No, nor reach Habitus's own settings."""
-    if m.call.category == "harness-internal":
+    if m.call.touches_habitus:
         return Objection("always-ask", "ask", reason("own-settings", facts.language))
     if facts.refused_at is not None and m.now - facts.refused_at <= REFUSAL_MEMORY:
         return Objection("always-ask", "ask", reason("refused", facts.language))

@@ -113,7 +113,8 @@ class CallReader:
     def _read(self, request: _Request, kind: Kind, disk: Disk) -> Call:
         reading = self._reading(request, kind, disk)
         hidden = hidden_effects(disk, _possible_commands(request, kind), request.cwd)
-        owner = Owner(request.user, request.workspace, disk.root, disk.main_checkout() if self._wide else "")
+        checkout = disk.main_checkout()
+        owner = Owner(request.user, request.workspace, disk.root, checkout if self._wide else "")
         links = {path: disk.find(path, disk.root).path for path in self._rules.literal_paths}
         # These hold for the call as a whole, and so for each of its parts.
         overall = total(
@@ -153,6 +154,8 @@ class CallReader:
             advice=_ADVICE if kind == "tool" and _looks_like_a_shell(hidden, judgement) else "",
             names=_names(reading),
             work=replace(reading.work, sources=self._keys.digest(reading.work.sources)),
+            checkout=checkout,
+            touches_habitus=not {Refusal.OUR_CONTROLS, Refusal.OUR_FILES}.isdisjoint(judgement.refusals),
         )
 
     def _reading(self, request: _Request, kind: Kind, disk: Disk) -> Reading:
