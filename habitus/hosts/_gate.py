@@ -17,7 +17,7 @@ import trio
 from habitus_codecs.approvals import By
 from habitus_codecs.call import Effect
 
-from .. import Check, Owner
+from .. import Check, Owner, Resolution
 from .._approvals.calls import Cwd
 
 T = TypeVar("T")
@@ -33,6 +33,7 @@ class ToolUse:
     id: str
     cwd: Cwd = None
     effect: Effect | None = None
+    is_partial: bool = False  # its check knew more of it, so it may be read as another action
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,7 @@ class Gate:
             cwd=use.cwd,
             direct=direct,
             persistent_shell=self.persistent_shell,
+            effect=use.effect,
         )
 
     async def pin(self, use: ToolUse) -> None:
@@ -82,6 +84,7 @@ class Gate:
                 session=self.session,
                 cwd=use.cwd,
                 persistent_shell=self.persistent_shell,
+                effect=use.effect,
             )
             if is_forbidden(check):
                 return check
@@ -105,25 +108,30 @@ class Gate:
 
     async def _report_denial(self, use: ToolUse, answer: Answer) -> None:
         """The call goes with the denial, since its ask may never have been stored."""
-        if answer.by == "human":
-            await self.owner.approvals.refuse(
-                use.tool,
-                use.args,
-                id=use.id,
-                session=self.session,
-                cwd=use.cwd,
-                always=answer.always is True,
-            )
-        else:
+        if answer.by != "human":
             await self.pin(use)
             await self._resolve(use.id, answer)
+            return
+        if use.is_partial:  # the stored ask, if there is one, says better what was denied
+            resolution = await self._resolve(use.id, answer)
+            if resolution.known and not resolution.degraded:
+                return
+        await self.owner.approvals.refuse(
+            use.tool,
+            use.args,
+            id=use.id,
+            session=self.session,
+            cwd=use.cwd,
+            effect=use.effect,
+            always=answer.always is True,
+        )
 
-    async def _resolve(self, id: str, answer: Answer) -> None:
+    async def _resolve(self, id: str, answer: Answer) -> Resolution:
         by = answer.by
         if by not in get_args(By):
             _warn_of_unnamed_source()
             by = "policy"
-        await self.owner.approvals.resolve(
+        return await self.owner.approvals.resolve(
             id,
             session=self.session,
             allowed=answer.allowed,

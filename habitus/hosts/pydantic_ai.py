@@ -177,14 +177,11 @@ class Learning(AbstractCapability[Any]):
     ) -> dict[str, Any]:
         """Every call comes by here just before it runs, whether or not it was asked about."""
         self._screened.add(call.tool_call_id)
-        written = await self._use(ctx, call)
-        # Validation adds defaults and other hooks may rewrite values, but it also masks secrets. Read both.
-        validated = replace(
-            written, args=to_jsonable_python(args, serialize_unknown=True, bytes_mode="base64")
-        )
-        objection = await self._run.gate.screen(
-            *([written] if validated == written else [written, validated])
-        )
+        validated = to_jsonable_python(args, serialize_unknown=True, bytes_mode="base64")
+        use = await self._use(ctx, call, validated)
+        # Another hook may have rewritten a value, and then the rules must see what will really run too.
+        readings = [use] if use.args == validated else [use, replace(use, args=validated)]
+        objection = await self._run.gate.screen(*readings)
         if objection is None or (ctx.tool_call_approved and not is_forbidden(objection)):
             return args
         if objection.verdict == "deny" or not self._can_ask(ctx):
@@ -239,12 +236,12 @@ class Learning(AbstractCapability[Any]):
                     always=results.metadata.get(id, {}).get("always"),
                     edited=isinstance(outcome, ToolApproved) and outcome.override_args is not None,
                 )
-                answers.append((await self._use(ctx, call), answer))
+                # An answer comes without the call's defaults, and before a resumed run knows its tools.
+                use = replace(await self._use(ctx, call, None), is_partial=True)
+                answers.append((use, answer))
         await self._run.gate.report(answers)
 
-    async def _use(
-        self, ctx: Context, call: ToolCallPart, validated: dict[str, Any] | None = None
-    ) -> ToolUse:
+    async def _use(self, ctx: Context, call: ToolCallPart, validated: dict[str, Any] | None) -> ToolUse:
         # The validated arguments add the defaults, but mask secrets and drop excluded fields.
         args = {**(validated or {}), **call.args_as_dict()}
         effect = self._effect(ctx, call.tool_name)

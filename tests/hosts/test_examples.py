@@ -13,7 +13,7 @@ import pytest
 ROOT = Path(__file__).parents[2]
 EXAMPLES = sorted(path.name for path in (ROOT / "examples").glob("[!_]*.py"))
 CONVERSATION = (
-    r"> What is new.*\nCertainly, gladly!\n.* Reply /learning yes or /learning no\.\n> /learning yes\n.*\n"
+    r"> What is new.*\nCertainly, gladly!\n.* Reply /learning yes or /learning no\..*\n> /learning yes\n.*\n"
     + "".join(rf"> build the docs\nAllow it \({n} of 3 confirmations.*\)\? yes\nDone\.\n" for n in range(3))
     + r"> build the docs\nDone\.\n"
 )
@@ -37,9 +37,12 @@ def test_an_example_runs_offline(name, tmp_path, monkeypatch, capsys):
         printed = capsys.readouterr().out
     else:
         printed = output(tmp_path, ROOT / "examples" / name)
-    if name == "fastapi_service.py":
-        assert "Reply /learning yes" in printed
-        assert printed.endswith("ada> hello\nDone.\nbob> hello\nCertainly, gladly!\n")
+    if name == "fastapi_assistant.py":
+        assert (
+            "restarts)\nada> [always]\nIt is sunny in Oslo.\nada> weather Lima\nIt is sunny in Lima."
+            in printed
+        )
+        assert "bob> weather Lima\nRun weather" in printed
     elif name == "demo.py":
         assert "concise" in printed
     else:

@@ -158,13 +158,13 @@ async def test_an_inline_denial_resets_though_another_tool_then_fails(host):
 
 
 async def test_masked_arguments_do_not_make_two_calls_alike(host):
-    def unlock(command: str, door: SecretStr):
-        return "open"
+    def get_note(name: str, folder: SecretStr):
+        return "found"
 
-    tools = [Tool(unlock, requires_approval=True)]
-    host.script = [("unlock", {"command": "x", "door": "front"})] * 4
+    tools = [Tool(get_note, requires_approval=True)]
+    host.script = [("get_note", {"name": "x", "folder": "front"})] * 4
     await agent(host, host.inline, tools=tools).run("go", user_id="ada")
-    host.script = [("unlock", {"command": "x", "door": "back"})]
+    host.script = [("get_note", {"name": "x", "folder": "back"})]
     result = await agent(host, tools=tools, output_type=[str, DeferredToolRequests]).run("go", user_id="ada")
     assert len(host.asked) == 3 and isinstance(result.output, DeferredToolRequests)
 
@@ -204,3 +204,30 @@ async def test_a_command_that_comes_with_an_answer_does_not_swallow_the_call(hos
     }
     result = await pausing.run("/learning status", user_id="ada", **options)
     assert "Learning is active" in result.output and (host.ran, len(host.prompts)) == ([JOB], 1)
+
+
+@pytest.mark.parametrize("inline", [False, True])
+async def test_always_ask_about_a_call_that_left_out_a_default_is_one_entry_and_holds(host, inline):
+    def get_note(name: str, full: bool = False):
+        return host.execute(name)
+
+    def pausing(gated):
+        tools = [Tool(get_note, requires_approval=gated)]
+        return agent(
+            host,
+            host.inline if inline and gated else None,
+            tools=tools,
+            output_type=[str, DeferredToolRequests],
+        )
+
+    host.answer, host.always, host.script = "no", True, [("get_note", {"name": "tea"})]
+    result = await pausing(True).run("go", user_id="ada")
+    if not inline:
+        options = {
+            "message_history": result.all_messages(),
+            "deferred_tool_results": host._answers(result.output),
+        }
+        await pausing(True).run(user_id="ada", **options)
+    assert len(await host.owner().approvals.entries()) == 1
+    host.script = [("get_note", {"name": "tea"})]
+    assert (await pausing(False).run("go", user_id="ada")).output.approvals and not host.ran

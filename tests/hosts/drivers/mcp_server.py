@@ -7,7 +7,7 @@ from mcp.types import ToolAnnotations
 
 ANNOTATIONS = {
     "get_note": ToolAnnotations(read_only_hint=True),
-    "reset_timer": ToolAnnotations(destructive_hint=False, idempotent_hint=True),
+    "create_droplet": ToolAnnotations(destructive_hint=False, idempotent_hint=True),
     "get_fresh_start": ToolAnnotations(destructive_hint=True),
     "get_weather": None,
 }
