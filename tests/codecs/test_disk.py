@@ -54,6 +54,7 @@ def shop(project):
         (".env", "", "secret"),
         ("prod.env.json", "", "private"),
         ("node_modules/a/index.js", "", "shared"),
+        ("node_modules/.cache/app/a.json", "", "private"),
         ("node_modules/a/.npmrc", "", "secret"),
         ("src/__pycache__/cart.cpython-311.pyc", "", "shared"),
         ("src/__pycache__/local_settings.cpython-311.pyc", "", "private"),

@@ -142,6 +142,8 @@ def _is_generated(path: str, project: Project) -> bool:
 
     So the outermost ignored folder decides: `notes/vendor/` is as private as `notes/`.
     """
+    if "/node_modules/.cache/" in path:
+        return False  # Bundlers keep their output here, with the settings that they copied into it.
     files = project.files
     outermost = project.folder(os.path.dirname(path)).excluded_from
     name = relative(path, files.root)
