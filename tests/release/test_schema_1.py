@@ -64,8 +64,9 @@ async def test_work_goes_on_from_where_it_stood(stored, opened):
         assert (await ada.status()).signals == 13
         assert (await ada.turn("open").complete()).active == ACTIVE | {"response.verbosity": "detailed"}
 
-        for id, call in enumerate((CALL, ("find_order", {"number": 7}))):
-            assert (await ada.approvals.check(*call, id=str(id), session="s")).verdict == "allow"
+        # The defaults make other keys now, so these entries release nothing, and say so.
+        assert {entry.standing for entry in await ada.approvals.entries()} == {"outdated"}
+        assert (await ada.approvals.check(*CALL, id="new", session="s")).verdict == "ask"
         assert (await ada.approvals.resolve("asked", session="s", allowed=True, by="human")).counted
 
         await bo.resume()

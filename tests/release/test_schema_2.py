@@ -154,7 +154,8 @@ async def test_everything_shows_as_before_and_work_goes_on(old):
             await app.host.maintain_one(scope, lineage=habitus.Lineage(USERS[0]), id="operation")
         assert (await ada.approvals.resolve("asked", session="s", allowed=True, by="human")).counted
         assert (await ada.approvals.check(*CALL, id="a", session="s")).verdict == "ask"
-        assert (await cal.approvals.check(*CALL, id="new", session="s")).learned
+        assert [entry.standing for entry in await cal.approvals.entries()] == ["outdated"]
+        assert (await cal.approvals.check(*CALL, id="new", session="s")).verdict == "ask"
         assert (await app.users()).unnamed == 0
 
         assert (await fay.forget(id="forget")).replayed

@@ -17,7 +17,7 @@ pytestmark = [pytest.mark.anyio, pytest.mark.stores]
 CONFIG = habitus.Config.everyday(approvals=habitus.ApprovalConfig(enabled=True, review="none"))
 ACTIVE = {VERBOSITY: "concise", "response.language": "de"}
 RELEASED = (
-    ("bash", {"command": "ls src && make docs"}),
+    ("bash", {"command": "ls src"}),
     ("WebFetch", {"url": "https://docs.example.org/b", "prompt": "Summarise"}),
     ("find_order", {"number": 7}),
 )
@@ -85,6 +85,11 @@ async def test_preferences_go_on_from_where_they_stood(app, ada):
 async def test_approvals_go_on_from_where_they_stood(app, ada):
     for id, call in enumerate(RELEASED):
         assert (await ada.approvals.check(*call, id=f"new {id}", session="s")).learned
+    # A definition is digested differently now, which costs one more yes.
+    make = "bash", {"command": "make docs"}
+    assert (await ada.approvals.check(*make, id="again", session="s")).verdict == "ask"
+    await ada.approvals.resolve("again", session="s", allowed=True, by="human")
+    assert (await ada.approvals.check(*make, id="then", session="s")).learned
     edit = await ada.approvals.why("Write", {"file_path": "src/tax.py", "content": "RATE = 19"})
     assert edit.verdict == "ask"  # Editing has left the profile.
     assert (await ada.approvals.resolve("asked", session="s", allowed=True, by="human")).counted
