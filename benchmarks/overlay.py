@@ -1,4 +1,4 @@
-"""How often a real small model follows a choice: with no overlay, with its bare sentence, and with the overlay.
+"""How often a real small model follows a choice: with no overlay, its bare sentence, and the overlay.
 
 It needs `pip install torch transformers`, and downloads the model. Decoding is greedy, so a run repeats.
 It fails if the overlay is followed less than 80% as often as the bare sentence.
@@ -22,7 +22,7 @@ from .harness import header, row
 
 SYSTEM = "You are a helpful assistant."
 TARGET = 0.8
-# The overlay's wording was not tuned on these questions.
+# No sentence was tuned on the questions that measure it. Whoever tunes one on them must replace them.
 OPEN_QUESTIONS = (
     "How does a vaccine work?",
     "What should I pack for a weekend in the mountains?",
@@ -36,6 +36,21 @@ OPEN_QUESTIONS = (
     "What makes a good password?",
     "How do I prepare for a job interview?",
     "What is recursion?",
+)
+# Left to itself, a model answers these at length.
+WIDE_QUESTIONS = (
+    "What is a black hole?",
+    "How does a refrigerator work?",
+    "What is an API?",
+    "Why do leaves change color in autumn?",
+    "How do I remove a coffee stain?",
+    "What does a load balancer do?",
+    "What is the difference between a frog and a toad?",
+    "Why is exercise good for you?",
+    "What is a mortgage?",
+    "How are rainbows formed?",
+    "What is unit testing?",
+    "How should I store fresh herbs?",
 )
 # Left to itself, a model answers these in one line.
 CLOSED_QUESTIONS = (
@@ -75,7 +90,7 @@ TRIALS = {
         for tag in ("de", "es", "fr", "pt")
     ],
     "Length": [
-        Trial(VERBOSITY, "concise", OPEN_QUESTIONS, SHORT, lambda answer: answer.ended),
+        Trial(VERBOSITY, "concise", WIDE_QUESTIONS, SHORT, lambda answer: answer.ended),
         Trial(VERBOSITY, "detailed", CLOSED_QUESTIONS, SHORT, lambda answer: not answer.ended),
     ],
 }
@@ -116,13 +131,14 @@ def main() -> None:
     parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-360M-Instruct")
     parser.add_argument("--dtype", default="bfloat16", choices=("bfloat16", "float32"))
     parser.add_argument("--threads", type=int, default=1)
+    parser.add_argument("--only", choices=TRIALS)
     arguments = parser.parse_args()
     torch.set_num_threads(arguments.threads)
     ask, missed = load(arguments.model, arguments.dtype), []
     header("Choice", "Answers", "No overlay", "Bare sentence", "Overlay")
-    for name, trials in TRIALS.items():
+    for name in [arguments.only] if arguments.only else TRIALS:
         counts = []
-        for trial in trials:
+        for trial in TRIALS[name]:
             given = "", Catalog().sentence(trial.key, trial.value), overlay_for(trial.key, trial.value)
             followed = [sum(map(trial.follows, ask(text, trial.questions, trial.tokens))) for text in given]
             counts.append((len(trial.questions), *followed))

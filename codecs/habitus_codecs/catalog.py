@@ -83,9 +83,9 @@ KEYS: Mapping[str, Entry] = {
     VERBOSITY: _style(
         "verbosity",
         {
-            "concise": "Be concise: answer in as few words as will do.",
+            "concise": "Be concise: answer in as few words as possible.",
             "balanced": "Aim for answers of medium length.",
-            "detailed": "Give detailed answers wherever detail helps.",
+            "detailed": "Give detailed answers. Write several paragraphs, with background and examples.",
         },
     ),
     "response.structure": _style(

@@ -258,13 +258,13 @@ async def test_an_owner_gets_one_offer_a_day_in_all_workspaces_and_the_other_wai
 
 
 async def test_hints_for_a_habit_count_for_90_days_and_beside_its_other_values(ada, clock):
-    for value in "docs", "changelog", "docs", "changelog":
+    for value in "docs", "changelog":
         assert await hint(ada, "work.docs", value) is None
-        clock.advance(days=20)
+        clock.advance(days=40)
     assert (await hint(ada, "work.docs", "docs")).choices == {"work.docs": "docs"}
     await say(ada, YES)
     clock.advance(days=1)
-    assert (await hint(ada, "work.docs", "changelog", 3)).choices == {"work.docs": "both"}
+    assert (await hint(ada, "work.docs", "changelog", 2)).choices == {"work.docs": "both"}
     await say(ada, YES)
     assert await hint(ada, "work.docs", "docs", lasting=True) is None
 

@@ -158,6 +158,8 @@ def rotate(d: Draft, message: Rotate) -> int:
         # The one way into another epoch, as after a host has rebuilt its inbox. Time fences off the old one.
         d.update_fence(epoch=None, claimed=0, high=(0, d.state.fence.high[1]))
         fence.cut(d, fence.admit(d, None), None)
-    if message.principal != d.state.fence.user_lineage:  # the first release stored none
+    if (
+        message.principal != d.state.fence.user_lineage
+    ):  # Schema 1 stored none, and no migration can derive it.
         d.update_fence(user_lineage=message.principal)
     return d.state.fence.generation

@@ -25,7 +25,7 @@ def claim(d: Draft, stamp: Stamp | None) -> bool:
     if stamp.cursor is None or fence.epoch not in (None, stamp.cursor.epoch):
         return False
     if stamp.lineage == fence.lineage and fence.epoch:
-        if fence.user_lineage != stamp.principal:  # the first release stored none
+        if fence.user_lineage != stamp.principal:  # Schema 1 stored none, and no migration can derive it.
             d.update_fence(user_lineage=stamp.principal)
         return True
     # A read moves no high-water, so the claim itself keeps the owner before from taking the scope back.

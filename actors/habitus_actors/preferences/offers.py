@@ -24,9 +24,9 @@ from .draft import Draft
 from .precedence import choice, for_everywhere, in_force
 from .state import START, Change, OpenOffer, Position, Topic, Wish
 
-# So many like hints within so long lead to an offer. A habit comes up less often than a style does.
+# So many like hints within so long lead to an offer. A habit comes up less often, and in more ways.
 STYLE_HINTS, STYLE_WINDOW = 3, 14 * DAY
-HABIT_HINTS, HABIT_WINDOW = 3, 90 * DAY
+HABIT_HINTS, HABIT_WINDOW = 2, 90 * DAY
 REST = DAY  # between two offers to one owner
 OPEN_FOR, WAIT, SILENCE = DAY, 7 * DAY, 90 * DAY
 MAX_IGNORED = 2

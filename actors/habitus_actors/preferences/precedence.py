@@ -19,7 +19,7 @@ def own_choice(d: Draft, key: str) -> str | None:
 
 
 def principal(d: Draft) -> bytes:
-    """A first-release row has only its lineage, which matches no other scope's unless it is the default."""
+    """A schema 1 row has only its lineage, which matches no other scope's unless it is the default."""
     return d.state.fence.user_lineage or d.state.fence.lineage or b""
 
 
