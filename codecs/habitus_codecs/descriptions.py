@@ -6,7 +6,10 @@ The prompt, chat, the command line and the settings page all describe an entry f
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
+from msgspec.structs import replace
+
 from .approvals import AuditRecord, LearnedEntry
+from .call import Coverage
 from .prompts import covers as covers
 from .prompts import frame, with_shown
 from .wording import say_from
@@ -20,9 +23,16 @@ def reply(name: str, language: str, /, **fields: object) -> str:
     return say_from("approvals", "reply", name, language, **fields)
 
 
+def _coverage(entry: LearnedEntry | AuditRecord) -> Coverage | None:
+    """An entry from a version that stored no coverage may still say by its kind what it covers."""
+    if entry.coverage is None and isinstance(entry, LearnedEntry) and entry.kind in ("reading", "editing"):
+        return Coverage("reading" if entry.kind == "reading" else "editing")
+    return entry.coverage
+
+
 def name(entry: LearnedEntry | AuditRecord, language: str) -> str:
     """A short name that tells it from its neighbours."""
-    coverage = entry.coverage
+    coverage = _coverage(entry)
     if isinstance(entry, AuditRecord) and entry.category and (entry.category == "protected" or not entry.key):
         kind = say_from("approvals", "category", entry.category, language)
         return frame("kind", language, kind=kind, name=entry.skeleton) if entry.skeleton else kind
@@ -31,6 +41,14 @@ def name(entry: LearnedEntry | AuditRecord, language: str) -> str:
     if coverage.what in ("reading", "history", "github", "editing"):
         return covers(coverage, language)
     return with_shown(f"`{coverage.name if coverage.shown else entry.skeleton}`", coverage, language)
+
+
+def title(entry: LearnedEntry | AuditRecord, language: str) -> str:
+    """As `name`, but with no placeholder or digest, for a place that says what it covers beside it."""
+    coverage = entry.coverage
+    if coverage is None or not coverage.name:
+        return name(entry, language)
+    return name(replace(entry, skeleton=coverage.name), language)
 
 
 def names(entries: Sequence[LearnedEntry | AuditRecord], language: str) -> str:

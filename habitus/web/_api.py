@@ -1,4 +1,4 @@
-"""The page's JSON routes, each a call or two of the public API.
+"""The page's JSON routes, each a call or two of the owner's handle.
 
 Every path holds `api/habitus` or `api/auto-approval-llm`: that is how the call assessor knows to keep a
 guarded agent away from it.
@@ -7,11 +7,11 @@ guarded agent away from it.
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager
 from os import PathLike
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 from urllib.parse import unquote
 
 import msgspec
-from msgspec import Struct
+from msgspec import Meta, Struct
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
@@ -21,8 +21,11 @@ from starlette.routing import Route
 from habitus_codecs import identity
 
 from .. import App, HabitusError, Offer, Owner
+from . import _approvals as approvals
+from ._activity import Filter, activity
 from ._guard import refusal
-from ._state import Visitor, matching, state
+from ._state import places, state
+from ._visitor import Visitor
 
 T = TypeVar("T")
 Handler = Callable[[Visitor, Any], Awaitable[object]]
@@ -73,7 +76,19 @@ class _Reply(_Body):
 
 
 class _Search(_Body):
-    command: str
+    text: str
+
+
+class _Keys(_Body):
+    keys: Annotated[list[str], Meta(max_length=32)]
+
+
+class _Always(_Key):
+    allow: bool
+
+
+class _Days(_Body):
+    utc_offset: int = 0
 
 
 async def _entries(visitor: Visitor, body: None) -> object:
@@ -83,6 +98,14 @@ async def _entries(visitor: Visitor, body: None) -> object:
 async def _revoke(visitor: Visitor, body: _Key) -> object:
     await visitor.owner.approvals.revoke(body.key)
     return {"removed": True}
+
+
+async def _always(visitor: Visitor, body: _Always) -> None:
+    """It is said in the entry's own workspace, whose pause and policy apply to it."""
+    entries = await visitor.owner.approvals.entries()
+    workspace = next((entry.workspace for entry in entries if entry.key == body.key), None)
+    there = (visitor.at(workspace) if workspace else visitor.owner).approvals
+    await (there.always_allow if body.allow else there.always_ask)(body.key)
 
 
 async def _export(visitor: Visitor, body: None) -> object:
@@ -114,14 +137,21 @@ def _scoped(control: Callable[[Owner, Any], Awaitable[object]]) -> Handler:
 
 
 # path -> method -> the body's type, and the handler
-_ROUTES: dict[str, dict[str, tuple[type[_Body] | None, Handler]]] = {
+_ROUTES: dict[str, dict[str, tuple[type[Struct] | None, Handler]]] = {
     "/api/auto-approval-llm/learning-store": {"GET": (None, _entries), "DELETE": (_Key, _revoke)},
     "/api/habitus/state": {"GET": (None, lambda visitor, _: state(visitor))},
-    "/api/habitus/prompts": {"GET": (None, lambda visitor, _: visitor.owner.approvals.prompts())},
+    "/api/habitus/places": {"GET": (None, lambda visitor, _: places(visitor))},
+    "/api/habitus/entries": {"GET": (None, lambda visitor, _: approvals.entries(visitor))},
+    "/api/habitus/current": {"POST": (_Keys, lambda visitor, body: approvals.current(visitor, body.keys))},
+    "/api/habitus/always": {"POST": (_Always, _always)},
+    "/api/habitus/activity": {"POST": (Filter, activity)},
+    "/api/habitus/prompts": {
+        "POST": (_Days, lambda v, b: v.owner.approvals.prompts(utc_offset=b.utc_offset))
+    },
     "/api/habitus/export": {"GET": (None, _export)},
     "/api/habitus/export-all": {"GET": (None, _export_all)},
     # A POST, since a command may hold a secret, and servers log addresses.
-    "/api/habitus/search": {"POST": (_Search, lambda visitor, body: matching(visitor, body.command))},
+    "/api/habitus/search": {"POST": (_Search, lambda visitor, body: approvals.matching(visitor, body.text))},
     "/api/habitus/settings": {
         "POST": (
             _Settings,

@@ -13,11 +13,13 @@ from ._guard import Guard
 # They become one module, in this order.
 SCRIPTS = (
     "dom.js",
+    "steady.js",
     "words.js",
     "server.js",
     "overview.js",
     "preferences.js",
     "approvals.js",
+    "activity.js",
     "actions.js",
     "page.js",
 )

@@ -74,7 +74,9 @@ class Card(Struct, frozen=True):
         """In the catalog's order, then memory, then any other key that has evidence."""
         spoken = [key for key, entry in self.catalog.entries.items() if entry.tier == "T1"]
         memory = [] if self.is_everywhere else [MEMORY]
-        return [self._row(key) for key in dict.fromkeys([*spoken, *memory, *(p.key for p in self.preferences)])]
+        return [
+            self._row(key) for key in dict.fromkeys([*spoken, *memory, *(p.key for p in self.preferences)])
+        ]
 
     def _row(self, key: str) -> Row:
         own = [p for p in self.preferences if p.key == key]
@@ -82,7 +84,11 @@ class Card(Struct, frozen=True):
         lines = [self._line(p) for p in own]
         if shared := self.shared.get(key):
             lines = self._with_inherited(key, shared, own, lines)
-        if key == MEMORY and not any(line.standing == "confirmed" for line in lines) and self._has("confirmed"):
+        if (
+            key == MEMORY
+            and not any(line.standing == "confirmed" for line in lines)
+            and self._has("confirmed")
+        ):
             others = [line for line in lines if line.value != PROMOTABLE[1]]
             lines = [Line(PROMOTABLE[1], "confirmed", notes=("proposal.outlived",)), *others]
         used = [line.value for line in lines if line.standing in _IN_USE]
@@ -99,9 +105,13 @@ class Card(Struct, frozen=True):
             notes = ("inherited", "inherited.paused")
         elif chosen:
             notes = ("inherited", "inherited.overruled")
-        standing = "active" if self.status.active.get(key) == shared and key in self.status.everywhere else "held"
+        standing = (
+            "active" if self.status.active.get(key) == shared and key in self.status.everywhere else "held"
+        )
         inherited = Line(shared, standing, notes=notes, inherited=True)
-        others = [line for line in lines if line.value != shared or (standing, line.standing) == ("held", "active")]
+        others = [
+            line for line in lines if line.value != shared or (standing, line.standing) == ("held", "active")
+        ]
         return [*others[:1], inherited, *others[1:]] if chosen else [inherited, *others]
 
     def _line(self, p: Preference) -> Line:
@@ -137,14 +147,16 @@ class Card(Struct, frozen=True):
         if p.claim == "confirmed":
             notes = () if self._has("confirmed") else ("proposal.kept",)
             return Line(p.value, "confirmed", in_both(p.why), notes)
-        if p.basis in ("outranked", "observed"):
-            return Line(p.value, "shadow" if p.basis == "observed" else "replaced")
+        if any(o.key == p.key and o is not p and o.basis == "explicit" for o in self.preferences):
+            return Line(p.value, "replaced")
         if p.claim == "rejected":
             return Line(p.value, "rejected", notes=("proposal.rejected",), again="again")
         if p.claim == "expired" and p.reason == "owner-rejected":
             return Line(p.value, "deleted", notes=("proposal.deleted",), again="again")
         if p.claim == "expired":
             return Line(p.value, "expired", in_both(p.why))
+        if p.basis == "observed":
+            return Line(p.value, "shadow", in_both(p.why))
         if (p.key, p.value) != PROMOTABLE:
             return Line(p.value, "noted", notes=("proposal.noted",), until=p.expires_at, again="renew")
         return self._on_its_way(p)

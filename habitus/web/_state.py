@@ -1,111 +1,81 @@
-"""What the page shows, read through the public API."""
+"""One scope as the page shows it, and the list of all of a user's scopes."""
 
-from collections.abc import Awaitable
-from typing import TypeVar
+from functools import partial
 
-from msgspec import Struct
-from msgspec.structs import asdict
+from habitus_actors.preferences.state import Change
+from habitus_codecs import wording
+from habitus_codecs.catalog import Catalog
 
-from .. import App, HabitusError, Owner, Scope
-
-T = TypeVar("T")
-
-EVERYWHERE = "*"  # as a workspace
-ACTIVITY_SHOWN = 50
-_UNEVENTFUL = ("created", "evidence-updated")
-
-
-class Visitor(Struct, frozen=True):
-    """Who sent a request, and the scope that it names. `home` is the workspace to show first."""
-
-    app: App
-    user: str
-    home: str | None
-    workspace: str | None
-    preset: str
-
-    def at(self, workspace: str, preset: str = "primary") -> Owner:
-        if workspace == EVERYWHERE:
-            return self.app.user(self.user).everywhere
-        return self.app.user(self.user, workspace=workspace, preset=preset)
-
-    @property
-    def owner(self) -> Owner:
-        """For what is the user's in all workspaces, such as approvals and memories."""
-        named = None if self.workspace == EVERYWHERE else self.workspace
-        return self.app.user(
-            self.user, workspace=(self.home or "/") if named is None else named, preset=self.preset
-        )
-
-    async def shown(self) -> Owner:
-        """The scope that the request names, else one in which something was learned, else everywhere."""
-        if self.workspace is not None:
-            return self.at(self.workspace, self.preset)
-        here = self.owner.scope
-        known = [s for s in await self.owner.scopes() if not self.home or s.workspace == here.workspace]
-        if known and here not in known:
-            return self.at(known[0].workspace, known[0].preset)
-        if known or self.home:
-            return self.owner
-        entries = await self.owner.approvals.entries()
-        return self.at(entries[0].workspace if entries else EVERYWHERE)
+from .. import App, Owner, Status
+from ._preferences import Card
+from ._visitor import EVERYWHERE, Visitor, if_granted
+from ._words import in_both
 
 
 async def state(visitor: Visitor) -> object:
+    """The shown scope and the user's settings. Its cost does not grow with the number of workspaces."""
     app, owner, shown = visitor.app, visitor.owner, await visitor.shown()
-    approvals, scopes = app.config.approvals, await owner.scopes()
-    places, changes = [], []
-    for there in await _places(visitor, scopes):
-        if status := await _if_granted(there.status()):
-            where = {"workspace": there.scope.workspace, "preset": there.scope.preset}
-            places.append({**where, "paused": status.paused, "offer": status.offer})
-            history = await _if_granted(there.history()) or ()
-            changes += [(change, where) for change in history if change.reason not in _UNEVENTFUL]
-    changes.sort(key=lambda found: -found[0].at)
-    return {
-        "scope": shown.scope,
-        "scopes": scopes,
-        "status": await shown.status(),
-        "preferences": [
-            {**asdict(preference), "why": {tag: preference.why(tag) for tag in ("en", "zh")}}
-            for preference in await shown.explain()
+    status, memories, scope = await shown.status(), await owner.memories.list(), shown.scope
+    is_everywhere = scope.workspace == EVERYWHERE
+    card = Card(
+        catalog=visitor.overview.catalog,
+        status=status,
+        preferences=await shown.explain(),
+        shared={} if is_everywhere else await _shared(shown, status),
+        memories=[
+            m
+            for m in memories
+            if (m.proposal.workspace, m.proposal.preset) == (scope.workspace, scope.preset)
         ],
-        "choices": app.choices(),
-        "host_keys": list(app.config.preferences.keys),
-        "memories": await owner.memories.list(),
+        is_everywhere=is_everywhere,
+    )
+    approvals = app.config.approvals
+    return {
+        "scope": scope,
+        "status": status,
+        "rows": card.rows(),
+        "memories": memories,
         "settings": await owner.approvals.settings(),
         "reviewed": approvals.review != "none",
-        "audit": await owner.approvals.audit(ACTIVITY_SHOWN),  # for scripts; the page shows `decisions`
-        "decisions": await owner.approvals.audit(ACTIVITY_SHOWN, settings=True),
-        "places": places,
-        "changes": [{**asdict(change), **where} for change, where in changes[:ACTIVITY_SHOWN]],
         "obstacle": await _obstacle(app),
-        "lasting": app.config.preferences.lasting_choices,
         "max_entries": approvals.max_entries,
         "session_cap": approvals.session_cap,
     }
 
 
-async def matching(visitor: Visitor, command: str) -> list[str]:
-    """The keys of the entries that a shell command would count toward, in any workspace."""
-    entries = await visitor.owner.approvals.entries()
-    asked = {(entry.workspace, "pwsh" if entry.kind == "shell-pwsh" else "bash") for entry in entries}
-    keys: set[str | None] = set()
-    for workspace, shell in asked:
-        if check := await _if_granted(visitor.at(workspace).approvals.why(shell, {"command": command})):
-            keys.update(part.key for part in check.parts)
-    return [entry.key for entry in entries if entry.key in keys]
+async def _shared(shown: Owner, status: Status) -> dict[str, str]:
+    """The choices for all workspaces. A status leaves them out while they are paused."""
+    if not status.everywhere_paused:
+        return status.everywhere
+    paused = await if_granted(shown.everywhere.explain()) or ()
+    return {p.key: p.value for p in paused if p.state == "active"}
 
 
-async def _places(visitor: Visitor, scopes: list[Scope]) -> list[Owner]:
+async def places(visitor: Visitor) -> object:
     """Everywhere, then each workspace that has evidence or an entry, or is the host's first."""
-    entries = await _if_granted(visitor.owner.approvals.entries()) or ()
-    named = {entry.workspace for entry in entries}
-    if visitor.home:
-        named.add(visitor.at(visitor.home).scope.workspace)
-    bare = [(workspace, "primary") for workspace in named - {scope.workspace for scope in scopes}]
-    known = sorted([*((scope.workspace, scope.preset) for scope in scopes), *bare])
-    return [visitor.at(EVERYWHERE), *(visitor.at(*names) for names in known)]
+    overview = visitor.overview
+    named = {entry.workspace for entry in await if_granted(visitor.owner.approvals.entries()) or ()}
+    found = await overview.places(filter(None, named | {visitor.home}))
+    return [
+        {
+            "workspace": place.names.workspace,
+            "preset": place.names.preset,
+            "paused": place.paused,
+            "chosen": place.chosen,
+            "offer": _offer(overview.catalog, place.offered) if place.offered else None,
+        }
+        for place in found
+    ]
+
+
+def _offer(catalog: Catalog, changes: tuple[Change, ...]) -> object:
+    questions = [
+        partial(wording.question, catalog, c.key, c.value, c.rollback, c.everywhere) for c in changes
+    ]
+    return {
+        "choices": {c.key: None if c.rollback else c.value for c in changes},
+        "question": in_both(lambda language: " ".join(ask(language) for ask in questions)),
+    }
 
 
 async def _obstacle(app: App) -> str | None:
@@ -118,13 +88,3 @@ async def _obstacle(app: App) -> str | None:
     if not app.has_reviewer:
         return "no-reviewer"
     return "reviewer-failing" if (await app.health()).reviewer_failure else None
-
-
-async def _if_granted(asking: Awaitable[T]) -> T | None:
-    """A policy that keeps the owner out of one workspace must not take the whole page away."""
-    try:
-        return await asking
-    except HabitusError as error:
-        if error.code != "policy-denied":
-            raise
-        return None

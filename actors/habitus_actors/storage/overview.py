@@ -10,9 +10,8 @@ from ..preferences.draft import Rulebook
 from ..preferences.precedence import own_choice
 from ..preferences.state import Change, everywhere_of
 from . import states
-from .scopes import glance
+from .scopes import glance, named
 from .store import Read, Tx, under
-from .vaults import Vault
 
 
 class Place(Struct, frozen=True):
@@ -30,30 +29,26 @@ class Place(Struct, frozen=True):
 
 
 class Places(Read[list[Place]], frozen=True):
-    """Every scope that holds evidence, the one for everywhere included."""
+    """Every scope that holds evidence, and those that the caller `knows`. The others have no stored name."""
 
     rules: Rulebook
     owner: bytes
     now: int
+    knows: dict[bytes, Scope]
 
     def run(self, tx: Tx) -> list[Place]:
-        ids = [id for (id,) in tx.rows("SELECT id FROM keys WHERE id BETWEEN ? AND ?", *under(self.owner))]
+        stored = tx.rows("SELECT id FROM keys WHERE id BETWEEN ? AND ?", *under(self.owner))
+        ids = list({id for (id,) in stored if id != self.owner} | self.knows.keys())
         everywhere, *found = states.load(tx, everywhere_of(self.owner), *ids)
         places = []
         for id, own in zip(ids, found, strict=True):
-            if own.state and own.state.names:
+            if own.state and (names := own.state.names or self.knows.get(id)):
                 d = glance(tx, self.rules, id, own, everywhere, self.now)
                 chosen = {key: value for key in d.state.topics if (value := own_choice(d, key))}
                 is_open = offers.ends(d).get("offer", 0) > self.now
                 offered = offers.changes(d) if is_open else ()
-                places.append(Place(own.state.names, own.paused, chosen, offered))
+                places.append(Place(names, own.paused, chosen, offered))
         return places
-
-
-class _Names(Struct):
-    """The one field of a scope's state that `Changes` needs."""
-
-    names: Scope | None = None
 
 
 class Changes(Read[list[tuple[Scope, Transition]]], frozen=True):
@@ -62,20 +57,13 @@ class Changes(Read[list[tuple[Scope, Transition]]], frozen=True):
     owner: bytes
 
     def run(self, tx: Tx) -> list[tuple[Scope, Transition]]:
-        scopes = {}
-        for alias, key, body in tx.rows(
-            "SELECT alias, key, body FROM keys JOIN scopes ON vault = alias WHERE id BETWEEN ? AND ?",
-            *under(self.owner),
-        ):
-            vault = Vault(alias, key)
-            if (state := vault.open(body, _Names)) and state.names:
-                scopes[alias] = vault, state.names
+        scopes = named(tx, self.owner)
         changes = []
-        for alias, body in tx.rows(
-            "SELECT alias, body FROM keys JOIN history ON vault = alias WHERE id BETWEEN ? AND ?"
+        for id, body in tx.rows(
+            "SELECT id, body FROM keys JOIN history ON vault = alias WHERE id BETWEEN ? AND ?"
             " ORDER BY serial DESC",
             *under(self.owner),
         ):
-            if alias in scopes and (change := scopes[alias][0].open(body, Transition)):
-                changes.append((scopes[alias][1], change))
+            if id in scopes and (change := scopes[id][0].open(body, Transition)):
+                changes.append((scopes[id][1], change))
         return sorted(changes, key=lambda found: -found[1].at)

@@ -237,12 +237,24 @@ def states_of(tx: Tx, user: bytes) -> dict[bytes, tuple[int, ScopeState | None]]
     return {id: (alias, Vault(alias, key).open(body, ScopeState)) for id, alias, key, body in found}
 
 
+def named(tx: Tx, user: bytes) -> dict[bytes, tuple[Vault, Scope]]:
+    """The vault and the names of each of their scopes that holds evidence."""
+    found = {}
+    for id, alias, key, body in tx.rows(
+        "SELECT id, alias, key, body FROM keys JOIN scopes ON vault = alias WHERE id BETWEEN ? AND ?",
+        *under(user),
+    ):
+        vault = Vault(alias, key)
+        if (state := vault.open(body, ScopeState)) and state.names:
+            found[id] = vault, state.names
+    return found
+
+
 class Scopes(Read[list[Scope]], frozen=True):
     """The workspaces and presets of one user that hold evidence."""
 
     owner: bytes
 
     def run(self, tx: Tx) -> list[Scope]:
-        found = states_of(tx, self.owner).items()
-        names = [state.names for id, (_, state) in found if state and state.names and id != everywhere_of(id)]
+        names = [names for id, (_, names) in named(tx, self.owner).items() if id != everywhere_of(id)]
         return sorted(names, key=lambda scope: (scope.workspace, scope.preset))

@@ -26,6 +26,13 @@ function ask(name, kind, content, proceed) {
 // In place of the API's general word for it.
 const meaning = (code, own) => (error) => Promise.reject(error.code === code ? new Failure(own) : error);
 
+// Shows a change of view at once, and then what the server says of it.
+function look() {
+  toast("news", "");
+  render();
+  act();
+}
+
 const actions = {
   unlock(given) {
     keptToken.set({ token: tokenIn(given) ?? given.trim() });
@@ -33,8 +40,24 @@ const actions = {
   },
   show({ workspace, preset }) {
     keptScope.set((ui.wanted = { user: data.scope.user, workspace, preset }));
+    ui.leading.clear();
+    look();
+  },
+  turn(name, page) {
+    ui.pages[name] = page;
+    look();
+  },
+  filter(change) {
+    [ui.filter, ui.pages.activity] = [{ ...ui.filter, ...change }, 0];
+    look();
+  },
+  reorder() {
+    [ui.order, ui.pages.entries] = [{}, 0];
+    look();
+  },
+  toggleAdding() {
+    ui.adding = !ui.adding;
     render();
-    act();
   },
   elsewhere: () => ask("elsewhere", "primary", naming(), (answers) =>
     actions.show({ workspace: answers.get("workspace").trim(), preset: answers.get("preset") })),
@@ -48,18 +71,25 @@ const actions = {
       if (!counted) throw new Failure("learning-paused");
       if (ui.picks.get(scopeId(scope) + key) === value) ui.picks.delete(scopeId(scope) + key);
       const choice = choiceName(key, value);
-      return active[key] === value ? done("choose", [scope], { choice }) : t("choose.noted", { choice });
+      // How it stands is known only once the page has been read again.
+      return () => {
+        const line = data.rows.find((row) => row.key === key)?.lines.find((line) => line.value === value);
+        const isSaved = active[key] === value || ["confirmed", "noted"].includes(line?.standing);
+        if (!isSaved) return t("choose.noted", { choice });
+        return done("choose", [scope], { choice }) + (isEverywhere(scope) ? exceptions(key, value) : "");
+      };
     });
   },
   answer: (place, reply) => act(async () => {
     await request("POST", "habitus/answer", { choices: place.offer.choices, ...reply }, place).catch(meaning("conflict", "offer-gone"));
-    return t(reply.accept ? "offer.accepted" : "offer.declined");
+    const shared = reply.everywhere ? Object.entries(place.offer.choices).filter(([, value]) => value) : [];
+    return () => t(reply.accept ? "offer.accepted" : "offer.declined") + shared.map((choice) => exceptions(...choice)).join("");
   }),
-  rollback({ key, value }) {
-    const [{ scope }, choice] = [data, choiceName(key, value)];
-    ask("rollback", "primary.danger", [h("p.name", choice), h("p.quiet", t("rollback.text"))], () => act(async () => {
+  rollback(key, line) {
+    const [{ scope }, { value, instead }] = [data, line];
+    ask("rollback", "primary.danger", rollingBack(key, line, data), () => act(async () => {
       await request("POST", "habitus/rollback", { key, value }, scope).catch(meaning("conflict", "value-changed"));
-      return t("rollback.done", { choice });
+      return t(instead ? "rollback.done.instead" : "rollback.done", { choice: choiceName(key, value), value: instead && valueName(key, instead) });
     }));
   },
   control(name) {
@@ -75,7 +105,11 @@ const actions = {
       return done("forget", scopes) + (report.bytes_may_remain ? t("bytes-remain") : "");
     }));
   },
-  approve: ({ id }, approve) => post("memory", { id, approve }, ({ state }) => lookUp(`memory.${state}`) ?? t("memory.ended")),
+  // The first answer stands, so a tab that is behind may get another outcome than it asked for.
+  approve: ({ id }, approve) => post("memory", { id, approve }, ({ state }) => {
+    if (state === (approve ? "confirmed" : "rejected")) return t(`memory.${state}`);
+    throw new Failure(lookUp(`error.memory-${state}`) ? `memory-${state}` : "memory-ended");
+  }),
   deleteMemory(proposal) {
     const { scope } = data;
     const content = [h("p.name", memoryText(proposal)), h("p.quiet", h("bdi", scopeName(proposal))), h("p.quiet", t("delete.text"))];
@@ -95,32 +129,44 @@ const actions = {
       return t("saved");
     }, () => { if (ui.unsaved === unsaved) ui.unsaved = {}; });
   },
-  revoke(entry) {
-    const [{ scope }, rows] = [data, found(data)];
-    ui.revoked = ui.revoked.filter((gone) => gone.entry.key !== entry.key);
-    ui.revoked.push({ entry, before: rows[rows.findIndex((row) => row.key === entry.key) + 1]?.key });
-    act(async () => {
-      await request("DELETE", STORE, { key: entry.key }, scope).catch((error) => error.code === "not-found" || Promise.reject(error));
-      return t("revoke.done", { entry: entryName(entry) });
+  // `name` is revoke, always-allow or always-ask.
+  amend(name, entry) {
+    const [{ scope }, { key }] = [data, entry];
+    const send = () => act(async () => {
+      if (name === "revoke") await request("DELETE", STORE, { key }, scope).then(() => ui.revoked.add(key));
+      else await request("POST", "habitus/always", { key, allow: name === "always-allow" }, scope).catch(meaning("conflict", "not-always"));
+      return t(`${name}.done`, { entry: entryName(entry) });
     });
+    if (name !== "always-allow") return send();
+    return ask(name, "primary", [h("p.name", entryName(entry)), entry.covers && h("p", worded(entry.covers)), h("p.quiet", t("always-allow.text"))], send);
   },
   search(change) {
     const { scope } = data;
     const search = (ui.search = { ...ui.search, ...change, keys: [], busy: true });
-    [ui.revoked, ui.pages.entries] = [[], 0];
+    [ui.order, ui.pages.entries] = [{}, 0];
     render();
     clearTimeout(searchTimer);
-    // No entry holds a command's values, so only the server can tell which entry a whole command belongs to.
+    // No entry holds a call's values, so only the server can tell which entry a whole call belongs to.
     searchTimer = setTimeout(async () => {
-      const asking = search.text.trim() && request("POST", "habitus/search", { command: search.text }, scope);
-      search.keys = (asking && (await asking.catch((error) => toast("problem", error.text)))) || [];
+      try {
+        search.keys = search.text.trim() ? await request("POST", "habitus/search", { text: search.text }, scope) : [];
+        if (search === ui.search) actions.reorder();
+      } catch (error) {
+        toast("problem", error.text);
+      }
       search.busy = false;
       render();
     }, 200);
   },
-  export: () => download("export", "habitus-preferences.json"),
+  export: () => download("export", `habitus-preferences-${fileName(data.scope)}.json`),
   exportAll: () => download("export-all", "habitus-everything.json"),
 };
+
+function fileName({ workspace, preset }) {
+  if (workspace === EVERYWHERE) return "all-workspaces";
+  const words = `${workspace === "/" ? "root" : workspace} ${preset === "primary" ? "" : preset}`.match(/[\p{L}\p{N}]+/gu) ?? [];
+  return [...words.join("-")].slice(-60).join("");
+}
 
 function download(route, name) {
   const { scope } = data;

@@ -6,38 +6,52 @@ function setting(label, hint, control) {
   return h("div.row.ruled", { key: control.key }, h("div.grow", name, h("p.quiet", { id: `${control.key}-hint` }, hint)), control);
 }
 
-// A revoked entry keeps its row, so that no other entry slides under the pointer or takes the focus.
+const ENTRIES_ON_A_PAGE = 8;
+
 function found({ entries }) {
   const { text, workspace, keys } = ui.search;
   const words = text.toLowerCase().split(/\s+/).filter(Boolean);
   const holdsWords = (entry) => {
-    const all = `${callName(entry)} ${entry.workspace}`.toLowerCase();
+    const all = `${plain(entry.covers ?? entry.title)} ${entry.skeleton} ${entry.workspace}`.toLowerCase();
     return words.every((word) => all.includes(word) || (word.length >= 4 && entry.key.startsWith(word)));
   };
-  const live = new Set(entries.map((entry) => entry.key));
-  const rows = entries.filter((entry) => entry.count > 0); // a denial leaves an entry at 0
-  for (const { entry, before } of ui.revoked.toReversed().filter(({ entry }) => !live.has(entry.key))) {
-    const at = rows.findIndex((row) => row.key === before);
-    rows.splice(at < 0 ? rows.length : at, 0, { ...entry, revoked: true });
-  }
-  return rows.filter((entry) => [entry.workspace, ""].includes(workspace) && (keys.includes(entry.key) || holdsWords(entry)));
+  return entries.filter((entry) => [entry.workspace, ""].includes(workspace) && (keys.includes(entry.key) || holdsWords(entry)));
 }
 
-function entryRow(entry, { settings: { enabled, threshold }, obstacle }) {
-  const state = entry.revoked ? "revoked" : entry.count < threshold ? "counting" : enabled && !obstacle ? "learned" : "held";
-  const covers = BROAD.includes(entry.kind) ? t(`entry.${entry.kind}.covers`) : entry.runs && t("entry.runs");
-  return h(entry.revoked ? "li.row.gone" : "li.row", { key: entry.key },
-    h("div.grow",
-      h("div.row.wrap", callTitle(entry), badge(t(`entries.${state}`, { count: entry.count, n: threshold }), { learned: "good", held: "warn" }[state])),
-      covers && h("p.quiet", covers),
-      h("p.quiet", h("bdi", visible(entry.workspace)), ` · ${day(entry.lastAt)}`,
-        ui.search.keys.includes(entry.key) && h("strong", ` · ${t("entries.match")}`))),
-    button("button.danger", t("revoke"), !entry.revoked && (() => actions.revoke(entry)), entryName(entry)));
+const entriesOnScreen = (state) => pageOf("entries", steady("entries", found(state)).rows, ENTRIES_ON_A_PAGE).shown;
+
+// Until the server has looked at an entry's project, the row does not claim to know how it stands.
+function standingOf(entry, { current, obstacle }) {
+  const stands = current[entry.key];
+  if (entry.gone) return { label: t(ui.revoked.has(entry.key) ? "entries.revoked" : "entries.ended") };
+  if (!stands) return { label: t("entries.checking") };
+  if (stands.releases && obstacle) return { label: t("entries.asks"), tone: "warn", why: t(`obstacle.${obstacle}`) };
+  const label = lookUp(`entries.${stands.standing}`) ?? t("entries.asks");
+  const ends = stands.releases && entry.ends_at ? t(`entry.ends.${stands.standing === "always-allow" ? "unused" : "day"}`, { day: day(entry.ends_at) }) : "";
+  const why = stands.standing.startsWith("always-") ? "" : t("why", { why: plain(stands.words) });
+  return { label, tone: stands.releases ? "good" : !stands.lacks && "warn", why: why + ends, standing: stands.standing };
+}
+
+function entryRow(entry, state) {
+  const { label, tone, why, standing } = standingOf(entry, state);
+  const id = entry.key.slice(0, 8);
+  const control = (kind, name, isOff) =>
+    button(kind, t(name), !entry.gone && !isOff && (() => actions.amend(name, entry)), `${entryName(entry)} #${id}`);
+  return h(entry.gone ? "li.entry.gone" : "li.entry", { key: entry.key },
+    h("div.row.wrap", h("span.name", worded(entry.title)), badge(label, tone)),
+    entry.covers && h("p.covers", t("entry.covers"), worded(entry.covers)),
+    h("p.quiet", why),
+    h("p.quiet", h("bdi", entry.workspace ? visible(entry.workspace) : t("everywhere")), ` · ${day(entry.last_at)} · #${id}`,
+      ui.search.keys.includes(entry.key) && h("strong", ` · ${t("entries.match")}`)),
+    h("div.row.wrap.end",
+      control("button", "always-allow", ["always-allow", "always-ask"].includes(standing)),
+      control("button", "always-ask", standing === "always-ask"),
+      control("button.danger", "revoke")));
 }
 
 function entriesList(state) {
   const { text, workspace, busy } = ui.search;
-  const rows = found(state);
+  const { rows, waiting } = steady("entries", found(state));
   if (!rows.length && !text && !workspace) return h("p.empty", t(state.settings.enabled ? "entries.none" : "entries.off"));
   const workspaces = [...new Set([...state.entries.map((entry) => entry.workspace), workspace])].filter(Boolean).sort();
   return [
@@ -49,9 +63,9 @@ function entriesList(state) {
       h("select", { value: workspace, "aria-label": t("entries.filter"), onchange: ({ target }) => actions.search({ workspace: target.value }) },
         h("option", { value: "" }, t("entries.anywhere")),
         workspaces.map((value) => h("option", { key: value, value }, scopeName({ workspace: value }, workspaces))))),
-    rows.some((entry) => / #[0-9a-f]{8}/.test(entry.skeleton)) && h("p.quiet", t("entries.digest")),
     !rows.length && h("p.empty", t(busy ? "entries.searching" : "entries.unmatched")),
-    paged("entries", rows, 8, (entry) => entryRow(entry, state)),
+    paged("entries", rows, ENTRIES_ON_A_PAGE, (entry) => entryRow(entry, state)),
+    waiting > 0 && h("div.row.note", { key: "waiting" }, h("p.grow", t("entries.waiting", { n: waiting })), button("button", t("entries.show"), actions.reorder)),
   ];
 }
 
@@ -70,6 +84,7 @@ function learningCard(state) {
     locked && h("p.note", t("learning.locked")),
     setting(t("learning.enabled"), t(!enabled ? "learning.off" : state.obstacle ? "learning.counting" : "learning.on"), toggle),
     enabled && state.obstacle && h("p.note", { id: "obstacle" }, h("strong", t(`obstacle.${state.obstacle}`)), " ", t(`obstacle.${state.obstacle}.cure`)),
+    enabled && state.places.some((place) => place.paused && isEverywhere(place)) && h("p.note", { id: "paused" }, t("learning.paused")),
     setting(t("learning.threshold"), t("learning.after", { n: threshold }), count),
     h("details", h("summary", t("learning.how")), h("ul.bullets.quiet", lines.map((line) => h("li", t(`learning.${line}`, { n: state.max_entries }))))),
     h("h3", t("entries.title")),

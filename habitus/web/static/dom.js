@@ -63,18 +63,19 @@ function card(name, aside, ...children) {
   return h("section.card", { id: name, "aria-labelledby": title.key }, header, children);
 }
 
-// A long list, a page at a time.
-function paged(name, items, size, row) {
+// The items that page `name` of a long list shows.
+function pageOf(name, items, size) {
   const last = Math.max(0, Math.ceil(items.length / size) - 1);
   const page = Math.min(ui.pages[name] ?? 0, last);
-  const shown = items.slice(page * size, (page + 1) * size);
-  const turn = (text, to) => button("button", t(text), to >= 0 && to <= last && (() => {
-    ui.pages[name] = to;
-    render();
-  }), t(`${name}.title`));
+  return { last, page, shown: items.slice(page * size, (page + 1) * size) };
+}
+
+function paged(name, items, size, row) {
+  const { last, page, shown } = pageOf(name, items, size);
+  const turn = (text, to) => button("button", t(text), to >= 0 && to <= last && (() => actions.turn(name, to)), t(`${name}.title`));
   const range = { from: page * size + 1, to: page * size + shown.length, n: items.length };
   return [
     shown.length > 0 && h(`ul.list.${name}`, shown.map(row)),
-    last > 0 && h("div.row.ruled.pager", { key: "pager" }, h("p.quiet.grow", t("range", range)), turn("newer", page - 1), turn("older", page + 1)),
+    last > 0 && h("div.row.ruled.pager", { key: "pager" }, h("p.quiet.grow", t("range", range)), turn("previous", page - 1), turn("next", page + 1)),
   ];
 }

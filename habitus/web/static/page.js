@@ -1,7 +1,7 @@
 // What the page holds, and how it stays current.
 
 const REFRESH = 5_000;
-const REFRESH_CHART = 30_000; // counting prompts reads every recent call
+const REFRESH_CHART = 30_000; // Counting prompts reads every recent call, so it waits for this or for a new decision.
 // After these, what is on the screen may be someone else's to see.
 const SHUT_OUT = ["token-missing", "token-wrong", "token-changed", "signed-out", "policy-denied", "forbidden"];
 
@@ -10,10 +10,22 @@ let outage = null; // the Failure that keeps it from being current
 let ui = untouched(); // what the owner has done that the server does not hold
 let queue = Promise.resolve();
 let waiting = 0;
+let pressed = null; // the button that the owner pressed last
 let toastTimer;
 
 function untouched() {
-  return { wanted: null, picks: new Map(), unsaved: {}, revoked: [], pages: {}, search: { text: "", workspace: "", keys: [] } };
+  return {
+    wanted: null, // the scope that they have picked, until it is loaded
+    picks: new Map(), // values that are picked and not applied yet
+    unsaved: {},
+    leading: new Set(), // the preference rows that have been in use while their scope was shown
+    adding: false,
+    revoked: new Set(),
+    order: {}, // by list: its rows as they were last drawn
+    pages: {},
+    search: { text: "", workspace: "", keys: [] },
+    filter: { group: null, hours: null },
+  };
 }
 
 function clear() {
@@ -24,24 +36,32 @@ function clear() {
 }
 
 // The workspace menu: those that the server knows, the paused ones that only this browser does, and the one shown.
-function placesOf({ places, scope, status }) {
+function placesOf(places, { scope, status }) {
   const menu = new Map(places.map((place) => [scopeId(place), { ...place, user: scope.user }]));
   for (const place of keptPauses.get() ?? []) {
     if (place.user === scope.user && !menu.has(scopeId(place))) menu.set(scopeId(place), place);
   }
-  return [...menu.set(scopeId(scope), { ...scope, paused: status.paused, offer: status.offer }).values()];
+  return [...menu.set(scopeId(scope), { ...menu.get(scopeId(scope)), ...scope, paused: status.paused }).values()];
 }
 
 async function load() {
   // Each request names the user, so that their replies cannot be about two.
   const where = ui.wanted ?? data?.scope ?? keptScope.get() ?? (await request("GET", "habitus/state")).scope;
   const get = (path) => request("GET", path, null, where);
-  const recount = !data || Date.now() - data.counted >= REFRESH_CHART;
-  const [state, { entries }, days] = await Promise.all([get("habitus/state"), get(STORE), recount ? get("habitus/prompts") : data.days]);
-  const [places, at] = [placesOf(state), Date.now()];
-  keptPauses.set(places.filter((place) => place.paused).map(({ offer, ...place }) => place));
+  const send = (path, body) => request("POST", path, body, where);
+  const [state, known, entries, { events, latest }] = await Promise.all([
+    get("habitus/state"), get("habitus/places"), get("habitus/entries"), send("habitus/activity", { ...ui.filter, utc_offset: utcOffset() }),
+  ]);
+  const recount = !data || latest !== data.latest || Date.now() - data.counted >= REFRESH_CHART;
+  const keys = [...entriesOnScreen({ entries }), ...nearest({ entries })].map((entry) => entry.key);
+  const [current, days] = await Promise.all([
+    keys.length ? send("habitus/current", { keys }) : {},
+    recount ? send("habitus/prompts", { utc_offset: utcOffset() }) : data.days,
+  ]);
+  const [places, at] = [placesOf(known, state), Date.now()];
+  keptPauses.set(places.filter((place) => place.paused).map(({ user, workspace, preset }) => ({ user, workspace, preset, paused: true })));
   const workspaces = places.map((place) => place.workspace);
-  data = { ...state, entries, days, places, workspaces, at, counted: recount ? at : data.counted };
+  data = { ...state, entries, current, events, latest, days, places, workspaces, at, counted: recount ? at : data.counted };
   if (ui.wanted === where) ui.wanted = null;
 }
 
@@ -66,7 +86,14 @@ async function refresh() {
 }
 
 // Runs `change`, then shows what the server now holds. One at a time, so that replies cannot cross.
+// `change` gives the news for the owner, or a function that words it from what the server then holds.
 function act(change, settled) {
+  const busy = change && pressed;
+  if (change) {
+    pressed = null;
+    busy?.setAttribute("aria-busy", "true");
+    toast("news", t("working"), { stays: true });
+  }
   waiting += 1;
   queue = queue.then(async () => {
     const user = data?.scope.user;
@@ -77,16 +104,19 @@ function act(change, settled) {
     render();
     if (failure && !(failure instanceof Failure)) throw failure;
     if (failure && data) toast("problem", failure.text);
-    else if (news && data?.scope.user === user) toast("news", news);
-  }).catch(reportError).finally(() => { waiting -= 1; });
+    else if (change) toast("news", data?.scope.user === user && (typeof news === "function" ? news() : news));
+  }).catch(reportError).finally(() => {
+    waiting -= 1;
+    busy?.removeAttribute("aria-busy");
+  });
 }
 
 // A problem stays until it is dismissed, or something else happens.
-function toast(id, text) {
+function toast(id, text, { stays } = {}) {
   clearTimeout(toastTimer);
   patch($("news"), [id === "news" && text]);
   patch($("problem"), id === "problem" ? [h("span", text), button("button", t("dismiss"), () => toast("news", ""))] : []);
-  if (id === "news" && text) toastTimer = setTimeout(() => toast("news", ""), 4000 + 100 * text.length);
+  if (id === "news" && text && !stays) toastTimer = setTimeout(() => toast("news", ""), 4000 + 100 * text.length);
 }
 
 function outageView({ code, text }) {
@@ -105,7 +135,9 @@ function outageView({ code, text }) {
       : button("button.primary", t("retry"), () => act()));
 }
 
-function render() {
+const render = () => anchored(draw);
+
+function draw() {
   const focused = document.activeElement;
   const section = focused?.closest("section")?.id;
   document.documentElement.lang = LOCALES[language];
@@ -117,9 +149,12 @@ function render() {
   patch($("cards"), data ? [
     summaryCard(data),
     questionsCard(data),
-    h("div.column", preferencesCard(data), memoryCard(data), dataCard()),
-    h("div.column", learningCard(data), activityCard(data)),
+    h("div.column", learningCard(data)),
+    h("div.column", preferencesCard(data), activityCard(data), memoryCard(data), dataCard()),
   ] : []);
+  const links = [...$("cards").querySelectorAll("section")].map(({ id }) => h("a", { key: id, href: `#${id}-title` }, $(`${id}-title`).textContent));
+  $("skip").setAttribute("aria-label", t("skip"));
+  patch($("skip"), outage ? [] : links);
   // If the focused control has gone, a keyboard goes on from its card.
   if (focused && !focused.isConnected) ($(`${section}-title`) ?? $("preferences-title"))?.focus({ preventScroll: true });
 }
@@ -131,17 +166,15 @@ for (const choice of $("languages").children) {
     render();
   };
 }
-// The second click of a double click may land on a button that the first one has moved there.
-addEventListener("click", (event) => {
-  if (event.detail < 2 || !event.target.closest("button") || event.target.closest(".pager")) return;
-  event.preventDefault();
-  event.stopPropagation();
-}, { capture: true });
 $("dialog").onclose = () => $("dialog").open || $("dialog").replaceChildren();
 
 const poll = () => document.hidden || waiting || act();
 setInterval(poll, REFRESH);
 addEventListener("focus", poll);
 addEventListener("visibilitychange", poll);
-addEventListener("hashchange", () => act(takeToken));
-act(takeToken);
+const start = () => {
+  takeToken();
+  act();
+};
+addEventListener("hashchange", start);
+start();

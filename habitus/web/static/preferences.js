@@ -1,92 +1,88 @@
 // The card of one workspace's preferences, and its dialogs.
 
-const MEMORY = "memory.retention";
 const scopeId = ({ workspace, preset }) => JSON.stringify([workspace, preset]);
 const isEverywhere = ({ workspace }) => workspace === EVERYWHERE;
-const isHere = (memory) => scopeId(memory.proposal) === scopeId(data.scope);
-const isLive = ({ claim }) => claim === "tentative" || claim === "proposed";
+const TONES = { active: "good", confirmed: "good", held: "warn", proposed: "warn", gathering: "warn" };
 
-// What a value that is only ever proposed is waiting for: its state, and a sentence.
-function proposal(p) {
-  if (p.key !== MEMORY || p.value !== "long-term") return ["noted", t("proposal.noted")];
-  if (data.memories.some((m) => m.state === "pending" && isHere(m))) return ["proposed", t("proposal.here")];
-  if (p.promotion === "submitted") return ["proposed", t("proposal.submitted")];
-  if (p.promotion === "pending") return ["sending", t("proposal.pending")];
-  const needs = Object.entries(p.needs).map(([channel, n]) => t(`needs.${channel}`, { n }));
-  return ["gathering", t("proposal.needs", { needs: needs.join(t("needs.and")) })];
+// Names the workspaces in which a choice for all workspaces does not apply.
+function exceptions(key, value) {
+  const others = data.places.filter((place) => !isEverywhere(place) && (place.chosen?.[key] ?? value) !== value);
+  const named = others.map((place) => t("exception", { scope: scopeName(place), value: valueName(key, place.chosen[key]) }));
+  return named.length ? t("exceptions", { scopes: listed(named) }) : "";
 }
 
-function standing(p, state) {
-  const why = t("why", { why: capital(p.why[language]) });
-  if (p.claim === "proposed") return proposal(p);
-  if (p.claim === "confirmed" && !state.memories.some(isHere)) return ["confirmed", why + t("proposal.kept")];
-  if (isDeleted(p)) return ["deleted", t("proposal.deleted")];
-  if (p.state !== "active") return [p.state === "inactive" ? p.claim : p.state, why];
-  return [state.status.active[p.key] === p.value ? "active" : "held", why];
+function explanation(key, line, { scope }) {
+  const needs = Object.entries(line.needs ?? {}).map(([channel, n]) => t(`needs.${channel}`, { n }));
+  const isShared = line.inherited || (isEverywhere(scope) && line.can_roll_back);
+  return [
+    line.why && t("why", { why: plain(line.why) }),
+    (line.notes ?? []).map((note) => t(note)),
+    needs.length > 0 && t("proposal.needs", { needs: needs.join(t("needs.and")) }),
+    line.until && t(line.again === "keep" ? "until.inferred" : "until", { day: day(line.until) }),
+    isShared && line.standing === "active" && exceptions(key, line.value),
+  ];
 }
 
-function hypothesis(p, state) {
-  const [stands, why] = standing(p, state);
-  const tone = ["active", "confirmed"].includes(stands) ? "good" : ["held", "proposed", "gathering"].includes(stands) && "warn";
-  const name = choiceName(p.key, p.value);
-  const chosen = p.claim === "proposed" || (p.basis === "explicit" && p.state === "active");
-  const lasts = state.lasting && chosen && p.state === "active";
-  const expires = isLive(p) && (p.state === "active" || stands === "noted");
-  const again = stands === "gathering" ? (p.needs.choice || p.needs.any) && "again"
-    : chosen ? expires && !lasts && "renew"
-    : isLive(p) && (p.state === "active" ? "keep" : "use");
-  const canChoose = state.status.mode === "active" && state.choices[p.key]?.includes(p.value);
-  // A choice is no guess, so only what was inferred has a confidence.
-  const percent = Math.round(p.confidence_bps / 100);
-  const confidence = isLive(p) && !chosen && p.basis !== "observed" && h("label.row.quiet.confidence",
-    t("confidence", { percent }), h("meter", { max: 100, value: percent }));
-  return h("div.hypothesis", { key: p.value },
-    h("div.row.wrap", h("span", valueName(p.key, p.value)), badge(t(`state.${stands}`), tone), confidence),
+function valueLine({ key, values }, line, state) {
+  const { value, standing, confidence, again } = line;
+  const name = choiceName(key, value);
+  const canChoose = state.status.mode === "active" && value in values;
+  return h("div.hypothesis", { key: line.inherited ? EVERYWHERE : value },
+    h("div.row.wrap", h("span", valueName(key, value)), badge(t(`state.${standing}`), TONES[standing]),
+      confidence !== undefined && h("label.row.quiet.confidence", t("confidence", { percent: confidence }), h("meter", { max: 100, value: confidence }))),
     h("div.row.wrap",
-      h("p.quiet.grow", why, expires && t(lasts ? "until.lasting" : chosen ? "until" : "until.inferred", { day: day(p.expires_at) })),
+      h("p.quiet.grow", explanation(key, line, state)),
       h("div.row",
-        again && { ...button("button.link", t(again), canChoose && (() => actions.choose(p.key, p.value)), name), key: "again" },
-        p.state === "active" && button("button.link", t("rollback"), () => actions.rollback(p), name))));
-}
-
-function inherited(key, value, { status }) {
-  const inUse = status.active[key] === value;
-  return h("div.hypothesis", { key: EVERYWHERE },
-    h("div.row.wrap", h("span", valueName(key, value)), badge(t(inUse ? "state.active" : "state.held"), inUse && "good")),
-    h("div.row.wrap", h("p.quiet.grow", t("inherited")),
-      button("button.link", t("inherited.show"), () => actions.show({ workspace: EVERYWHERE, preset: EVERYWHERE }), keyName(key))));
+        again && { ...button("button.link", t(again), canChoose && (() => actions.choose(key, value)), name), key: "again" },
+        line.can_roll_back && button("button.link", t("rollback"), () => actions.rollback(key, line), name),
+        line.inherited && button("button.link", t("inherited.show"), () => actions.show({ workspace: EVERYWHERE, preset: EVERYWHERE }), keyName(key)))));
 }
 
 // Choosing takes a second step, because arrow keys change a closed select and a choice is strong evidence.
-function preference(key, state) {
-  const { scope, status, choices } = state;
-  const found = state.preferences.filter((p) => p.key === key);
-  found.sort((a, b) => (b.state === "active") - (a.state === "active") || b.confidence_bps - a.confidence_bps);
-  const shared = !isEverywhere(scope) && status.everywhere[key];
-  const own = found.find((p) => p.state === "active" || p.claim === "confirmed" || (p.claim === "proposed" && p.basis === "explicit"));
-  const current = status.active[key] ?? own?.value ?? "";
-  const picked = ui.picks.get(scopeId(scope) + key) ?? current;
-  const open = status.mode === "active" && key in choices;
+function preference(row, state) {
+  const { key, values, current, lines } = row;
+  const picked = ui.picks.get(scopeId(state.scope) + key) ?? current;
+  const offered = Object.keys(values);
+  const open = state.status.mode === "active" && offered.length > 0;
   const hint = lookUp(`hint.${key}`);
   const select = h("select", {
     id: `choice-${key}`, value: picked, disabled: !open, onchange: ({ target }) => actions.pick(key, target.value, current),
   },
     !current && h("option", { key: "", value: "" }, t("unset")),
-    (choices[key] ?? []).map((value) => h("option", { key: value, value }, valueName(key, value))));
+    offered.map((value) => h("option", { key: value, value }, valueName(key, value))));
   const apply = () => {
     $(select.key).focus();
     actions.choose(key, picked);
   };
   return h("li", { key },
     h("div.row.wrap.choice", h("label.name.grow", { htmlFor: select.key }, keyName(key)),
-      h("div.row", key in choices && select, open && picked !== current && button("button.primary", t("choose"), apply, keyName(key)))),
+      h("div.row", offered.length > 0 && select, open && picked !== current && button("button.primary", t("choose"), apply, keyName(key)))),
     hint && h("p.quiet", hint),
-    shared && inherited(key, shared, state),
-    found.map((p) => hypothesis(p, state)));
+    lines.map((line) => valueLine(row, line, state)));
+}
+
+// What is in use, and then the other keys behind a button. A row that was in use stays while this scope is shown.
+function preferenceRows(state) {
+  const id = (row) => scopeId(state.scope) + row.key;
+  for (const row of state.rows.filter((row) => row.in_use)) ui.leading.add(id(row));
+  const leading = state.rows.filter((row) => ui.leading.has(id(row)));
+  const rest = state.rows.filter((row) => !leading.includes(row));
+  const toggle = button("button", t("add"), actions.toggleAdding);
+  toggle.props["aria-expanded"] = ui.adding;
+  const group = (name) => {
+    const rows = rest.filter((row) => row.group === name);
+    return rows.length > 0 && [h("li.heading", { key: name }, h("h3", t(`add.${name}`))), rows.map((row) => preference(row, state))];
+  };
+  return [
+    !leading.length && h("li", { key: "none" }, h("p.empty", t("preferences.none"))),
+    leading.map((row) => preference(row, state)),
+    rest.length > 0 && h("li", { key: "add" }, toggle),
+    ui.adding && ["style", "habit", "other"].map(group),
+  ];
 }
 
 function preferencesCard(state) {
-  const { scope, status, places, choices } = state;
+  const { scope, status, places } = state;
   const everywhere = isEverywhere(scope);
   const option = (place) => h("option", { key: scopeId(place), value: scopeId(place) },
     scopeName(place, state.workspaces) + (place.paused ? ` · ${t("mode.paused")}` : ""));
@@ -95,9 +91,6 @@ function preferencesCard(state) {
     onchange: ({ target }) => actions.show(places.find((place) => scopeId(place) === target.value)),
   }, places.map(option));
 
-  // The page's own keys in its order, then the host's keys, memory, and any other that has evidence.
-  const usual = Object.keys(TEXTS).filter((name) => /^key\.(response|code|suggestion|recommendation)\./.test(name));
-  const keys = new Set([...usual.map((name) => name.slice(4)), ...state.host_keys, ...(everywhere ? [] : [MEMORY]), ...state.preferences.map((p) => p.key)]);
   const mode = everywhere && status.mode === "paused" ? "paused.everywhere" : status.mode;
   const inert = Boolean(ui.wanted); // the menu already names the next workspace
   const flip = status.paused ? "resume" : "pause";
@@ -107,7 +100,8 @@ function preferencesCard(state) {
       button("button.link", t("elsewhere"), actions.elsewhere, t("elsewhere.title"))),
     about !== scopeName(scope, state.workspaces) && h("p.quiet", { id: "about" }, h("bdi", about)),
     status.mode !== "active" && h("p.note", t(`mode.${mode}.text`)),
-    h("ul.list", { key: scopeId(scope), inert }, [...keys].map((key) => preference(key, state))),
+    status.everywhere_paused && h("p.note", { key: "everywhere" }, t("everywhere.paused")),
+    h("ul.list", { key: scopeId(scope), inert }, preferenceRows(state)),
     h("div.row.wrap.ruled", { key: "controls", inert },
       button("button", t(flip), () => actions.control(flip)),
       button("button", t("export"), actions.export),
@@ -115,9 +109,9 @@ function preferencesCard(state) {
 }
 
 // What a forget takes and what it leaves. The workspace's other presets go only if they are ticked.
-function forgetting({ scope, scopes, status, preferences }) {
-  const others = scopes.filter((s) => s.workspace === scope.workspace && s.preset !== scope.preset);
-  const goes = preferences.filter(isLive).map((p) => choiceName(p.key, p.value));
+function forgetting({ scope, places, status, rows }) {
+  const others = places.filter((s) => s.workspace === scope.workspace && s.preset !== scope.preset);
+  const goes = rows.flatMap(({ key, lines }) => lines.filter((line) => line.can_roll_back || line.again).map((line) => choiceName(key, line.value)));
   const stays = [!isEverywhere(scope) && Object.keys(status.everywhere).length > 0 && "everywhere", isEverywhere(scope) && "workspaces", status.paused && "pause"];
   return [
     h("p.name", h("bdi", others.length ? t("forget.preset", { workspace: visible(scope.workspace), preset: visible(scope.preset) }) : scopeName(scope))),
@@ -127,6 +121,12 @@ function forgetting({ scope, scopes, status, preferences }) {
       h("label.row", h("input", { type: "checkbox", name: "preset", value: preset }), h("bdi", t("forget.also", { preset: visible(preset) }))))),
     h("p.quiet", ["always", ...stays].filter(Boolean).map((name) => t(`forget.stays.${name}`))),
   ];
+}
+
+// What applies after a rollback: nothing, or the choice for all workspaces.
+function rollingBack(key, { value, instead }, { scope }) {
+  const after = !instead ? t("rollback.text") : t(instead === value ? "rollback.stays" : "rollback.instead", { value: valueName(key, instead) });
+  return [h("p.name", choiceName(key, value)), h("p.quiet", after, isEverywhere(scope) && exceptions(key, null))];
 }
 
 function naming() {

@@ -25,7 +25,10 @@ function visible(text) {
 const dated = (options) => (at) => new Date(at).toLocaleString(LOCALES[language], options);
 const day = dated({ dateStyle: "medium" });
 const moment = dated({ dateStyle: "medium", timeStyle: "short" });
-const utcDay = dated({ month: "short", day: "numeric", timeZone: "UTC" });
+const time = dated({ timeStyle: "short" });
+// By its noon, which a change to summer time cannot push into another day.
+const shortDay = (start) => dated({ month: "short", day: "numeric" })(start + 12 * 3_600_000);
+const utcOffset = () => -new Date().getTimezoneOffset();
 const listed = (items) => new Intl.ListFormat(LOCALES[language]).format(items);
 const capital = (text) => text.replace(/^./, (first) => first.toUpperCase());
 
@@ -34,9 +37,11 @@ const spelled = (name) => capital(name.replace(/[._-]/g, " "));
 const keyName = (key) => lookUp(`key.${key}`) ?? spelled(key);
 const choiceName = (key, value) => t("choice", { key: keyName(key), value: valueName(key, value) });
 
+// A value with no text of the page's own is named as the library words it in an offer.
 function valueName(key, value) {
   const text = lookUp(`${key}=${value}`);
-  if (text || key !== "response.language") return text ?? spelled(value);
+  const words = data?.rows.find((row) => row.key === key)?.values[value];
+  if (text || key !== "response.language") return text ?? (words ? capital(words[language]) : spelled(value));
   const tag = { "zh-CN": "zh-Hans", "zh-TW": "zh-Hant" }[value] ?? value;
   return new Intl.DisplayNames(LOCALES[language], { type: "language" }).of(tag);
 }
@@ -64,10 +69,7 @@ function done(name, scopes, fields) {
   return t(scopes[0].workspace === EVERYWHERE ? `${name}.done.everywhere` : `${name}.done`, { scope, ...fields });
 }
 
-// The two entries that cover a kind of work have an English sentence for a name.
-const BROAD = ["reading", "editing"];
-const broadKind = (name) => BROAD.find((kind) => name === TEXTS[`entry.${kind}`][0]);
-const partName = (name) => (broadKind(name) ? t(`entry.${broadKind(name)}`) : visible(name));
-const callName = ({ skeleton }) => skeleton.split("; ").map(partName).join("; ");
-const callTitle = (call) => h(broadKind(call.skeleton) ? "span.name" : "code", callName(call));
-const entryName = (entry) => t("entry.in", { name: callName(entry), workspace: visible(entry.workspace) });
+// The library's words put names between backticks.
+const plain = (words) => visible(capital(words[language]).replaceAll("`", ""));
+const worded = (words) => capital(words[language]).split("`").map((part, n) => (n % 2 ? h("code", visible(part)) : visible(part)));
+const entryName = ({ title, workspace }) => (workspace ? t("entry.in", { name: plain(title), workspace: visible(workspace) }) : plain(title));

@@ -45,6 +45,7 @@ def lived_in(database):
         for n, command in enumerate(["make docs", "git status", "cat README.md", "git log"], 1):
             work(command, 30, n, workspace=BLOG)
         host.say("From now on, be concise.", workspace=SHOP)
+        host.say("/feedback js-packages pnpm", workspace=SHOP)
         host.run(host.owner().everywhere.choose("response.tone", "direct"))
         for _ in range(6):
             host.say("Could you tell me what the weather is like today?", workspace=SHOP)

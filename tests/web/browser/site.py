@@ -84,7 +84,20 @@ def press(within, name):
     button(within, name).click()
 
 
+def add_a_preference(page):
+    """Show the keys that are not in use."""
+    toggle = page.locator("#preferences [aria-expanded]")
+    if toggle.get_attribute("aria-expanded") == "false":
+        toggle.click()
+
+
+def amend(page, control, entry):
+    """Press one of an entry's buttons."""
+    page.get_by_role("button", name=f"{control}: {entry} #").click()
+
+
 def choose(page, key, value):
+    add_a_preference(page)
     page.get_by_label(key, exact=True).select_option(label=value)
     press(page, f"Apply: {key}")
 

@@ -5,7 +5,7 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from tests.web.browser.picture import BLOG, SHOP, lived_in
-from tests.web.browser.site import visiting, wait
+from tests.web.browser.site import add_a_preference, visiting, wait
 
 
 @pytest.fixture(scope="module")
@@ -30,6 +30,7 @@ def test_axe_finds_nothing_and_no_two_controls_share_a_name(page, host, language
     with visiting(page, host, workspace=SHOP):
         page.locator(f'#languages [value="{language}"]').click()
         page.locator("summary").click()
+        add_a_preference(page)
         for key in ("response.emoji", "code.comments"):
             page.locator(f'[id="choice-{key}"]').select_option(index=1)
         check(page)
@@ -39,7 +40,7 @@ def test_axe_finds_nothing_and_no_two_controls_share_a_name(page, host, language
         names = Counter(node["name"]["value"] for node in tree if node["role"]["value"] in controls)
         assert len(names) > 30 and names.most_common(1)[0][1] == 1, names.most_common(3)
 
-        for opener in ("#preferences button.danger", ".picker button"):
+        for opener in ("#preferences button.danger", ".picker button", ".entry button >> nth=0"):
             page.locator(opener).click()
             check(page, "#dialog")
             page.keyboard.press("Escape")
@@ -54,3 +55,14 @@ def test_axe_finds_nothing_and_no_two_controls_share_a_name(page, host, language
         page.evaluate("location.hash = 'token=wrong'")
         expect(page.locator("#token")).to_be_visible()
         check(page)
+
+
+def test_a_skip_link_leads_to_each_card(page, host):
+    with visiting(page, host, workspace=SHOP):
+        cards = page.locator("#cards section").evaluate_all("cards => cards.map(card => card.id)")
+        expect(page.locator("#skip a")).to_have_count(len(cards))
+        page.keyboard.press("Tab")
+        expect(page.locator("#skip a").first).to_be_in_viewport()
+        for card, link in zip(cards, page.locator("#skip a").all(), strict=True):
+            link.press("Enter")
+            expect(page.locator(f"#{card}-title")).to_be_focused()

@@ -9,6 +9,7 @@ from tests.cli.live import HOSTILE, HOSTILE_SHOWN, hosting
 from tests.web.browser.site import (
     CONCISE,
     TOKEN,
+    amend,
     button,
     choose,
     habitus_web,
@@ -49,7 +50,7 @@ def test_a_stop_and_a_restart_leave_a_lasting_notice_and_a_pasted_link_goes_on(p
         expect(outage).to_contain_text("That token is not valid here")
         page.get_by_label("Link or token").fill(f"Settings page: {new} ")
         press(page, "Unlock")
-        press(page, "Revoke: make docs in /ws")
+        amend(page, "Revoke", "make docs in /ws")
         expect(page.get_by_role("status")).to_contain_text("Revoked")
         expect(outage).to_be_empty()
 
@@ -65,6 +66,21 @@ def test_a_request_that_gets_no_answer_times_out_and_the_page_recovers(page, hos
         press(page, "Apply: Length")
         expect(page.locator("#outage")).to_be_empty()
         expect(row(page, "response.verbosity")).to_contain_text("In use")
+
+
+def test_a_pending_action_says_so_and_takes_no_second_press(page, host):
+    with visiting(page, host, workspace="/ws"):
+        held = []
+        page.route("**/pause?*", lambda route: held.append(route))
+        with page.expect_request("**/pause?*"):
+            press(page, "Pause")
+        expect(button(page, "Pause")).to_have_attribute("aria-busy", "true")
+        expect(page.get_by_role("status")).to_have_text("Working…")
+        page.keyboard.press("Enter")
+        held[0].continue_()
+        expect(page.get_by_role("status")).to_have_text("Paused /ws.")
+        expect(page.locator("[aria-busy]")).to_have_count(0)
+        assert len(held) == 1
 
 
 def test_without_a_token_it_asks_for_one_and_a_link_in_the_address_bar_works(page, host):
@@ -107,7 +123,7 @@ def test_the_next_user_gets_neither_the_data_nor_the_workspace_of_the_last(page,
 
         session["user"] = "ada"
         wait(page)
-        expect(page.locator(".entries code")).to_have_text("make secret")
+        expect(page.locator(".entries .name")).to_have_text("make secret")
         page.clock.pause_at(page.evaluate("Date.now() / 1000 + 1"))  # so that the click is the first to know
         session["user"] = "鲍勃"
         page.get_by_role("switch").click()
@@ -150,7 +166,7 @@ def test_names_stay_text_and_a_live_host_sees_each_change(page, host):
     with visiting(page, host):
         expect(page.locator(".entries bdi")).to_have_text(HOSTILE_SHOWN)
         page.get_by_label("Confirmations needed").select_option("5")
-        expect(page.locator(".entries")).to_contain_text("Confirmed 3 of 5")
+        expect(page.locator(".entries")).to_contain_text("3 of 5 confirmations")
         assert host.check("make test", **here).reason == "3 of 5 confirmations"
 
         press(page, "中文")

@@ -53,7 +53,7 @@ def test_on_postgresql(page, postgres_url):
         choose(page, "Length", "Concise")
         page.get_by_role("searchbox").fill("git push origin two")
         expect(page.locator(".entries li")).to_have_count(1)
-        page.locator(".entries button").click()
+        page.locator(".entries button.danger").click()
         expect(page.get_by_role("status")).to_contain_text("Revoked")
         assert [host.check(f"git push origin {to}").verdict for to in ("one", "two")] == ["allow", "ask"]
         assert host.active() == CONCISE
@@ -93,8 +93,8 @@ def test_with_a_reviewer_that_starts_to_fail(page, path, endpoint):
         host.confirm("make docs")
         assert host.check("make docs").learned
         with visiting(page, host):
-            expect(page.locator(".entries .badge")).to_have_text("Learned")
-            expect(page.locator(".activity li").first).to_contain_text("Prompt skipped")
+            expect(page.locator(".entries .badge")).to_have_text("Runs unasked")
+            expect(page.locator(".activity li").first).to_contain_text("Ran unasked")
             expect(page.locator(".activity")).not_to_contain_text("unreviewed")
             endpoint.status = 401
             assert host.check("make docs").verdict == "ask"
@@ -110,7 +110,7 @@ def test_beside_a_host_whose_reviewer_is_its_own_object(page, path):
         host.confirm("make docs")
         assert host.check("make docs").learned
         page.goto(link)
-        expect(page.locator(".entries .badge")).to_have_text("Learned")
+        expect(page.locator(".entries .badge")).to_have_text("Runs unasked")
         expect(page.locator("#obstacle")).to_have_count(0)
 
 
@@ -174,8 +174,8 @@ def test_behind_an_https_proxy_under_a_prefix(page, path, tmp_path):
             page.goto(f"{public}/settings/#token={TOKEN}")
             choose(page, "Length", "Concise")
             page.get_by_role("searchbox").fill("git push origin private-branch")
-            expect(page.locator(".entries")).to_contain_text("covers this command")
-            page.locator(".entries button").click()
+            expect(page.locator(".entries")).to_contain_text("covers this call")
+            page.locator(".entries button.danger").click()
             expect(page.get_by_role("status")).to_contain_text("Revoked")
             assert page.url == f"{public}/settings/"
             assert (host.active(), host.check("git push origin private-branch").count) == (CONCISE, 0)
