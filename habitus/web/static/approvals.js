@@ -15,7 +15,9 @@ function found({ entries }) {
     const all = `${plain(entry.covers ?? entry.title)} ${entry.skeleton} ${entry.workspace}`.toLowerCase();
     return words.every((word) => all.includes(word) || (word.length >= 4 && entry.key.startsWith(word)));
   };
-  return entries.filter((entry) => [entry.workspace, ""].includes(workspace) && (keys.includes(entry.key) || holdsWords(entry)));
+  const here = entries.filter((entry) => [entry.workspace, ""].includes(workspace));
+  const covers = (entry) => keys.includes(entry.key);
+  return [...here.filter(covers), ...here.filter((entry) => !covers(entry) && holdsWords(entry))];
 }
 
 const entriesOnScreen = (state) => pageOf("entries", steady("entries", found(state)).rows, ENTRIES_ON_A_PAGE).shown;
@@ -26,7 +28,7 @@ function standingOf(entry, { current, obstacle }) {
   if (entry.gone) return { label: t(ui.revoked.has(entry.key) ? "entries.revoked" : "entries.ended") };
   if (!stands) return { label: t("entries.checking") };
   if (stands.releases && obstacle) return { label: t("entries.asks"), tone: "warn", why: t(`obstacle.${obstacle}`) };
-  const label = lookUp(`entries.${stands.standing}`) ?? t("entries.asks");
+  const label = lookUp(`standing.${stands.standing}`) ?? t("entries.asks");
   const ends = stands.releases && entry.ends_at ? t(`entry.ends.${stands.standing === "always-allow" ? "unused" : "day"}`, { day: day(entry.ends_at) }) : "";
   const why = stands.standing.startsWith("always-") ? "" : t("why", { why: plain(stands.words) });
   return { label, tone: stands.releases ? "good" : !stands.lacks && "warn", why: why + ends, standing: stands.standing };

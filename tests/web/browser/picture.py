@@ -41,6 +41,9 @@ def lived_in(database):
                 work(DAILY[(day + n) % min(len(DAILY), 3 + day // 4)], day, n)
             if day % 3 == 2:
                 work(RARE[day // 3 % len(RARE)], day, "rare")
+        for n in range(3):
+            work("git push origin docs", 30, f"push {n}")
+        host.confirm({"url": "https://docs.python.org/3/"}, tool="WebFetch", workspace=SHOP)
         work("make deploy", 30, 0, allowed=False)
         for n, command in enumerate(["make docs", "git status", "cat README.md", "git log"], 1):
             work(command, 30, n, workspace=BLOG)
@@ -56,6 +59,6 @@ def lived_in(database):
 
 if __name__ == "__main__":
     with TemporaryDirectory() as folder, lived_in(Path(folder, "habitus.db")) as host, chromium() as browser:
-        page = browser.new_page(locale="en-US", viewport={"width": 1200, "height": 1200})
+        page = browser.new_page(locale="en-US", viewport={"width": 1200, "height": 1400})
         with visiting(page, host, workspace=SHOP):
             page.screenshot(path=Path(__file__).parents[3] / "docs" / "settings-page.png")

@@ -67,7 +67,7 @@ def test_one_entry_is_found_among_a_thousand(page, path):
 
             search.press_sequentially("WS3 push")
             expect(page.locator("#learning .pager")).to_contain_text("1–8 of 200")
-            search.fill("git push  origin topic-17")
+            search.fill("git push  origin topic-170")
             expect(rows).to_have_count(5)
             expect(search).to_be_focused()
             page.get_by_label("Show calls from").select_option("/ws2")
@@ -77,7 +77,7 @@ def test_one_entry_is_found_among_a_thousand(page, path):
             rows.get_by_role("button", name="Revoke").press("Enter")
             expect(page.get_by_role("status")).to_contain_text("Revoked")
             expect(rows.get_by_role("button", name="Revoke")).to_be_focused()
-            counts = [host.check("git push origin topic-17", workspace=f"/ws{n}").count for n in range(5)]
+            counts = [host.check("git push origin topic-170", workspace=f"/ws{n}").count for n in range(5)]
             assert counts == [1, 1, 0, 1, 1]
             search.fill("git push origin unknown")
             expect(page.get_by_text("No approved call matches.")).to_be_visible()
