@@ -39,9 +39,9 @@ MAKE = {"command": "make docs"}
 @pytest.mark.parametrize(
     ("tool", "confirmed", "change"),
     [
-        ("note", {"to": "a@example.com"}, {"to": "a@example.org"}),
-        ("note", {"to": "a@example.com"}, {"bcc": "b@example.com"}),
-        ("note", {"to": ["a@example.com"]}, {"to": ["a@example.com", "b@example.com"]}),
+        ("note", {"list": "work"}, {"list": "Work"}),
+        ("note", {"list": "work"}, {"tag": "late"}),
+        ("note", {"tags": ["a"]}, {"tags": ["a", "b"]}),
         ("volume", {"amount": 5}, {"amount": 5000}),
         ("volume", {"amount": 1}, {"amount": True}),
         ("migrate", {"dry_run": True}, {"dry_run": False}),

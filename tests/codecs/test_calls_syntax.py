@@ -1,6 +1,7 @@
 """The bash grammar, checked against bash itself."""
 
 import random
+import shlex
 import shutil
 import subprocess
 from pathlib import Path
@@ -9,6 +10,7 @@ import pytest
 
 from habitus_codecs.calls import CallReader
 from habitus_codecs.calls.parse.bash import parse
+from habitus_codecs.calls.parse.dialects import reads_as_bash
 from habitus_codecs.calls.records.syntax import Line
 from habitus_codecs.config import ApprovalConfig
 
@@ -118,6 +120,30 @@ def test_accepted_lines_split_as_bash_splits_them(generate, tmp_path: Path) -> N
     for (text, line), output in zip(lines, result.stdout.decode().split("\2")[:-1], strict=True):
         theirs = [command.split("\0")[:-1] for command in output.split("\1\0")[:-1]]
         assert [[word.text for word in command.words] for command in line.commands] == theirs, text
+
+
+@pytest.mark.parametrize(
+    ("shell", "setup"),
+    [("zsh", "setopt extendedglob rcquotes braceccl magicequalsubst"), ("dash", "")],
+)
+def test_a_line_that_another_shell_is_given_splits_as_bash_splits_it(shell, setup, tmp_path: Path) -> None:
+    if not (program := shutil.which(shell)):
+        pytest.skip(f"needs {shell}")
+    lines = [
+        (text, line)
+        for text, line in accepted_lines(1500)
+        if reads_as_bash(shell, line) and not any(word.glob for each in line.commands for word in each.words)
+    ]
+    prelude = (
+        f"""{setup}\nPATH=/nonexistent; HOME='~'; exec 3>&1\nzq() {{ printf '%s\\0' zq "$@" '\1' >&3; }}\n"""
+    )
+    script = prelude + "".join(f"eval {shlex.quote(text)}; printf '\2' >&3\n" for text, _ in lines)
+    (tmp_path / "script").write_text(script)
+    result = subprocess.run([program, "script"], capture_output=True, cwd=tmp_path, env={}, timeout=60)
+    assert (result.stderr, len(lines) > 1000) == (b"", True)
+    for (text, line), output in zip(lines, result.stdout.decode().split("\2")[:-1], strict=True):
+        theirs = [command.split("\0")[:-1] for command in output.split("\1\0")[:-1]]
+        assert [list(command.argv) for command in line.commands] == theirs, text
 
 
 @pytest.mark.parametrize(

@@ -319,9 +319,7 @@ def test_a_search_that_opens_a_credential_is_never_reading(program, project):
 
 def test_only_a_manifests_scripts_count(project):
     before = read(project, "npm test")
-    project.write(
-        {"package.json": "\ufeff" + manifest(version="2", scripts={"test": "vitest run"}) + "\r\n"}
-    )
+    project.write({"package.json": "\ufeff" + manifest(version="2", scripts={"test": "vitest run"}) + "\r\n"})
     assert entries(read(project, "npm test")) == entries(before)
 
 

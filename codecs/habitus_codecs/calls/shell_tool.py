@@ -4,6 +4,7 @@ import os
 import shlex
 from collections.abc import Mapping
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from ..config import ApprovalConfig
@@ -14,7 +15,7 @@ from .invoke.wrappers import MAX_WORDS
 from .parse.messages import MAX_MESSAGE_LINE
 from .records.effects import INDIRECT, NOTHING, Effects, refused, total
 from .records.refusals import Refusal
-from .records.signature import pin
+from .records.signature import Piece, pin
 from .shell import Mode, Reading, read_bash, read_powershell, walk_bash
 
 _FOLDER_ARGUMENTS = ("cwd", "workdir", "working_directory", "directory", "dir_path")
@@ -25,48 +26,62 @@ _INERT = frozenset(
 Arguments = Mapping[str, object]
 
 
+class _Others(Struct, frozen=True):
+    """What a shell tool's arguments other than its command add to a call.
+
+    Attributes:
+        start: The directory in which the line starts.
+        pieces: What they add to the signature of each part.
+        freezes: Whether one of them may change what the line's words mean.
+    """
+
+    start: str
+    pieces: tuple[Piece, ...]
+    effects: Effects
+    freezes: bool
+
+
 class ShellToolReader:
     """Reads every call of a shell tool, under one configuration."""
 
     def __init__(self, config: ApprovalConfig) -> None:
         self._mode = Mode(wide=config.signatures == "wide", strict=config.shell == "strict")
         self._declarations = tools.Declarations(config.tools)
+        # Two other shell tools may reach two machines, so their names are pinned.
+        self._same_shell = {"pwsh", *(tools.SHELLS if self._mode.wide else ("bash",))}
 
     def read(self, tool: str, args: object, *, disk: Disk, cwd: str, powershell: bool) -> Reading:
         given, of_arguments = _sound(args)
         text, of_command = _command(given.get("command"))
-        rest = {name: value for name, value in given.items() if _counts(name, value)}
         # pi's `bash` ignores a workdir, so a path that climbs out of one may lead elsewhere.
-        follows = not powershell and not (tool.lower() == "bash" and ".." in text)
-        start, folders = _start(disk, rest, cwd, follows_workdir=follows)
-        others = {name: value for name, value in rest.items() if not _is_folder(name, value)}
-        pinned = {
-            name: value for name, value in others.items() if self._declarations.role(tool, name) != "any"
-        }
-        # Two shell tools may reach two machines.
-        is_another = tool.lower() != "pwsh" and tool.lower() not in (
-            tools.SHELLS if self._mode.wide else ("bash",)
-        )
-        is_ambiguous = len(rest) - len(others) > 1
-        mode = replace(
-            self._mode,
-            frozen=bool(pinned) or is_ambiguous,
-            shares=disk.is_project and not (pinned or folders or is_another),
-        )
-        reading = read_powershell(disk, text, start) if powershell else read_bash(disk, text, start, mode)
-        suffix = (
-            *([pin("<options>", pinned | folders)] if pinned or folders else []),
-            *([pin("", tool)] if is_another else []),
-        )
+        follows_workdir = not powershell and not (tool.lower() == "bash" and ".." in text)
+        others = self._others(tool, given, disk, cwd, follows_workdir)
+        if powershell:
+            reading = read_powershell(disk, text, others.start)
+        else:
+            mode = replace(self._mode, frozen=others.freezes, shares=disk.is_project and not others.pieces)
+            reading = read_bash(disk, text, others.start, mode)
         return replace(
             reading,
-            drafts=tuple(replace(draft, signature=draft.signature + suffix) for draft in reading.drafts),
-            effects=total((reading.effects, of_arguments, of_command, _of_others(disk, others, pinned, cwd))),
+            drafts=tuple(replace(each, signature=each.signature + others.pieces) for each in reading.drafts),
+            effects=total((reading.effects, of_arguments, of_command, others.effects)),
+        )
+
+    def _others(self, tool: str, args: Arguments, disk: Disk, cwd: str, follows_workdir: bool) -> _Others:
+        folders = {name: value for name in _FOLDER_ARGUMENTS if isinstance(value := args.get(name), str)}
+        rest = {name: value for name, value in args.items() if name not in folders and _counts(name, value)}
+        pinned = {name: value for name, value in rest.items() if self._declarations.role(tool, name) != "any"}
+        start, pinned_folders = _start(disk, folders, cwd, follows_workdir)
+        pieces = [pin("<options>", pinned | pinned_folders)] if pinned or pinned_folders else []
+        if tool.lower() not in self._same_shell:
+            pieces.append(pin("", tool))
+        return _Others(
+            start, tuple(pieces), _of_others(disk, rest, pinned, cwd), bool(pinned) or len(folders) > 1
         )
 
 
 def hidden_effects(disk: Disk, args: object, cwd: str) -> Effects | None:
-    """The effects of what may be commands in any tool's arguments. They can deny a call, but never allow it."""
+    """The effects of what may be commands in a tool's arguments. They can deny a call, but not allow it."""
     if not isinstance(args, dict) or not (text := "\n".join(tools.commands(args))):
         return None
     folder = next((args[name] for name in _FOLDER_ARGUMENTS if isinstance(args.get(name), str)), ".")
@@ -96,20 +111,16 @@ def _counts(name: str, value: object) -> bool:
     return name != "command" and name not in _INERT and not tools.is_inert(name, value)
 
 
-def _is_folder(name: str, value: object) -> bool:
-    return name in _FOLDER_ARGUMENTS and isinstance(value, str)
-
-
-def _start(disk: Disk, args: Arguments, cwd: str, *, follows_workdir: bool) -> tuple[str, dict[str, object]]:
+def _start(
+    disk: Disk, folders: Mapping[str, str], cwd: str, follows_workdir: bool
+) -> tuple[str, dict[str, object]]:
     """Where the line starts, and the folder arguments to pin, since the tool may or may not heed them."""
-    named = [name for name in _FOLDER_ARGUMENTS if _is_folder(name, args.get(name))]
     start = cwd
     pinned: dict[str, object] = {}
-    for name in named:
-        folder = str(args[name])
+    for at, (name, folder) in enumerate(folders.items()):
         start = os.path.join(cwd, os.path.expanduser(folder) if folder[:2] in ("~", "~/") else folder)
         here, there = disk.find(cwd).path, disk.find(start).path
-        if here != there and not (follows_workdir and name == named[0] == "workdir"):
+        if here != there and not (follows_workdir and name == "workdir" and at == 0):
             pinned[name] = [here, there]
     return start, pinned
 

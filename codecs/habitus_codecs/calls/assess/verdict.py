@@ -1,12 +1,13 @@
 """The static verdict: hard denies first, then declared denies, asks and allows, and then manual mode."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from itertools import chain
 
 from msgspec import Struct
 
 from ...config import ApprovalConfig, Verdict
 from ..disk.globs import has_wildcard
-from ..records.effects import Effects
+from ..records.effects import Action, Effects
 from ..records.refusals import LOCKED, Severity
 from .judgement import Judgement, judge
 from .rules import Declared
@@ -32,12 +33,16 @@ class Case(Struct, frozen=True, kw_only=True):
     root: str
     links: Mapping[str, str]
 
+    def is_named_by(self, rule: Declared) -> bool:
+        return rule.covers(self.tool) or (self.is_bash and rule.covers("bash"))
+
 
 class Rules:
     def __init__(self, config: ApprovalConfig) -> None:
         self._settings = config.categories
         self._otherwise: Decision = ("ask", "mode is manual") if config.mode == "manual" else (None, "")
         self._rules = [Declared(rule, position) for position, rule in enumerate(config.rules, 1)]
+        self._objecting = [rule for rule in self._rules if rule.verdict != "allow"]
         self.literal_paths = {rule.path for rule in self._rules if rule.path and not has_wildcard(rule.path)}
 
     def decide(self, case: Case) -> Decision:
@@ -46,31 +51,21 @@ class Rules:
         return self._objection(case) or self._permission(case) or self._otherwise
 
     def _objection(self, case: Case) -> Decision | None:
-        rules = [
-            rule
-            for rule in self._rules
-            if rule.verdict != "allow" and (rule.covers(case.tool) or (case.is_bash and rule.covers("bash")))
-        ]
-        views = (case.effects, case.hidden)
-        applying = [
-            rule for rule in rules if any(rule.applies(view, case.root, case.links) for view in views)
-        ]
+        """The first deny wins, or else the first ask."""
+        return min(self._objections(case), key=lambda decision: decision[0] != "deny", default=None)
+
+    def _objections(self, case: Case) -> Iterator[Decision]:
+        rules = [rule for rule in self._objecting if case.is_named_by(rule)]
+        for rule in rules:
+            if any(rule.applies(view, case.root, case.links) for view in (case.effects, case.hidden)):
+                yield rule.verdict, f"rule {rule.position} says {rule.verdict}"
         categories = case.judgement.categories | (judge(case.hidden, case.root).categories - {"unknown"})
-        objections: list[Decision] = [
-            (rule.verdict, f"rule {rule.position} says {rule.verdict}") for rule in applying
-        ]
-        objections += [
-            (setting, f"category {category} is set to {setting}")
-            for category, setting in self._settings.items()
-            if setting != "allow" and category in categories
-        ]
-        objections += [
-            ("ask", f"rule {rule.position} may apply")
-            for rule in rules
-            if any(rule.may_apply(view, case.root, case.links) for view in views)
-        ]
-        # The first deny wins, or else the first ask.
-        return min(objections, key=lambda decision: decision[0] != "deny", default=None)
+        for category, setting in self._settings.items():
+            if setting != "allow" and category in categories:
+                yield setting, f"category {category} is set to {setting}"
+        for rule in rules:
+            if any(rule.may_apply(view, case.root, case.links) for view in (case.effects, case.hidden)):
+                yield "ask", f"rule {rule.position} may apply"
 
     def _permission(self, case: Case) -> Decision | None:
         if case.judgement.has(Severity.UNREAD, Severity.FUSE):
@@ -87,14 +82,15 @@ class Rules:
 
 def _allowing(rules: list[Declared], case: Case) -> Declared | None:
     """An allow rule, if the rules account for everything that the call does."""
-    if whole_tool := next((rule for rule in rules if not rule.words and rule.path is None), None):
-        return whole_tool
-    categories = case.judgement.categories
-    matches = [
-        [rule for rule in rules if rule.allows(action, categories, case.root)]
-        for action in case.effects.actions
-    ]
+    for rule in rules:
+        if not rule.words and rule.path is None:
+            return rule
+    matches = [_matching(rules, action, case) for action in case.effects.actions]
     if case.effects.indirect or not matches or not all(matches):
         return None
-    named = {category for matching in matches for rule in matching for category in rule.named_categories}
-    return matches[0][0] if categories & LOCKED.keys() <= named else None
+    named = {category for rule in chain(*matches) for category in rule.named_categories}
+    return matches[0][0] if case.judgement.categories & LOCKED.keys() <= named else None
+
+
+def _matching(rules: list[Declared], action: Action, case: Case) -> list[Declared]:
+    return [rule for rule in rules if rule.allows(action, case.judgement.categories, case.root)]

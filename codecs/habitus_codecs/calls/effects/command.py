@@ -14,9 +14,9 @@ from ..invoke.matching import has_flag
 from ..invoke.options import read_options
 from ..invoke.sorts import is_unsettled, sort_of
 from ..programs import look_up
-from ..programs.record import Flag, Usage
 from ..records.effects import NOTHING, Access, Effects, categorised, refused, total
 from ..records.invocation import Invocation, Lead
+from ..records.program import Flag, Usage
 from ..records.refusals import Refusal
 from ..records.signature import is_plain
 from ..records.steps import Basis, Step, Value
@@ -58,14 +58,7 @@ def read_step(
     )
     category = _category(invocation.usage, words)
     masks = category == "read-only" and _opens_private(words, effects)
-    frozen = (
-        frozen
-        or masks
-        or words.freezes
-        or words.surprises
-        or is_unsettled(invocation)
-        or not disk.inside(folder)
-    )
+    frozen = frozen or masks or _is_frozen(setting, invocation, words)
     site = _site(invocation)
     is_local = invocation.is_direct and all(value.local for value in words.values) and not words.surprises
     return Step(
@@ -87,6 +80,11 @@ def read_step(
         filters=is_local and _only_filters(invocation, words),
         site=site,
     )
+
+
+def _is_frozen(setting: Setting, invocation: Invocation, words: _Words) -> bool:
+    runs_outside = not setting.disk.inside(setting.folder)
+    return runs_outside or words.freezes or words.surprises or is_unsettled(invocation)
 
 
 def _read_lead(disk: Disk, lead: Sequence[Lead], folder: str) -> tuple[list[Value], str]:
@@ -170,33 +168,43 @@ def _read_words(setting: Setting, invocation: Invocation, piped: bool) -> _Words
 
 def _read_described(setting: Setting, invocation: Invocation, piped: bool) -> _Words:
     usage, options = invocation.usage, invocation.options
-    flags = [
-        (flag, read_value(setting, flag.role, word) if flag.role and word else None)
-        for flag, word in options.flags
-    ]
+    flags = [(flag, _flag_value(setting, flag, word)) for flag, word in options.flags]
     operands = [read_value(setting, role, word) for role, word in options.operands]
-    values = (*(value for _, value in flags if value), *operands)
+    values = (*filter(None, (value for _, value in flags)), *operands)
     if options.dashes is not None and usage.category != "read-only":
         operands.insert(options.dashes, Value("--", "--", hidden=False))
-    # A glob's later matches take the next roles, and uniq writes its second operand.
-    writes = bool(options.given("out")) or (options.globs and "out" in usage.operands[1:])
     effects = (
         folders.of_doubtful_words(setting, invocation),
         *(value.effects for value in values),
         folders.swept(setting, options, piped=piped),
         git.of_diff(setting, options),
-        categorised("file-edit") if writes and usage.category != "delete" else NOTHING,
+        categorised("file-edit") if _writes(invocation) else NOTHING,
     )
     return _Words(
         effects=total(effects),
         flags=tuple(flags),
         operands=tuple(operands),
         values=values,
-        links=tuple(link for value in values for link in value.links),
+        links=_links(values),
         understood=invocation.understood,
-        surprises=usage.category == "read-only" and (writes or bool(options.unknown)),
+        surprises=usage.category == "read-only" and (_writes(invocation) or bool(options.unknown)),
         freezes=any(value.freezes for value in values) or _has_loose_glob(invocation),
     )
+
+
+def _flag_value(setting: Setting, flag: Flag, word: Word | None) -> Value | None:
+    return read_value(setting, flag.role, word) if flag.role and word else None
+
+
+def _links(values: Sequence[Value]) -> tuple[object, ...]:
+    return tuple(link for value in values for link in value.links)
+
+
+def _writes(invocation: Invocation) -> bool:
+    """A glob's later matches take the next roles, and uniq writes its second operand."""
+    usage, options = invocation.usage, invocation.options
+    names_output = bool(options.given("out", "folder")) or (options.globs and "out" in usage.operands[1:])
+    return names_output and usage.category != "delete"
 
 
 def _has_loose_glob(invocation: Invocation) -> bool:
@@ -213,7 +221,7 @@ def _pinned_whole(setting: Setting, opaque: Sequence[Word], words: _Words) -> _W
         words,
         opaque=tuple(opaque),
         effects=total((words.effects, *(value.effects for value in values))),
-        links=(*words.links, *(link for value in values for link in value.links)),
+        links=(*words.links, *_links(values)),
     )
 
 

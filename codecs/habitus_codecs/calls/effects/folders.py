@@ -9,9 +9,9 @@ from msgspec.structs import replace
 from ..disk import EVERYTHING, Disk, Place, Reach
 from ..disk.globs import ending, type_glob
 from ..invoke.wrappers import launched
-from ..programs.record import Search
 from ..records.effects import NOTHING, Argv, Effects, total
 from ..records.invocation import Invocation, Options
+from ..records.program import Search
 from ..records.syntax import Word, texts
 from . import git, paths
 from .operands import Setting, opened

@@ -20,6 +20,7 @@ _ON_ITS_REQUEST = frozenset({"create", "merge", "ready", "edit", "comment", "rev
 _CREATES = frozenset({("clone",), ("init",), ("mv",), ("bundle",), ("worktree", "add")})
 _PUSH_VALUES = re.compile(r"-[a-z]*o|--(?:pu|rep|rec|e)[a-z-]*")
 _HEAD = re.compile(r"(?:^|[+:])(?:head(?![\w/-])|@)", re.IGNORECASE)
+_REVISION_MARK = re.compile(r"[:{^@~]")  # A revision such as `:/fix.*` can hold a pattern too.
 _REF_NAME = re.compile(r"\w[\w./-]{0,59}")
 
 
@@ -106,7 +107,9 @@ def revisions(setting: Setting, options: Options) -> list[Word]:
 
 
 def _names_no_file(setting: Setting, word: Word) -> bool:
-    is_pathspec = has_wildcard(word.text) or word.text.startswith((":!", ":^"))
+    is_pathspec = word.text.startswith((":!", ":^")) or (
+        has_wildcard(word.text) and not _REVISION_MARK.search(word.text)
+    )
     return not is_pathspec and setting.disk.find(word.text, setting.folder).kind == "missing"
 
 

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
+from itertools import dropwhile
 
 from msgspec.structs import replace
 
@@ -91,6 +92,10 @@ class _Walk:
         variables, words = wrappers.strip(command.words)
         self._branch_is_lost |= git.loses_branch(command.argv)
         found = [NOTHING if words else refused(Refusal.NO_PROGRAM) + INDIRECT]
+        # A deny rule may name a wrapper that is only spelling.
+        wrapped = texts(dropwhile(lambda word: word.assigns, command.words))
+        if len(wrapped) > len(words):
+            found.append(Effects(runs=(Run(wrapped, where[0]),)))
         steps: list[Step] = []
         pinned: list[str] = []
         redirections: list[Redirection] = []
@@ -190,9 +195,8 @@ def _sets_up(step: Step) -> bool:
 def _is_own_script(disk: Disk, shell: Argv, words: Sequence[Word], folder: str) -> bool:
     path = words[0].text
     place = disk.find(path, folder)
-    if shell[0] in ("source", ".") and not (
-        len(shell) == len(words) == 1 and "/" in path and _ACTIVATE.search(place.path)
-    ):
+    activates = len(shell) == len(words) == 1 and "/" in path and _ACTIVATE.search(place.path)
+    if shell[0] in ("source", ".") and not activates:
         return False
     # A bare name that is not here would be looked for on the PATH.
     return disk.inside(place.path) and (place.kind == "file" or (place.kind == "missing" and "/" in path))

@@ -10,8 +10,8 @@ from msgspec.structs import replace
 from ..disk import Disk, Place, Reach, within
 from ..disk.globs import has_wildcard
 from ..disk.names import is_control, is_obscure, is_source, is_steering
-from ..programs.record import Role, Usage
 from ..records.effects import NOTHING, Access, Certainty, Effects, refused, total
+from ..records.program import Role, Usage
 from ..records.refusals import Refusal
 from ..records.signature import is_plain
 from ..records.steps import Value
@@ -74,29 +74,35 @@ class Setting(Struct, frozen=True, kw_only=True):
 def read_path(setting: Setting, role: Role, word: Word) -> Value:
     if word.glob:
         return _glob(setting, role, word.text)
-    disk, access, text = setting.disk, ACCESS[role], _without_selector(role, word.text)
-    place = disk.find(text, setting.folder)
-    effects = opened(setting, place, access)
-    if setting.there != setting.folder and access == "read":
-        effects += opened(setting, disk.find(text, setting.there), access, "maybe")
-    private = _is_private(setting, role, place)
-    value = Value(
-        "<out:path>" if access == "write" else "<path>",
-        (place.path, word.text[len(text) :]),
-        effects=effects,
-        freezes=access != "write" and not disk.inside(place.path),
-        local=disk.inside(place.path) and place.kind != "other" and not private,
-        private=private,
-    )
+    text = _without_selector(role, word.text)
+    place = setting.disk.find(text, setting.folder)
+    value = _pinned_path(setting, role, text, place, word.text[len(text) :])
     if _is_more_than_a_path(setting, role, text, place):
-        return _odd_path(setting, access, word, value)
-    if access == "write":
+        return _odd_path(setting, ACCESS[role], word, value)
+    if ACCESS[role] == "write":
         return _written(setting, role, text, place, value)
     if role == "script":
         name = os.path.basename(text)
         return replace(value, shown=name if is_plain(name) else "<script>")
-    slot = _slot(setting, role, place) if value.local and not effects.opens_private else None
-    return replace(value, shown=slot, varies=True, scope=_scope(setting, place)) if slot else value
+    slot = _slot(setting, role, place) if value.local and not value.effects.opens_private else None
+    scope = _package_scope(setting, place, word.text) if role == "package" else _scope(setting, place)
+    return replace(value, shown=slot, varies=True, scope=scope) if slot else value
+
+
+def _pinned_path(setting: Setting, role: Role, text: str, place: Place, selector: str) -> Value:
+    disk, access = setting.disk, ACCESS[role]
+    effects = opened(setting, place, access)
+    if setting.there != setting.folder and access == "read":
+        effects += opened(setting, disk.find(text, setting.there), access, "maybe")
+    private, inside = _is_private(setting, role, place), disk.inside(place.path)
+    return Value(
+        "<out:path>" if access == "write" else "<path>",
+        (place.path, selector),
+        effects=effects,
+        freezes=access != "write" and not inside,
+        local=inside and place.kind != "other" and not private,
+        private=private,
+    )
 
 
 def opened(setting: Setting, place: Place, access: Access, certainty: Certainty = "sure") -> Effects:
@@ -253,6 +259,16 @@ def _scope(setting: Setting, place: Place) -> str | None:
     folders = parts if is_folder else parts[:-1]
     suites = [name for at, name in enumerate(folders) if at and _has_suite(folders[at - 1 : at + 1])]
     return "/".join([os.path.relpath(start, setting.folder), *folders[:1], *suites])
+
+
+def _package_scope(setting: Setting, place: Place, text: str) -> str | None:
+    """`.` and `./tests` are one Go package each, while with `/...` they take in other folders and suites."""
+    holds_suites = place.path == setting.folder or _has_suite([os.path.basename(place.path)])
+    return (
+        f"only {os.path.relpath(place.path, setting.folder)}"
+        if holds_suites and not text.endswith("/...")
+        else _scope(setting, place)
+    )
 
 
 def _has_suite(names: list[str]) -> bool:

@@ -6,11 +6,12 @@ from collections.abc import Iterator, Sequence
 from ..disk import Definition, Disk
 from ..invoke import wrappers
 from ..invoke.hazards import hazards, may_delete
-from ..parse.bash import MAX_NESTING, parse
+from ..parse.bash import parse
 from ..programs import has_trait, look_up, program_name
-from ..records.effects import Argv, Effects, Run, refused, total
+from ..records.effects import NOTHING, Argv, Effects, Run, refused, total
 from ..records.refusals import LOCKED, Refusal, Severity
 from ..records.steps import Step
+from ..records.syntax import texts
 from . import harms
 
 MAX_COMMANDS = 4096
@@ -19,34 +20,41 @@ _SHELL_SCRIPT = re.compile(r"#![^\n]*\b(?:ba|z|da|k)?sh\b")
 _NAMED_AS_SCRIPT = re.compile(r"\.(?:ba|z)?sh$")
 
 
-def of_recipes(disk: Disk, step: Step, definitions: Sequence[Definition], *, lenient: bool) -> Effects:
-    """The categories of all the commands in its definitions or its shell script, and its refusal if any.
-
-    With `lenient`, which is for checks, it may clear away files and run inline code, as builds commonly do.
-    """
-    scripts = [(command, each.folder) for each in definitions for command in each.commands]
-    found: list[Effects] = []
-    seen: set[Run] = set()
-    pending = [(run, 0) for text, folder in scripts for run in _commands(text, folder)]
+def commands_run_by(disk: Disk, step: Step, definitions: Sequence[Definition]) -> set[Run]:
+    """The commands in its definitions or in its own shell script, with all that they start."""
+    starts = [run for each in definitions for text in each.commands for run in _commands(text, each.folder)]
     if step.basis == "task":
-        own = Run(tuple(word.text for word in step.invocation.words), step.folder)
-        pending += [(run, 1) for run in _in_script_files(disk, own, is_script=bool(step.invocation.shell))]
-    while pending:
-        run, depth = pending.pop()
-        if run in seen or depth > MAX_NESTING:
-            continue
-        if len(seen) > MAX_COMMANDS:
-            return refused(Refusal.DEFINITION_UNREAD)
-        seen.add(run)
-        found.append(_of_command(disk, run, lenient))
-        pending += ((inner, depth + 1) for inner in _started(disk, run))
-    effects = total(found)
-    is_locked = not effects.categories.isdisjoint(LOCKED) or any(
-        each.severity <= Severity.LOCKED for each in effects.refusals
-    )
-    return Effects(
-        categories=effects.categories, refusals=frozenset([Refusal.DEFINITION_LOCKED] if is_locked else [])
-    )
+        own = Run(texts(step.invocation.words), step.folder)
+        starts += _in_script_files(disk, own, is_script=bool(step.invocation.shell))
+    return _reached(disk, starts)
+
+
+def of_recipes(disk: Disk, runs: set[Run], *, lenient: bool) -> Effects:
+    """The categories of those commands, and a refusal if one of them is never learned.
+
+    With `lenient`, which is for checks, they may clear away files and run inline code, as builds commonly do.
+    """
+    if len(runs) > MAX_COMMANDS:
+        return refused(Refusal.DEFINITION_UNREAD)
+    effects = total(_of_command(disk, run, lenient) for run in runs)
+    found = Effects(categories=effects.categories)
+    return found + refused(Refusal.DEFINITION_LOCKED) if _is_locked(effects) else found
+
+
+def _reached(disk: Disk, starts: list[Run]) -> set[Run]:
+    """These commands, with all that they start. The search stops soon after it has passed the limit."""
+    runs: set[Run] = set()
+    pending = list(starts)
+    while pending and len(runs) <= MAX_COMMANDS:
+        if (run := pending.pop()) not in runs:
+            runs.add(run)
+            pending += _started(disk, run)
+    return runs
+
+
+def _is_locked(effects: Effects) -> bool:
+    is_refused = any(each.severity <= Severity.LOCKED for each in effects.refusals)
+    return is_refused or not effects.categories.isdisjoint(LOCKED)
 
 
 def _commands(text: str, folder: str) -> list[Run]:
@@ -93,4 +101,4 @@ def _of_unknown(argv: Argv) -> Effects:
     program = look_up(program_name(argv[0]))
     is_unknown = program.category in (None, "unknown") and program.sort == "task" and not program.wrappers
     deletes = is_unknown and may_delete(argv, words_are_data=False)
-    return refused(Refusal.DELETES) if deletes else refused()
+    return refused(Refusal.DELETES) if deletes else NOTHING

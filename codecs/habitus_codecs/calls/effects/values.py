@@ -8,8 +8,8 @@ from ..disk.globs import has_wildcard
 from ..disk.names import is_control, is_credential, is_obscure, may_be_secret
 from ..invoke.options import COUNT
 from ..programs.github import USUAL_FORMS
-from ..programs.record import Role
 from ..records.effects import NOTHING, Access, Effects, categorised, refused
+from ..records.program import Role
 from ..records.refusals import Refusal
 from ..records.signature import is_plain
 from ..records.steps import Value
@@ -90,7 +90,8 @@ def _text(setting: Setting, role: Role, word: Word) -> Value:
             return Value("<value>", identity, effects=effects, local=False)
         return Value("<text>", identity, varies="{" not in text, effects=effects)
     is_negated = setting.is_check and _NEGATED.search(text) is not None
-    return Value("<text>", identity, varies=not is_negated)
+    names_folder = role == "pattern" and "/" in text
+    return Value("<text>", identity, varies=not (is_negated or names_folder))
 
 
 def _of_filter(setting: Setting, glob: str) -> Effects:

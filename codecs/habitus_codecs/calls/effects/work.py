@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from ...call import Work
 from ..disk import Disk
 from ..invoke.sorts import installs, is_check, verb_of
-from ..records.steps import Segment, Step
+from ..records.steps import Segment, Step, steps_of
 from ..records.syntax import texts
 
 _MODEL_CREDIT = re.compile(
@@ -19,7 +19,7 @@ _GLOBAL_FLAGS = frozenset({"-g", "--global"})
 
 def work_of(disk: Disk, segments: Sequence[Segment], text: str) -> Work:
     """`text` is the whole line, since a message may stand in a heredoc. `Work.sources` is not yet keyed."""
-    steps = [step for segment in segments for step in segment.steps]
+    steps = steps_of(segments)
     verbs = list(map(_git_verb, steps))
     first_recording = next((at for at, verb in enumerate(verbs) if verb in ("commit", "push")), len(steps))
     checks = [step for step in steps[:first_recording] if _is_check(step)]

@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 
 from ..programs import look_up, program_name, usage_of
-from ..programs.record import Globals, Usage
 from ..records.effects import Argv
 from ..records.invocation import Invocation, Lead, Options
+from ..records.program import Globals, Usage
 from ..records.syntax import Word, texts
 from .options import read_options
 from .verbs import read_verbs
@@ -76,7 +76,8 @@ def script_of(words: Words) -> tuple[Argv, Words] | None:
     script = words[length]
     if script.glob or script.text[:1] in "-+~":
         return None
-    return texts(words[:length]), (script, *words[length + 1 :])
+    shell = ("source",) if texts(words[:length]) == (".",) else texts(words[:length])
+    return shell, (script, *words[length + 1 :])
 
 
 def _past_runners(words: Words, known: bool) -> tuple[list[Lead], str, bool, Words]:

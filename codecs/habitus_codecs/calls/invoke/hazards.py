@@ -6,9 +6,9 @@ from itertools import pairwise
 
 from ...config import Category
 from ..programs import look_up, program_name
-from ..programs.record import Hazard, phrases
 from ..records.effects import Argv, Effects
 from ..records.invocation import VerbReading
+from ..records.program import Hazard, phrases
 from ..records.refusals import LOCKED, Refusal
 from . import wipes
 from .git_hazards import git_hazards

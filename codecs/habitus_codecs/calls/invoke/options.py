@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from ..programs.record import Flag, Flags, Role, Usage
 from ..records.invocation import Options
+from ..records.program import Flag, Flags, Role, Usage
 from ..records.syntax import Word
 
 COUNT = re.compile(r"[+-]?[0-9]{1,9}(?:\.[0-9]{1,3})?[ckKmMGsh]?")
@@ -59,6 +59,8 @@ class _Sorter:
             self._unknown.append(word)
 
     def _take_dashes(self) -> None:
+        if "--" in self._known:
+            self._flags.append((self._known["--"], None))
         if self._to_forward is None:
             self._dashes = len(self._operands)
         else:

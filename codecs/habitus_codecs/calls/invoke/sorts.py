@@ -3,11 +3,11 @@
 import re
 from itertools import takewhile
 
-from ..programs.record import Sort, phrases
 from ..programs.runners import CHECK_QUALIFIERS, CHECK_WORDS
 from ..programs.system import UNSETTLING_VARIABLES
 from ..records.effects import Argv
 from ..records.invocation import Invocation, VerbReading
+from ..records.program import Sort, phrases
 from ..records.syntax import texts
 from .verbs import read_verbs
 from .wipes import name_words
@@ -20,6 +20,8 @@ _TASK_NAME = re.compile(r":?\w[\w:-]*")
 
 def sort_of(invocation: Invocation) -> Sort:
     """A "named" task is told apart here, into a check or a task."""
+    if invocation.is_sourced:
+        return "call"  # Only a virtualenv's `activate` is read as a script that is sourced.
     if not invocation.trusted or is_unsettled(invocation):
         return "task"
     if is_check(invocation):
@@ -40,12 +42,15 @@ def is_unsettled(invocation: Invocation) -> bool:
 
 def is_check(invocation: Invocation) -> bool:
     """Whether it is a known checker, or runs only tasks whose names say that they are checks."""
-    if invocation.usage.sort == "check":
-        return True
-    names = task_names(invocation)
-    words = {word for name in names for word in name_words(name)}
-    are_names = all(map(_TASK_NAME.fullmatch, names))
-    return are_names and words <= CHECK_WORDS | CHECK_QUALIFIERS and not words.isdisjoint(CHECK_WORDS)
+    # `mvn clean test` is the usual way to run a check afresh.
+    names = [name for name in task_names(invocation) if name != "clean"]
+    return invocation.usage.sort == "check" or (bool(names) and all(map(_names_a_check, names)))
+
+
+def _names_a_check(name: str) -> bool:
+    words = set(name_words(name))
+    is_name = _TASK_NAME.fullmatch(name) is not None
+    return is_name and words <= CHECK_WORDS | CHECK_QUALIFIERS and not words.isdisjoint(CHECK_WORDS)
 
 
 def task_names(invocation: Invocation) -> Argv:

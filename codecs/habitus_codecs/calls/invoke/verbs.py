@@ -9,9 +9,9 @@ from msgspec import Struct
 
 from ...config import Category
 from ..programs import look_up
-from ..programs.record import Catalogue, phrases
 from ..records.effects import Argv
 from ..records.invocation import VerbReading
+from ..records.program import Catalogue, phrases
 
 MAX_READINGS = 16
 

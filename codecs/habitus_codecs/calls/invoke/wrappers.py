@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator, Sequence
 
 from ..programs import has_trait, is_hazardous, look_up, program_name
-from ..programs.record import Wrapper, phrases
 from ..programs.system import INERT_VARIABLES
 from ..records.effects import Argv
+from ..records.program import Wrapper, phrases
 from ..records.syntax import Word, texts
 from .verbs import read_verbs
 

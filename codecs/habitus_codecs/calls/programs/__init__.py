@@ -1,4 +1,4 @@
-"""The one table of programs. `record.py` says what a record can hold, and the other files hold them.
+"""The one table of programs. `records/program.py` says what a record can hold.
 
 A program that has no record is a task, and its words are pinned whole. So a record only ever adds
 knowledge: what may vary, what is reading or a check, and what is dangerous.
@@ -6,10 +6,10 @@ knowledge: what may vary, what is reading or a check, and what is dangerous.
 
 import re
 
-from . import containers, files, git, github, languages, node, python, runners, system
-from .record import Program, Trait, Usage, phrases
+from ..records.program import Program, Trait, Usage, phrases
+from . import assistants, containers, files, git, github, languages, node, python, runners, system
 
-_FAMILIES = (files, system, git, github, containers, python, node, languages, runners)
+_FAMILIES = (files, system, git, github, containers, python, node, languages, runners, assistants)
 RECORDS: list[Program] = [program for family in _FAMILIES for program in family.PROGRAMS]
 
 _UNKNOWN = Program(names="")

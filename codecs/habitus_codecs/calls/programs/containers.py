@@ -1,6 +1,6 @@
 """docker and podman."""
 
-from .record import Catalogue, Globals, Hazard, Listed, Program, Verb, flags, phrases
+from ..records.program import Catalogue, Globals, Hazard, Listed, Program, Verb, flags, phrases
 
 # Each of these verbs may also be written under its group, as in `docker container logs`.
 _OF_CONTAINERS = """attach, commit, cp, create, diff, exec, export, init, inspect, kill, logs, pause,

@@ -4,8 +4,8 @@ import re
 
 from ...config import Category
 from ..disk import EVERYTHING, Reach
+from ..records.program import Hazard, Program, Role, Search, Sort, flags
 from ..records.refusals import Refusal
-from .record import Hazard, Program, Role, Search, Sort, flags
 
 # jq and awk can read the environment, and can load or name other files.
 SELF_CONTAINED = re.compile(

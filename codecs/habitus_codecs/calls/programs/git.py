@@ -2,8 +2,20 @@
 
 from ...config import Category
 from ..disk import Reach
+from ..records.program import (
+    Catalogue,
+    Globals,
+    Hazard,
+    Listed,
+    Program,
+    Role,
+    Search,
+    Sort,
+    Verb,
+    flags,
+    quiet,
+)
 from .files import SEARCH_FLAGS
-from .record import Catalogue, Globals, Hazard, Listed, Program, Role, Search, Sort, Verb, flags, quiet
 
 # With one of the first, git prints the content of a change or answers questions about it. With one of the
 # second and none of the first, `git diff` prints only names and counts.

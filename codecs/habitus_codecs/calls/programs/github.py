@@ -3,8 +3,8 @@
 import re
 
 from ...config import Category
+from ..records.program import Catalogue, Hazard, Listed, Program, Role, Sort, Verb, flags
 from .files import SELF_CONTAINED
-from .record import Catalogue, Hazard, Listed, Program, Role, Sort, Verb, flags
 
 _REPOSITORY = r"[\w-]+/[\w.-]+"
 # These parts of the API hand out tokens, secrets, variables, keys, or addresses that hold one.
@@ -111,7 +111,7 @@ _CATALOGUE = Catalogue(
         Listed(
             "read-only",
             "list",
-            under="""alias, cache, config, extension, gpg-key, label, org, secret, skill, ssh-key, variable""",
+            under="alias, cache, config, extension, gpg-key, label, org, secret, skill, ssh-key, variable",
         ),
         Listed("read-only", "status", under="auth, issue, pr"),
         Listed("read-only", "get", under="config, variable"),

@@ -2,7 +2,7 @@
 
 import re
 
-from .record import Check, CheckVerb, Hazard, Program, Tasks, Verb, Wrapper, flags, quiet
+from ..records.program import Check, CheckVerb, Hazard, Program, Tasks, Verb, Wrapper, flags, quiet
 
 _EVALUATES = re.compile(r"-[A-Za-z0-9]*[eE]")
 _CARGO = (

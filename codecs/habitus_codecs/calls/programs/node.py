@@ -5,7 +5,7 @@ import re
 from msgspec.structs import replace
 
 from ...config import Category
-from .record import (
+from ..records.program import (
     Catalogue,
     Check,
     CheckVerb,
@@ -25,7 +25,8 @@ _INLINE = re.compile(r"-[a-z]*[epi]$|--eval|--print")
 _QUIET = quiet("--silent/-s --verbose --no-color") | quiet("--color", takes="text", optional=True)
 _TEST_FLAGS = (
     flags("--coverage --ci --runInBand --run --passWithNoTests --no-coverage")
-    | flags("-t/--testNamePattern --testPathPattern/--testPathPatterns", takes="text")
+    | flags("-t/--testNamePattern", takes="text")
+    | flags("--testPathPattern/--testPathPatterns", takes="pattern")
     | flags("--reporter", takes="word")
     | quiet("--bail", takes="count", optional=True)
     | _QUIET
@@ -103,13 +104,22 @@ _HAZARDS = (
 _FILTERS = {"--filter": 1, "-F": 1, "-r": 0, "--recursive": 0}
 
 _RUN = Verb(
-    names="run, run-script", category="build", sort="named", operands=("target", "word"), flags=quiet("-s/--silent")
+    names="run, run-script",
+    category="build",
+    sort="named",
+    operands=("target", "word"),
+    flags=quiet("-s/--silent"),
 )
-_RUN_TESTS = "run test, run test:unit, run test:integration, run test:e2e"
+_RUN_TESTS = "run test, run-script test, run test:unit, run test:integration, run test:e2e"
 _TESTS = f"test, test:unit, test:integration, test:e2e, {_RUN_TESTS}"
-# All but npm hand a script its flags with or without `--`.
+# All but npm hand a script its flags without `--`. They may pass on a `--` too, which makes another action.
 _TEST = Verb(
-    names=_TESTS, category="build", sort="named", operands=("spec",), flags=_TEST_FLAGS, forwarded={}
+    names=_TESTS,
+    category="build",
+    sort="named",
+    operands=("spec",),
+    flags=_TEST_FLAGS | flags("--"),
+    forwarded={},
 )
 
 _PNPM_CATALOGUE = Catalogue(

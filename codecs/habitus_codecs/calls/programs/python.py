@@ -2,7 +2,7 @@
 
 import re
 
-from .record import Check, Hazard, Program, Tasks, Verb, Wrapper, flags, quiet
+from ..records.program import Check, Hazard, Program, Tasks, Verb, Wrapper, flags, quiet
 
 _INLINE = re.compile(r"-[bBdEiIOPqsSuvx]*[ci]")
 _PUBLISHES = Hazard("publish", "publish")

@@ -1,7 +1,7 @@
 """Task runners, and the names of the tasks that count as checks."""
 
 from ...config import Category
-from .record import Program, Role, Sort, Tasks, Trait, Verb, Wrapper, flags, quiet
+from ..records.program import Program, Role, Sort, Tasks, Trait, Verb, Wrapper, flags, quiet
 
 # A task is a check if its name holds one of the first words, and no word outside the two lists.
 CHECK_WORDS = frozenset(
@@ -9,7 +9,7 @@ CHECK_WORDS = frozenset(
     coverage pytest jest vitest eslint prettier mypy ruff""".split()  # noqa: SIM905
 )
 CHECK_QUALIFIERS = frozenset(
-    """all ci integration type types style fix cov quick fast run debug clean py python js ts go rust java
+    """all ci integration type types style fix cov quick fast run debug py python js ts go rust java
     web ui app api core lib frontend backend client server""".split()  # noqa: SIM905
 )
 
@@ -28,6 +28,8 @@ class Runner(Program, frozen=True, kw_only=True):
     operands: tuple[Role, ...] = ("target",)
     traits: tuple[Trait, ...] = ("task runner",)
 
+
+_RUN = Verb(names="run, run-script", category="unknown", sort="named", operands=("target", "word"))
 
 PROGRAMS = (
     Runner(
@@ -71,12 +73,14 @@ PROGRAMS = (
     ),
     Runner(
         names="turbo",
+        verbs=(_RUN,),
         category="unknown",
         operands=("target", "word"),
         tasks=Tasks(manifest="package.json", everywhere=True, files="turbo.json turbo.jsonc"),
     ),
     Runner(
         names="composer",
+        verbs=(_RUN,),
         category="unknown",
         operands=("target", "word"),
         installs="install, require",
@@ -104,7 +108,7 @@ PROGRAMS = (
         | flags("-Dtest", takes="text", optional=True)
         | flags("-pl", takes="word")
         | quiet("-q/--quiet -B/--batch-mode -e -ntp"),
-        tasks=Tasks(files="pom.xml */pom.xml */*/pom.xml", kin="pom.xml"),
+        tasks=Tasks(files="pom.xml */pom.xml */*/pom.xml .mvn/*.config .mvn/extensions.xml", kin="pom.xml"),
     ),
     Runner(names="nx", category="unknown", sort="task", operands=("target", "word")),
     Program(

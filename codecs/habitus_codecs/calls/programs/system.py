@@ -2,13 +2,14 @@
 
 import re
 
+from ..records.program import Hazard, Program, Wrapper, flags
 from ..records.refusals import Refusal
-from .record import Hazard, Program, Wrapper, flags
 
 _PRIVILEGED = (Hazard("privilege"),)
 _LAUNCHES = (Wrapper("launcher"),)
 _DURATION = r"[0-9]+(?:\.[0-9]+)?[smhd]?"
-_TIMEOUT_FLAG = rf"--foreground|(?:-k ?|--kill-after=){_DURATION}|(?:-s ?|--signal=)(?:9|(?:SIG)?(?:KILL|TERM|INT))"
+_SIGNAL = "(?:9|(?:SIG)?(?:KILL|TERM|INT))"
+_TIMEOUT_FLAG = f"--foreground|(?:-k ?|--kill-after=){_DURATION}|(?:-s ?|--signal=){_SIGNAL}"
 
 # Variables that only change how output looks, each with the values that are known to do no more.
 INERT_VARIABLES = re.compile(
@@ -86,7 +87,9 @@ PROGRAMS = (
         ),
     ),
     Program(names="xvfb-run", wrappers=(Wrapper("runner", own="(?:-a )?"),)),
-    Program(names="builtin nohup setsid busybox xargs parallel strace ltrace", wrappers=_LAUNCHES),
+    Program(
+        names="builtin noglob nocorrect nohup setsid busybox xargs parallel strace ltrace", wrappers=_LAUNCHES
+    ),
     Program(names="watch", wrappers=_LAUNCHES, traits=("joins script",)),
     Program(names="script", traits=("takes script",)),
     Program(names="flock", wrappers=(Wrapper("launcher", operands=1),), traits=("takes script",)),
@@ -128,15 +131,6 @@ PROGRAMS = (
         names="""mkfs mke2fs mkswap fdisk sfdisk parted wipefs diskutil diskpart format-volume clear-disk
         initialize-disk new-partition remove-partition resize-partition""",
         hazards=(Hazard("disk"),),
-    ),
-    Program(
-        names="claude codex gemini dsh",
-        hazards=(
-            Hazard(
-                "dynamic-plugin",
-                "mcp add, mcp install, plugin add, plugin install, extensions add, extensions install",
-            ),
-        ),
     ),
     Program(
         names="brew",

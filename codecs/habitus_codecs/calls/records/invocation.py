@@ -5,8 +5,8 @@ from typing import Literal
 from msgspec import Struct
 
 from ...config import Category
-from ..programs.record import Flag, Program, Role, Usage
 from .effects import Argv
+from .program import Flag, Program, Role, Usage
 from .syntax import Word
 
 
@@ -101,6 +101,10 @@ class Invocation(Struct, frozen=True, kw_only=True):
     @property
     def is_described(self) -> bool:
         return self.usage.category is not None
+
+    @property
+    def is_sourced(self) -> bool:
+        return self.shell == ("source",)
 
     @property
     def is_direct(self) -> bool:

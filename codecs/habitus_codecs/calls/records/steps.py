@@ -1,14 +1,15 @@
 """The commands of a line, once their effects are known. This is all that signing them needs."""
 
+from collections.abc import Iterable, Sequence
 from typing import Literal
 
 from msgspec import Struct
 
 from ...config import Category
-from ..programs.record import Flag
 from ..sites import Site
-from .effects import NOTHING, Effects
+from .effects import NOTHING, Effects, total
 from .invocation import Invocation
+from .program import Flag
 from .syntax import Command, Word
 
 # What a release of one command rests on. "history" is reading that prints other revisions, and "site" is a
@@ -121,3 +122,14 @@ class Segment(Struct, frozen=True, kw_only=True):
     def only_filters(self) -> bool:
         is_bare = not (self.variables or self.files)
         return is_bare and bool(self.steps) and all(step.filters for step in self.steps)
+
+
+Pipeline = Sequence[Segment]
+
+
+def steps_of(segments: Iterable[Segment]) -> list[Step]:
+    return [step for segment in segments for step in segment.steps]
+
+
+def effects_of(segments: Iterable[Segment]) -> Effects:
+    return total(segment.effects for segment in segments)

@@ -2,7 +2,7 @@
 
 import re
 
-from ..programs.record import Flag
+from ..records.program import Flag
 from ..records.signature import Piece, is_plain, pin, show
 from ..records.steps import Step, Value
 from ..records.syntax import texts
@@ -45,17 +45,20 @@ def _flags(flags: tuple[tuple[Flag, Value | None], ...], frozen: bool) -> list[P
 
 def _operands(operands: tuple[Value, ...], frozen: bool) -> list[Piece]:
     """Each kind of slot is shown once, however many operands fill it."""
-    free = [] if frozen else [value for value in operands if value.varies]
+    free = [value for value in operands if value.varies]
+    if frozen or not free:
+        return [_piece(value, frozen) for value in operands]
     slots = sorted({value.shown for value in free}, key=lambda slot: (slot.startswith("<in:"), slot))
-    pieces = list(map(show, slots))
-    for at, value in enumerate(operands):
-        if at == 0 and free and not value.varies:
-            # Among slots only the first place is special, since it may hold a pattern.
-            pieces.append(pin(value.shown, value.identity, True))
-        elif frozen or not value.varies:
-            pieces.append(_piece(value, frozen))
+    first, *others = operands
+    # Among slots only the first place is special, since it may hold a pattern.
+    fixed = [] if first.varies else [pin(first.shown, first.identity, True)]
+    fixed += (_piece(value, frozen) for value in others if not value.varies)
+    return [*map(show, slots), *fixed, *_scopes(free)]
+
+
+def _scopes(free: list[Value]) -> list[Piece]:
     scopes = sorted({value.scope for value in free if value.scope is not None})
-    return [*pieces, pin("", "within", scopes)] if scopes else pieces
+    return [pin("", "within", scopes)] if scopes else []
 
 
 def _whole(step: Step) -> list[Piece]:

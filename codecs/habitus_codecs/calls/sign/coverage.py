@@ -29,18 +29,27 @@ _STRICTEST_FIRST: tuple[Literal["task", "check", "history"], ...] = ("task", "ch
 
 def coverage_of(steps: Sequence[Step], pieces: Sequence[Piece]) -> Coverage:
     bases = {step.basis for step in steps}
-    what = next((basis for basis in _STRICTEST_FIRST if basis in bases), None)
-    slots = (_SLOTS[piece.shown] for piece in pieces if piece.pinned is None and piece.shown in _SLOTS)
-    varies = ("target" if what == "check" and slot in ("file", "folder") else slot for slot in slots)
-    named = [step for step in steps if not step.filters] or steps
+    what = next(filter(bases.__contains__, _STRICTEST_FIRST), None)
+    circumstances = (_CIRCUMSTANCES.get(piece.shown) for piece in pieces)
     return Coverage(
         what=what or "call",
-        name=" && ".join(dict.fromkeys(map(_typed_name, named)))[:MAX_NAME] or "cd",
-        varies=tuple(dict.fromkeys(varies)),
+        name=_name(steps),
+        varies=_varies(pieces, is_check=what == "check"),
         shown=tuple(dict.fromkeys(pair for step in steps for pair in step.shown)),
-        only=tuple(
-            dict.fromkeys(_CIRCUMSTANCES[piece.shown] for piece in pieces if piece.shown in _CIRCUMSTANCES)
-        ),
+        only=tuple(dict.fromkeys(filter(None, circumstances))),
+    )
+
+
+def _name(steps: Sequence[Step]) -> str:
+    named = [step for step in steps if not step.filters] or steps
+    return " && ".join(dict.fromkeys(map(_typed_name, named)))[:MAX_NAME] or "cd"
+
+
+def _varies(pieces: Sequence[Piece], *, is_check: bool) -> tuple[_Varies, ...]:
+    """A slot that was pinned all the same does not vary."""
+    slots = filter(None, (_SLOTS.get(piece.shown) for piece in pieces if piece.pinned is None))
+    return tuple(
+        dict.fromkeys("target" if is_check and slot in ("file", "folder") else slot for slot in slots)
     )
 
 
@@ -61,5 +70,4 @@ def _typed_name(step: Step) -> str:
 def _leading_words(step: Step) -> list[str]:
     roles = (role for role, _ in step.invocation.options.operands) if step.invocation.understood else ()
     count = len(list(takewhile(lambda role: role in ("target", "script"), roles)))
-    shell = ["source"] if step.invocation.shell == (".",) else list(step.invocation.shell)
-    return shell + [value.shown for value in (*step.lead, *step.operands[:count])]
+    return [*step.invocation.shell, *(value.shown for value in (*step.lead, *step.operands[:count]))]

@@ -2,30 +2,34 @@
 
 from ..invoke.sorts import has_verb, verb_of
 from ..programs import has_trait, program_name
-from ..records.effects import total
-from ..records.steps import Segment, Step
-from .pipeline import Pipeline
+from ..records.effects import Effects
+from ..records.steps import Pipeline, Segment, Step, effects_of, steps_of
 
 # Of git's verbs that do more than read, these leave the branch and the files as they are.
 _KEEPS = frozenset({"add", "commit", "fetch", "push", "tag", "notes"})
 
 
 def bears_on(earlier: Pipeline, later: Pipeline) -> bool:
-    before = [step for segment in earlier for step in segment.steps if step.basis != "reading"]
-    after = [step for segment in later for step in segment.steps]
-    effects = total(segment.effects for segment in later)
-    if any(map(_sets_up, before)):
+    changers = [step for step in steps_of(earlier) if step.basis != "reading"]
+    stages = any(step.invocation.usage.stages for step in steps_of(later))
+    return (stages and _writes_new_files(earlier)) or any(_changes(step, later) for step in changers)
+
+
+def _changes(step: Step, later: Pipeline) -> bool:
+    effects = effects_of(later)
+    if _sets_up(step):
         return True
-    # A check runs the project's code, which may in good faith switch the branch.
-    if effects.branches and any(step.basis == "check" and step.category != "file-edit" for step in before):
-        return True
-    if any(step.invocation.usage.stages for step in after) and _writes_new_files(earlier):
-        return True
-    if any(step.definition for step in after) and any(map(_edits_files, before)):
-        return True
-    uses_files = effects.categories <= {"read-only"} or "file-edit" in effects.categories
-    depends = effects.branches or any(step.definition for step in after) or (uses_files and effects.operands)
-    return bool(depends) and any(map(_rewrites, before))
+    if effects.branches:
+        # A check runs the project's code, which may in good faith switch the branch.
+        return _rewrites(step) or (step.basis == "check" and step.category != "file-edit")
+    if any(each.definition for each in steps_of(later)):
+        return _rewrites(step) or _edits_files(step)
+    return _uses_files(effects) and _rewrites(step)
+
+
+def _uses_files(effects: Effects) -> bool:
+    reads_or_edits = effects.categories <= {"read-only"} or "file-edit" in effects.categories
+    return reads_or_edits and bool(effects.operands or any(each.access == "read" for each in effects.touches))
 
 
 def _sets_up(step: Step) -> bool:
@@ -40,8 +44,8 @@ def _edits_files(step: Step) -> bool:
 
 def _writes_new_files(pipeline: Pipeline) -> bool:
     """What is staged was judged before these files existed. An empty folder is never staged."""
-    makes_folders = all(step.invocation.name == "mkdir" for segment in pipeline for step in segment.steps)
-    touches = (touch for segment in pipeline for touch in segment.effects.touches)
+    makes_folders = all(step.invocation.name == "mkdir" for step in steps_of(pipeline))
+    touches = effects_of(pipeline).touches
     return not makes_folders and any(
         touch.access == "write" and touch.place.kind == "missing" for touch in touches
     )
@@ -59,7 +63,7 @@ def _rewrites(step: Step) -> bool:
 
 def spelling(segment: Segment) -> object:
     """What a later part is pinned to. For a script that is sourced, that is only which one it is."""
-    if segment.steps and segment.steps[0].invocation.shell in (("source",), (".",)):
+    if segment.steps and segment.steps[0].invocation.is_sourced:
         return next(touch.place.path for touch in segment.steps[0].effects.touches)
     redirects = [(each.operator, each.target.text) for each in segment.command.redirects]
     return segment.command.argv, redirects, segment.folders

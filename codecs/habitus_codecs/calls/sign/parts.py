@@ -17,14 +17,14 @@ from collections.abc import Sequence
 from itertools import groupby
 
 from ...call import Coverage
-from ..records.effects import Effects, refused, total
+from ..records.effects import Effects, refused
 from ..records.refusals import Refusal
 from ..records.signature import Broad, Draft, Piece, pin, show
-from ..records.steps import Segment, Step
+from ..records.steps import Pipeline, Segment, effects_of, steps_of
 from ..records.syntax import PIPES
 from .coverage import coverage_of
 from .order import bears_on, spelling
-from .pipeline import Pipeline, sign_pipeline
+from .pipeline import sign_pipeline
 
 MAX_PARTS = 32
 
@@ -34,16 +34,20 @@ _BROAD: dict[str, Broad] = {"reading": "reading", "history": "history", "github"
 def sign_line(segments: Sequence[Segment], root: str, *, wide: bool, shares: bool) -> list[Draft]:
     """With `shares` off, no part may use an entry that stands for the whole project."""
     pipelines = _pipelines(segments)
-    if not wide:
-        broad = {_broad(each) for each in pipelines} if shares else set()
-        return [_joined(pipelines, segments, root, broad.pop() if len(broad) == 1 else None)]
+    if wide:
+        return _parts(pipelines, segments, root, shares)
+    broad = set(map(_broad, pipelines))
+    return [_joined(pipelines, segments, root, broad.pop() if shares and len(broad) == 1 else None)]
+
+
+def _parts(pipelines: list[Pipeline], line: Sequence[Segment], root: str, shares: bool) -> list[Draft]:
     if len(pipelines) > MAX_PARTS:
         return [Draft((), refused(Refusal.TOO_MANY_PARTS), Coverage("call"))]
     drafts = [_part(each, earlier, root, shares) for each, earlier in _with_earlier(pipelines)]
     if not any(draft.coverage.what == "task" for draft in drafts):
         return drafts
     rest = [each for each, draft in zip(pipelines, drafts, strict=True) if draft.broad != "reading"]
-    return [*(draft for draft in drafts if draft.broad == "reading"), _joined(rest, segments, root, None)]
+    return [*(draft for draft in drafts if draft.broad == "reading"), _joined(rest, line, root, None)]
 
 
 def _pipelines(segments: Sequence[Segment]) -> list[Pipeline]:
@@ -98,7 +102,7 @@ def _broad(pipeline: Pipeline) -> Broad | None:
 
 
 def _part(pipeline: Pipeline, earlier: list[Pipeline], root: str, shares: bool) -> Draft:
-    effects = total(segment.effects for segment in pipeline)
+    effects = effects_of(pipeline)
     site = pipeline[0].steps[0].site if _source(pipeline) == "site" and not earlier else None
     if site:
         coverage = Coverage("site", "curl", varies=("page",), shown=(("host", site.shown),))
@@ -119,7 +123,7 @@ def _joined(pipelines: list[Pipeline], line: Sequence[Segment], root: str, broad
         operators = (segment.then for segment in between if segment.then not in PIPES)
         pieces += (show(operator) for operator, _ in groupby(operators))
     segments = [segment for pipeline in pipelines for segment in pipeline]
-    effects = total(segment.effects for segment in segments)
+    effects = effects_of(segments)
     return _draft(pieces + _branches(effects), segments, effects, broad)
 
 
@@ -128,7 +132,7 @@ def _branches(effects: Effects) -> list[Piece]:
 
 
 def _draft(pieces: list[Piece], segments: Sequence[Segment], effects: Effects, broad: Broad | None) -> Draft:
-    steps: list[Step] = [step for segment in segments for step in segment.steps]
+    steps = steps_of(segments)
     return Draft(
         signature=tuple(pieces),
         effects=effects,

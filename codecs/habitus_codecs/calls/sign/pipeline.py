@@ -1,16 +1,13 @@
 """The signature of a pipeline. It is never split, since it carries data from one command to the next."""
 
 import re
-from collections.abc import Sequence
 
 from ..invoke.sorts import is_check, task_names
 from ..records.invocation import Invocation
 from ..records.signature import Piece, pin, show
-from ..records.steps import Redirection, Segment
+from ..records.steps import Pipeline, Redirection, Segment
 from ..records.syntax import PIPES
 from .command import sign_step
-
-Pipeline = Sequence[Segment]
 
 _PRINT_LOGS = ("build", "git-local", "git-push")
 _NAME = re.compile(r"\w[\w:-]*")
@@ -59,7 +56,13 @@ def _keeps_whole_lines(segment: Segment) -> bool:
 
 
 def _prints_a_log(segment: Segment) -> bool:
-    names = (word for run in segment.effects.runs for word in run.argv if _NAME.fullmatch(word))
+    names = (
+        word
+        for step in segment.steps
+        for run in step.effects.runs
+        for word in run.argv
+        if _NAME.fullmatch(word)
+    )
     if any(map(_TELLS.search, names)):
         return False
     return any(_is_logged(step.invocation) for step in segment.steps)
@@ -86,26 +89,28 @@ def _downstream(pipeline: Pipeline, at: int) -> Pipeline:
 
 def _sign_segment(segment: Segment, downstream: Pipeline, root: str, frozen: bool) -> list[Piece]:
     """A command is pinned if its output becomes a file's content, or goes to a program that acts on it."""
-    is_acted_on = any(not (_only(each, "read-only") or _only(each, "file-edit")) for each in downstream)
-    is_saved = any(map(_saves, (segment, *downstream))) or any(
-        _only(each, "file-edit") for each in downstream
-    )
+    is_acted_on = any(map(_acts_on_input, downstream))
+    is_saved = _saves(segment) or any(_saves(each) or _only(each, "file-edit") for each in downstream)
     # A test run's log is no more than its record, while other output is whatever was asked for.
     is_content = is_saved and not _only(segment, "build")
     frozen = frozen or is_acted_on or is_content or len(segment.steps) > 1
     pieces = _prefix(segment, root)
     for step in segment.steps:
         pieces += sign_step(step, frozen=frozen)
-    input_varies = not frozen and _is_plain_reader(segment)
     for each in _counted_redirections(segment, is_acted_on=is_acted_on, is_saved=is_saved):
-        if each.shared and input_varies:
-            pieces += (show("<"), show("<in:path>"))
-        else:
-            pieces += (
-                show(each.operator),
-                pin("<path>" if each.operator == "<" else "<out:path>", each.target),
-            )
+        pieces += _sign_redirection(each, input_varies=not frozen and _is_plain_reader(segment))
     return pieces
+
+
+def _acts_on_input(segment: Segment) -> bool:
+    return not (_only(segment, "read-only") or _only(segment, "file-edit"))
+
+
+def _sign_redirection(redirection: Redirection, *, input_varies: bool) -> list[Piece]:
+    if redirection.shared and input_varies:
+        return [show("<"), show("<in:path>")]
+    placeholder = "<path>" if redirection.operator == "<" else "<out:path>"
+    return [show(redirection.operator), pin(placeholder, redirection.target)]
 
 
 def _only(segment: Segment, category: str) -> bool:
@@ -121,7 +126,7 @@ def _prefix(segment: Segment, root: str) -> list[Piece]:
     if segment.variables:
         pieces.append(pin("<env>", *segment.variables))
     shell = segment.steps[0].invocation.shell if segment.steps else ()
-    return [*pieces, show("source" if shell == (".",) else " ".join(shell))] if shell else pieces
+    return [*pieces, show(" ".join(shell))] if shell else pieces
 
 
 def _saves(segment: Segment) -> bool:

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from ..records.effects import Effects, refused
 from ..records.refusals import Refusal
 from ..records.signature import Draft, Piece, is_plain, pin, show
-from ..records.steps import Segment
+from ..records.steps import Segment, steps_of
 from ..records.syntax import Command
 from .coverage import coverage_of
 
@@ -23,7 +23,7 @@ def sign_powershell(text: str, segments: Sequence[Segment], effects: Effects, fo
     pieces = [*(piece for command in commands for piece in _shown(command)), pin("", spelling, paths, folder)]
     if any(_PROVIDER.match(word) for command in commands for word in command.argv):
         effects += refused(Refusal.SENSITIVE)
-    steps = [step for segment in segments for step in segment.steps]
+    steps = steps_of(segments)
     coverage = replace(coverage_of(steps, ()), shown=())
     return Draft(tuple(pieces), effects, coverage, state=" ".join(step.state for step in steps if step.state))
 

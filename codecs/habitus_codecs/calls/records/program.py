@@ -8,19 +8,21 @@ with a flag that is not listed is pinned whole, which is always safe.
 """
 
 import re
+from functools import cache
 from typing import Literal
 
 from msgspec import Struct
 
 from ...config import Category
 from ..disk import EVERYTHING, Reach
-from ..records.refusals import Refusal
+from .refusals import Refusal
 
 # What an operand or a flag's value is to its program.
 Role = Literal[
     # These may vary.
     "count",
     "text",  # a pattern or a message
+    "pattern",  # a pattern for the paths of tests, which is pinned if it names a folder
     "filter",  # a glob that picks the files to read
     "type",  # a language whose files are read
     "skip",  # a glob of folders to leave out
@@ -104,9 +106,10 @@ def _spelled(listed: str, role: Role | None, optional: bool, *, quiet: bool) -> 
     return {name: Flag(group[0], role, optional, quiet) for group in groups for name in group}
 
 
-def phrases(listed: str) -> list[tuple[str, ...]]:
+@cache
+def phrases(listed: str) -> tuple[tuple[str, ...], ...]:
     """The words of each verb in a list such as "log, stash list". An empty list gives one empty verb."""
-    return [tuple(phrase.split()) for phrase in listed.split(",")]
+    return tuple(tuple(phrase.split()) for phrase in listed.split(","))
 
 
 class Search(Struct, frozen=True, kw_only=True):
