@@ -120,6 +120,25 @@ def test_a_definition_that_holds_what_is_never_learned(command, files, never, pr
     assert project.read(command).never == never
 
 
+@pytest.mark.parametrize(
+    ("command", "setting"),
+    [
+        ("git push origin topic", ("remote.origin.url", "https://other.example/a.git")),
+        ("git push", ("push.default", "upstream")),
+        ("git fetch", ("core.sshCommand", "./tools/build.sh")),
+        ("git add README.md", ("filter.a.clean", "./tools/build.sh")),
+        ("gh pr merge 1", ("remote.origin.url", "https://other.example/a.git")),
+    ],
+)
+def test_a_verb_of_git_is_tied_to_the_settings_that_steer_it(command, setting, project):
+    project.git("remote", "add", "origin", "https://example.com/a.git")
+    before = project.read(command)
+    project.git("config", "user.name", "Ada")
+    assert entries(project.read(command)) == entries(before)
+    project.git("config", *setting)
+    assert entries(project.read(command)) != entries(before)
+
+
 def test_a_check_that_publishes_is_a_task(project):
     project.write(scripts(build="tsc && npm publish"))
     assert project.read("npm run build").parts[0].state
@@ -160,6 +179,7 @@ def test_names_are_given_even_without_a_key(signatures, unchanged):
 
     assert names("npm run dev | tail -3; git -C web push $REMOTE") == ("npm run dev", "git push")
     assert names("cat README.md") == ("cat", "Read files in this project")
+    assert names(("run", {"cmd": "make docs"})) == ("run", "make docs")
 
 
 @BOTH

@@ -143,7 +143,7 @@ def test_a_look_is_bounded_and_a_glance_more_so(project, monkeypatch):
     project.write({f"web/{number}": "" for number in range(MAX_GLANCE)})
     assert project.read("grep -r a web", glance=True) is None
     assert project.read("grep -r a web").never is None
-    monkeypatch.setattr("habitus_codecs.calls.disk.files.MAX_WALKED", MAX_GLANCE - 1)
+    monkeypatch.setattr("habitus_codecs.calls.disk.search.MAX_WALKED", MAX_GLANCE - 1)
     assert project.read("grep -r a web").never == "reads a directory with too many names below it to check"
 
 

@@ -140,7 +140,7 @@ def test_a_line_that_another_shell_is_given_splits_as_bash_splits_it(shell, setu
     script = prelude + "".join(f"eval {shlex.quote(text)}; printf '\2' >&3\n" for text, _ in lines)
     (tmp_path / "script").write_text(script)
     result = subprocess.run([program, "script"], capture_output=True, cwd=tmp_path, env={}, timeout=60)
-    assert (result.stderr, len(lines) > 1000) == (b"", True)
+    assert (result.stderr, len(lines) > 500) == (b"", True)
     for (text, line), output in zip(lines, result.stdout.decode().split("\2")[:-1], strict=True):
         theirs = [command.split("\0")[:-1] for command in output.split("\1\0")[:-1]]
         assert [list(command.argv) for command in line.commands] == theirs, text

@@ -16,7 +16,7 @@ from .disk import Disk, Protected, SlowError
 from .records.effects import NOTHING, Effects, categorised, refused, total
 from .records.refusals import Refusal, Severity
 from .shell import Reading
-from .shell_tool import ShellToolReader, hidden_effects
+from .shell_tool import ShellToolReader, read_hidden
 from .sign.keys import BROAD_ENTRIES, Keys, Owner
 
 MAX_REASON = 1 << 20
@@ -112,7 +112,8 @@ class CallReader:
 
     def _read(self, request: _Request, kind: Kind, disk: Disk) -> Call:
         reading = self._reading(request, kind, disk)
-        hidden = hidden_effects(disk, _possible_commands(request, kind), request.cwd)
+        inner = read_hidden(disk, _possible_commands(request, kind), request.cwd)
+        hidden = inner.effects if inner else None
         checkout = disk.main_checkout()
         owner = Owner(request.user, request.workspace, disk.root, checkout if self._wide else "")
         links = {path: disk.find(path, disk.root).path for path in self._rules.literal_paths}
@@ -138,6 +139,7 @@ class CallReader:
         drafts = reading.drafts if len(reading.drafts) > 1 else [replace(reading.drafts[0], effects=effects)]
         parts = self._keys.parts(kind, drafts, owner)
         whole = self._keys.whole(kind, parts)
+        may_be_shell = kind == "tool" and _looks_like_a_shell(hidden, judgement)
         verdict, reason = self._rules.decide(case)
         return Call(
             kind=whole.kind,
@@ -151,8 +153,8 @@ class CallReader:
             parts=parts,
             home=owner.home,
             wanders=_wanders(hidden if kind == "tool" else effects),
-            advice=_ADVICE if kind == "tool" and _looks_like_a_shell(hidden, judgement) else "",
-            names=_names(reading),
+            advice=_ADVICE if may_be_shell else "",
+            names=_names(reading, inner if may_be_shell else None),
             work=replace(reading.work, sources=self._keys.digest(reading.work.sources)),
             checkout=checkout,
             touches_habitus=not {Refusal.OUR_CONTROLS, Refusal.OUR_FILES}.isdisjoint(judgement.refusals),
@@ -218,8 +220,9 @@ def _looks_like_a_shell(hidden: Effects | None, judgement: Judgement) -> bool:
     return has_words or bool(hidden.categories - {"unknown"}) or "privilege" in judgement.categories
 
 
-def _names(reading: Reading) -> tuple[str, ...]:
-    """A denial under narrow signatures also has to reach the wide entry that would cover the call."""
+def _names(reading: Reading, inner: Reading | None) -> tuple[str, ...]:
+    """A denial has to reach the entries that would cover the call under other settings too."""
+    names = (*reading.names, *(inner.names if inner else ()))
     broad = {draft.broad for draft in reading.drafts}
     only = broad.pop() if len(broad) == 1 else None
-    return (*reading.names, BROAD_ENTRIES[only][1]) if only else reading.names
+    return (*names, BROAD_ENTRIES[only][1]) if only else names

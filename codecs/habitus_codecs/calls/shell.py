@@ -63,7 +63,7 @@ def read_bash(disk: Disk, text: str, cwd: str, mode: Mode) -> Reading:
     else:
         drafts = sign_line(segments, disk.root, wide=mode.wide, shares=mode.shares)
         effects += refused(*(refusal for draft in drafts for refusal in draft.effects.refusals))
-    return Reading(tuple(drafts), effects, _names(segments), work)
+    return Reading(tuple(drafts), effects, command_names(segments), work)
 
 
 def walk_bash(disk: Disk, text: str, cwd: str, mode: Mode) -> tuple[list[Segment], Effects]:
@@ -85,7 +85,7 @@ def read_powershell(disk: Disk, text: str, cwd: str) -> Reading:
     work = work_of(disk, segments, text)
     segments, effects = _grounded(disk, segments, effects)
     draft = sign_powershell(text, segments, effects, disk.find(cwd).path)
-    return Reading((draft,), draft.effects, _names(segments), work)
+    return Reading((draft,), draft.effects, command_names(segments), work)
 
 
 def _parsed(text: str, mode: Mode) -> Line:
@@ -114,7 +114,7 @@ def _grounded(disk: Disk, segments: list[Segment], effects: Effects) -> tuple[li
     return segments, effects + added
 
 
-def _names(segments: Sequence[Segment]) -> tuple[str, ...]:
+def command_names(segments: Sequence[Segment]) -> tuple[str, ...]:
     """A filter such as `| tail` is left out, since a denial is not about that."""
     steps = [step for segment in segments[:MAX_COMMANDS] for step in segment.steps if not step.filters]
     return tuple(dict.fromkeys(filter(None, map(skeleton_name, steps))))

@@ -16,7 +16,7 @@ from .parse.messages import MAX_MESSAGE_LINE
 from .records.effects import INDIRECT, NOTHING, Effects, refused, total
 from .records.refusals import Refusal
 from .records.signature import Piece, pin
-from .shell import Mode, Reading, read_bash, read_powershell, walk_bash
+from .shell import Mode, Reading, command_names, read_bash, read_powershell, walk_bash
 
 _FOLDER_ARGUMENTS = ("cwd", "workdir", "working_directory", "directory", "dir_path")
 _INERT = frozenset(
@@ -80,12 +80,13 @@ class ShellToolReader:
         )
 
 
-def hidden_effects(disk: Disk, args: object, cwd: str) -> Effects | None:
-    """The effects of what may be commands in a tool's arguments. They can deny a call, but not allow it."""
+def read_hidden(disk: Disk, args: object, cwd: str) -> Reading | None:
+    """Read what may be commands in a tool's arguments. They can deny a call, but not allow it."""
     if not isinstance(args, dict) or not (text := "\n".join(tools.commands(args))):
         return None
     folder = next((args[name] for name in _FOLDER_ARGUMENTS if isinstance(args.get(name), str)), ".")
-    return walk_bash(disk, text, disk.find(folder, disk.find(cwd).path).path, Mode(frozen=True))[1]
+    segments, effects = walk_bash(disk, text, disk.find(folder, disk.find(cwd).path).path, Mode(frozen=True))
+    return Reading((), effects, command_names(segments))
 
 
 def _sound(args: object) -> tuple[Arguments, Effects]:

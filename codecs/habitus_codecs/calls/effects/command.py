@@ -14,6 +14,7 @@ from ..invoke.matching import has_flag
 from ..invoke.options import read_options
 from ..invoke.sorts import is_unsettled, sort_of
 from ..programs import look_up
+from ..programs.github import USUAL_FORMS
 from ..records.effects import NOTHING, Access, Effects, categorised, refused, total
 from ..records.invocation import Invocation, Lead
 from ..records.program import Flag, Usage
@@ -277,8 +278,9 @@ def _fetched_address(invocation: Invocation) -> Word | None:
     if flags is None or not (invocation.trusted and invocation.is_direct) or invocation.variables:
         return None
     options = read_options(Usage(flags=flags), invocation.rest)
-    is_plain_get = len(options.operands) == 1 and not options.unknown and options.dashes is None
-    return options.operands[0][1] if is_plain_get else None
+    is_understood = len(options.operands) == 1 and not options.unknown and options.dashes is None
+    only_accepts = all(map(USUAL_FORMS["header"].fullmatch, texts(options.given("header"))))
+    return options.operands[0][1] if is_understood and only_accepts else None
 
 
 def _is_plain_get(invocation: Invocation) -> bool:

@@ -15,6 +15,7 @@ from ..records.program import Tasks
 from ..records.refusals import Refusal
 from ..records.steps import Segment, Step
 from ..records.syntax import texts
+from . import git
 from .inputs import inputs_of, is_inert, steering_files
 from .recipes import commands_run_by, of_recipes
 
@@ -99,22 +100,24 @@ def _with_definition(
     disk: Disk, step: Step, definitions: list[Definition], segment: Segment
 ) -> tuple[Step, Effects]:
     digests = [definition.digest for definition in definitions if definition.found or step.basis == "check"]
+    found = git.settings_of(disk, step)
     if files := steering_files(disk, step, segment):
-        digests.append(disk.digest(files).value)
-    return replace(step, definition=tuple(digests)), NOTHING if all(digests) else refused(
-        Refusal.DEFINITION_UNREAD
-    )
+        found.append(disk.digest(files))
+    if any(digest.why for digest in found):
+        return step, refused(Refusal.DEFINITION_UNREAD)
+    digests += (digest.value for digest in found if digest.value)
+    return replace(step, definition=tuple(digests)), NOTHING
 
 
 def _with_state(
     disk: Disk, step: Step, definitions: list[Definition], inputs: set[str]
 ) -> tuple[Step, Effects]:
     """Its definition is part of its state, so a changed script asks once and keeps its count."""
-    state = disk.state(step.folder, inputs).value
-    digests = (state, *(definition.digest for definition in definitions))
-    return replace(step, basis="task", state=" ".join(digests)), NOTHING if state else refused(
-        Refusal.STATE_UNKNOWN
-    )
+    found = [disk.state(step.folder, inputs), *git.settings_of(disk, step)]
+    digests = (*(digest.value for digest in found), *(definition.digest for definition in definitions))
+    is_unknown = any(digest.why for digest in found)
+    step = replace(step, basis="task", state=" ".join(digests))
+    return step, refused(Refusal.STATE_UNKNOWN) if is_unknown else NOTHING
 
 
 def _reads_tasks_from_input(step: Step) -> bool:

@@ -4,19 +4,22 @@ import re
 from collections.abc import Sequence
 from itertools import pairwise
 
-from ..disk import Disk
+from ..disk import Digest, Disk
 from ..disk.globs import has_wildcard
+from ..invoke.sorts import verb_of
 from ..programs.git import PATCH_FLAGS, SUMMARY_FLAGS
 from ..records.effects import NOTHING, Argv, Effects, Run, refused, total
 from ..records.invocation import Invocation, Options, VerbReading
 from ..records.refusals import Refusal
-from ..records.syntax import Word
+from ..records.steps import Step
+from ..records.syntax import Word, texts
 from ..redaction import redact_text
 from . import paths
 from .operands import Setting
 
 _ON_BRANCH = frozenset({("pull",), ("merge",), ("rebase",)})
 _ON_ITS_REQUEST = frozenset({"create", "merge", "ready", "edit", "comment", "review", "update-branch"})
+_USES_REMOTE = (("push",), ("pull",), ("fetch",), ("ls-remote",))
 _CREATES = frozenset({("clone",), ("init",), ("mv",), ("bundle",), ("worktree", "add")})
 _PUSH_VALUES = re.compile(r"-[a-z]*o|--(?:pu|rep|rec|e)[a-z-]*")
 _HEAD = re.compile(r"(?:^|[+:])(?:head(?![\w/-])|@)", re.IGNORECASE)
@@ -82,10 +85,28 @@ def _remote_and_refs(verb: VerbReading) -> list[str]:
     return [word for before, word in pairs if not word.startswith("-") and not _PUSH_VALUES.fullmatch(before)]
 
 
+def settings_of(disk: Disk, step: Step) -> list[Digest]:
+    """What git's settings add to a command: the programs and hooks that it starts, and where it goes."""
+    invocation, verb = step.invocation, verb_of(step.invocation)
+    if verb is None or invocation.name not in ("git", "gh"):
+        return []
+    folder = (
+        git_folder(disk, texts(invocation.globals), step.folder) if invocation.name == "git" else step.folder
+    )
+    if invocation.name == "gh":
+        return [disk.git_destination(folder, "origin")]
+    if verb.path not in _USES_REMOTE and verb.category != "git-push":
+        return [disk.git_programs(folder)]
+    named = _remote_and_refs(verb)
+    # With no ref named, the settings also say which branch is meant.
+    remotes: Sequence[str | None] = named[:1] if len(named) > 1 else [*named, None]
+    return [disk.git_programs(folder), *(disk.git_destination(folder, each) for each in remotes)]
+
+
 def shown_refs(verb: VerbReading | None, branches: Sequence[str]) -> tuple[tuple[str, str], ...]:
     """The remote and the branch that tell an entry from its neighbours. An address is never shown."""
     named: list[tuple[str, str]] = []
-    if verb and verb.path in (("push",), ("pull",), ("fetch",)):
+    if verb and verb.path in _USES_REMOTE:
         named += zip(("remote", "branch"), _remote_and_refs(verb), strict=False)
     elif verb and verb.path in (("checkout",), ("switch",)) and len(verb.rest) == 1:
         named.append(("branch", verb.rest[0]))

@@ -11,7 +11,7 @@ _SHELL = re.compile(r"(?:/bin/|/usr/bin/|/usr/local/bin/|/opt/homebrew/bin/)?(ba
 _SCRIPT_FLAGS = (("-c",), ("-lc",), ("-l", "-c"))
 # With options that a login shell may set, zsh reads these as patterns, as a program's path, as a list of
 # characters, or as a quote inside quotes. Three stars follow symlinks.
-_ZSH_SPECIAL = re.compile(r"[\^#{}]|.\[[^\]]*$|^\[[^\]]+$|\*\*\*|[=:]=[\w']|''|[*?\]].*~|~.*[*?\[]")
+_ZSH_SPECIAL = re.compile(r"[\^#{}]|.\[[^\]]*$|^\[[^\]]+$|\*\*\*|(?:^|[=:])=.|''|[*?\]].*~|~.*[*?\[]")
 _NUMBER_RANGE = re.compile(r"[0-9]*-[0-9]*")
 
 

@@ -13,6 +13,12 @@ _CARGO = (
     | quiet("-q/--quiet -v/--verbose")
     | quiet("--color --message-format", takes="text")
 )
+# A build runs no test, so which of the project's code it compiles, and how it warns, makes no difference.
+_CARGO_BUILD = (
+    _CARGO
+    | quiet("--workspace --all --all-targets --lib --bins --tests")
+    | quiet("-p/--package --bin --test", takes="text")
+)
 _GO = flags("-race -trimpath") | flags("-tags -mod", takes="word") | quiet("-v")
 
 PROGRAMS = (
@@ -21,8 +27,8 @@ PROGRAMS = (
         category="unknown",
         operands=("target", "word"),
         verbs=(
-            CheckVerb(names="build, check, doc", flags=_CARGO),
-            CheckVerb(names="clippy", flags=_CARGO, forwarded=flags("-D -W -A", takes="word")),
+            CheckVerb(names="build, check, doc", flags=_CARGO_BUILD),
+            CheckVerb(names="clippy", flags=_CARGO_BUILD, forwarded=quiet("-D -W -A", takes="text")),
             CheckVerb(
                 names="test",
                 operands=("text",),

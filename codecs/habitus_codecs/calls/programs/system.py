@@ -147,7 +147,8 @@ PROGRAMS = (
         fetch_flags=flags(
             "-s/--silent -S/--show-error -f/--fail -L/--location -i/--include -I/--head --compressed"
         )
-        | flags("-m/--max-time --connect-timeout", takes="count"),
+        | flags("-m/--max-time --connect-timeout", takes="count")
+        | flags("-H/--header", takes="header"),
     ),
     Program(names="wget", hazards=(Hazard("network-exec"),), traits=("sends", "writes")),
     Program(

@@ -97,7 +97,7 @@ def flags(names: str, *, takes: Role | None = None, optional: bool = False) -> F
 
 
 def quiet(names: str, *, takes: Role | None = None, optional: bool = False) -> Flags:
-    """Flags that only change how much is printed or how soon a run stops, and so make no new signature."""
+    """Flags that make no new signature, as they only change what is printed or how much is done."""
     return _spelled(names, takes, optional, quiet=True)
 
 

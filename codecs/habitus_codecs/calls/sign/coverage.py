@@ -5,7 +5,7 @@ from itertools import takewhile
 from typing import Literal
 
 from ...call import Coverage
-from ..records.signature import Piece, is_plain
+from ..records.signature import Piece
 from ..records.steps import Step
 
 MAX_NAME = 200
@@ -59,11 +59,10 @@ def skeleton_name(step: Step) -> str:
 
 
 def _typed_name(step: Step) -> str:
-    """The same as a person would type it, so that the name leads to the same definition."""
-    program = step.invocation.words[0].text
-    shell, words = step.invocation.shell, _leading_words(step)
-    if "/" in program and all(part in (".", ".venv") or is_plain(part) for part in program.split("/")):
-        words[len(shell)] = program
+    """The same as a person would type it. A script's folder is a value, so only `./` is spelled out."""
+    words, at = _leading_words(step), len(step.invocation.shell)
+    if words[at].removeprefix(".../") == step.invocation.words[0].text.removeprefix("./"):
+        words[at] = step.invocation.words[0].text
     return " ".join(words)
 
 

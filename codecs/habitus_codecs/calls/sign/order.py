@@ -19,17 +19,32 @@ def _changes(step: Step, later: Pipeline) -> bool:
     effects = effects_of(later)
     if _sets_up(step):
         return True
+    if _changes_remotes(step) and any(each.invocation.name in ("git", "gh") for each in steps_of(later)):
+        return True
     if effects.branches:
         # A check runs the project's code, which may in good faith switch the branch.
         return _rewrites(step) or (step.basis == "check" and step.category != "file-edit")
-    if any(each.definition for each in steps_of(later)):
+    if any(map(_has_task_file, steps_of(later))):
         return _rewrites(step) or _edits_files(step)
     return _uses_files(effects) and _rewrites(step)
+
+
+def _has_task_file(step: Step) -> bool:
+    """The definition of a verb of git is in git's settings, which a checkout or a formatter leaves alone."""
+    return bool(step.definition) and (
+        step.invocation.usage.obeys or step.invocation.name not in ("git", "gh")
+    )
 
 
 def _uses_files(effects: Effects) -> bool:
     reads_or_edits = effects.categories <= {"read-only"} or "file-edit" in effects.categories
     return reads_or_edits and bool(effects.operands or any(each.access == "read" for each in effects.touches))
+
+
+def _changes_remotes(step: Step) -> bool:
+    return step.invocation.name == "git" and has_verb(
+        step.invocation, "remote add, remote rename, remote set-url"
+    )
 
 
 def _sets_up(step: Step) -> bool:
