@@ -99,6 +99,7 @@ def test_outside_a_repository_names_and_content_decide(tmp_path, home):
     ("files", "by_grep", "by_ripgrep"),
     [
         ({"node_modules/a/keys.json": "", "src/__pycache__/cart.pyc": ""}, "shared", "shared"),
+        ({"src/.DS_Store": "", ".gitignore": "Thumbs.db", "Thumbs.db": ""}, "shared", "shared"),
         ({"config/local.py": ""}, "private", "shared"),
         ({".env": ""}, "secret", "shared"),
         ({".env": "", ".ignore": "!.env"}, "secret", "secret"),
@@ -396,3 +397,19 @@ def test_a_dependencys_name_below_a_private_folder_shares_nothing(shop):
     private = ["dumps/vendor/a.md", "dumps/__pycache__/a.md", "dumps/a.o", "vendor/a.secret.md"]
     shared = ["web/node_modules/a/b.js", ".venv/lib/a.py", "env/lib/python3/site-packages/a.py"]
     assert [ask(shop, "sharing", name) for name in private + shared] == ["private"] * 4 + ["shared"] * 3
+
+
+def test_the_state_covers_the_code_in_a_linked_folder_outside(shop, tmp_path):
+    write(tmp_path, {"lib/a.py": "x = 1"})
+    (shop / "lib").symlink_to(tmp_path / "lib")
+    state, sources = digests(shop)
+    write(tmp_path, {"lib/a.py": "x = 2"})
+    assert (digests(shop)[0] != state, digests(shop)[1]) == (True, sources)
+
+
+def test_too_many_changed_files_are_not_looked_through(shop, monkeypatch):
+    monkeypatch.setattr("habitus_codecs.calls.disk.changes.MAX_CHANGED", 1)
+    write(shop, {"src/cart.py": "x = 2"})
+    assert ask(shop, "diff_sharing") == ask(shop, "add_sharing") == "shared"
+    write(shop, {"config/app.yml": ""})
+    assert ask(shop, "diff_sharing") == ask(shop, "add_sharing") == "unseen"

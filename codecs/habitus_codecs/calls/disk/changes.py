@@ -4,6 +4,8 @@ import hashlib
 import os
 import stat
 from collections.abc import Iterator
+from itertools import islice
+from typing import TypeVar
 
 from . import names
 from .files import MAX_WALKED, Files, Place, TooLargeError, relative, within
@@ -13,6 +15,10 @@ from .git.repository import Repository
 from .project import Folder, Project
 from .secrets import MAX_SCANNED
 from .sharing import Sharing, of_file, scanner, worst
+
+MAX_CHANGED = 2000  # The content of each is looked through.
+
+T = TypeVar("T")
 
 
 def of_diff(place: Place, project: Project) -> Sharing:
@@ -48,43 +54,60 @@ def _of_folder_name(place: Place, project: Project) -> Sharing:
 
 
 def _printed(start: str, repository: Repository, project: Project) -> Iterator[Sharing]:
+    for path, ids in _at_most(_changed(start, repository, project.files)):
+        yield _of_tracked(path, project)
+        if any(scanner(path)(repository.objects.content(id)) for id in ids):
+            yield "private"
+
+
+def _changed(start: str, repository: Repository, files: Files) -> Iterator[tuple[str, set[bytes]]]:
+    """Each file that a diff may print, with the ids of its committed and its staged content."""
     index, head = _index(repository), repository.head()
     committed = repository.objects.files_of(head) if head else {}
     for name in index.files.keys() | committed.keys():
         path, staged = os.path.join(repository.top, name), index.files.get(name)
-        if not within(path, start):
+        # Of a submodule, git prints only the ids of its commits.
+        if not within(path, start) or (staged and staged.mode == SUBMODULE):
             continue
-        if staged and staged.mode == SUBMODULE:
-            continue  # git prints only the ids of its commits.
         ids = {committed.get(name), staged.id if staged else None}
-        if len(ids) > 1 or (staged and _is_modified(path, staged, repository, project.files)):
-            yield _of_tracked(path, project)
-            if any(id and scanner(path)(repository.objects.content(id)) for id in ids):
-                yield "private"
+        if len(ids) > 1 or (staged and _is_modified(path, staged, repository, files)):
+            yield path, set(filter(None, ids))
 
 
 def _staged(place: Place, project: Project, tracked_only: bool) -> Iterator[Sharing]:
     yield _of_folder_name(place, project)
-    files, repository = project.files, project.repository(place.path)
+    for path, is_new in _at_most(_unstaged(place.path, project, tracked_only)):
+        yield _of_tracked(path, project)
+        name = os.path.basename(path)
+        if is_new and not (names.is_code(name) or names.is_document(name) or _is_migration(path)):
+            yield "private"
+
+
+def _unstaged(start: str, project: Project, tracked_only: bool) -> Iterator[tuple[str, bool]]:
+    """Each file that staging the folder would take, and whether it is new to git."""
+    repository = project.repository(start)
     tracked = _index(repository).files if repository else {}
     top = repository.top if repository else "/"
 
     def enters(folder: Folder, entry: os.DirEntry[str]) -> bool:
         return not folder.ignores(entry.path, is_folder=True) and not project.folder(entry.path).is_top
 
-    for folder, entry in project.walk(place.path, enters):
-        staged = tracked.get(relative(entry.path, top))
+    for folder, entry in project.walk(start, enters):
+        staged, is_folder = tracked.get(relative(entry.path, top)), entry.is_dir(follow_symlinks=False)
         if repository and staged:
-            if staged.mode != SUBMODULE and _is_modified(entry.path, staged, repository, files):
-                yield _of_tracked(entry.path, project)
+            if staged.mode != SUBMODULE and _is_modified(entry.path, staged, repository, project.files):
+                yield entry.path, False
         elif folder.is_in_doubt:
             raise UnreadableError
-        elif not tracked_only and not folder.excludes(
-            entry.path, is_folder=entry.is_dir(follow_symlinks=False)
-        ):
-            yield _of_tracked(entry.path, project)
-            if not (names.is_code(entry.name) or names.is_document(entry.name) or _is_migration(entry.path)):
-                yield "private"
+        elif not tracked_only and not folder.excludes(entry.path, is_folder=is_folder):
+            yield entry.path, True
+
+
+def _at_most(changes: Iterator[T]) -> list[T]:
+    found = list(islice(changes, MAX_CHANGED + 1))
+    if len(found) > MAX_CHANGED:
+        raise TooLargeError
+    return found
 
 
 def _is_migration(path: str) -> bool:

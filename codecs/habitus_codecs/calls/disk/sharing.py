@@ -27,6 +27,8 @@ _GIT_REF = re.compile(r"(?:^|/)\.git/(?:HEAD|refs/.+)$")
 _GIT_LOGIN = re.compile(r"https?://[^/\s@]+@|extraheader|password", re.IGNORECASE)
 _SUBMODULE_CONFIGS = ("modules/*/config", "modules/*/*/config", "modules/*/modules/*/config")
 _BYTECODE = re.compile(r"(?:__pycache__/)?([^/.]+)(?:\.[^/]+)?\.py[co]$")
+# Beside git's own folder, what a file manager leaves in every folder that it shows.
+_PASSED_OVER = frozenset({".git", ".DS_Store", "Thumbs.db"})
 # These are long, and hold only names, versions and checksums.
 _LOCK_FILES = frozenset({"package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml"})
 
@@ -84,7 +86,7 @@ def _of_search(paths: Iterable[str], project: Project) -> Iterator[Sharing]:
         name = path.rpartition("/")[2]
         if _holds_git_login(path, files) if name == ".git" else _is_credential(path):
             yield "secret"
-        if is_shared and name != ".git":
+        if is_shared and name not in _PASSED_OVER:
             is_shared = _is_shared_path(path, project)
             if names.is_settings(name) and name not in _LOCK_FILES:
                 settings.append(path)

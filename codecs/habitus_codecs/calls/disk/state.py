@@ -149,6 +149,15 @@ def _members(top: str, project: Project, *, with_settings: bool) -> Iterator[str
                 yield from _settings_of(entry, files)
         elif not folder.ignores(entry.path) or (with_settings and _may_steer_task(entry.name)):
             yield entry.path
+            if with_settings and entry.is_symlink():
+                yield from _behind_link(entry.path, top, files)
+
+
+def _behind_link(link: str, top: str, files: Files) -> Iterator[str]:
+    """The settings and scripts near the top of a folder outside, which a link brings into the project."""
+    target = files.find(link)
+    if target.kind == "dir" and not within(target.path, top):
+        yield from _settings_in(target.path, SETTINGS_DEPTH, files)
 
 
 def _is_left_out(folder: Folder, entry: os.DirEntry[str], files: Files) -> bool:
