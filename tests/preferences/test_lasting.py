@@ -1,5 +1,9 @@
 """Choices that last, expiry by a clock that was ahead, and the language `auto`."""
 
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
 import pytest
 
 from habitus_actors.storage.scopes import habits
@@ -72,6 +76,18 @@ async def test_a_choice_lasts_if_it_was_made_or_is_read_under_the_setting(opened
         assert await active(ada_of(app)) == IN_GERMAN
         await app.maintain()
         assert await active(ada_of(app)) == IN_GERMAN
+
+
+async def test_the_choices_of_a_schema_2_database_last(opened, path, clock):
+    path.parent.mkdir(exist_ok=True)
+    path.touch(0o600)
+    with closing(sqlite3.connect(path)) as connection:
+        connection.executescript((Path(__file__).parents[1] / "release" / "schema-2.sql").read_text())
+    async with opened(lasting_choices=True) as app:
+        for _ in range(3):
+            clock.advance(days=200)
+            await app.maintain()
+        assert await active(app.user("ada", workspace="/srv/shop")) == CONCISE | IN_GERMAN
 
 
 @WAYS

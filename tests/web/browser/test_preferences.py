@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 import habitus
+from habitus_codecs.catalog import Catalog
 from tests.cli.live import hosting
 from tests.web.browser.site import CONCISE, add_a_preference, button, choose, press, row, show, visiting, wait
 
@@ -264,7 +265,7 @@ def test_it_leads_with_what_is_in_use_and_a_habit_can_be_added(page, path):
             expect(names).to_have_text(["Length"])
             choose(page, "JavaScript packages", "Use pnpm for JavaScript packages")
             expect(row(page, "tools.js_packages")).to_contain_text("Tool calls are held to it")
-            expect(names).to_have_count(23)
+            expect(names).to_have_count(len(Catalog().keys("T1")) + 1)  # and memory
             press(page, "Add a preference")
             expect(names).to_have_text(["Length", "JavaScript packages"])
             assert host.active() == {**CONCISE, "tools.js_packages": "pnpm"}
@@ -366,3 +367,18 @@ def test_a_reject_in_a_stale_tab_says_that_it_came_too_late_until_something_succ
         expect(page.get_by_role("alert")).to_contain_text("already been approved, so it was not rejected")
         show(page, "All workspaces")
         expect(page.get_by_role("alert")).to_be_empty()
+
+
+def test_a_yes_that_slides_under_a_resting_pointer_is_not_pressed(page, path):
+    with hosting(path, options=EVERYDAY) as host:
+        for workspace in "/a", "/b":
+            host.run(host.owner(workspace).observer().hint(LENGTH, "concise", id="1", lasting=True))
+        with visiting(page, host):
+            button(page, "Yes: Keep answers short from now on? /a").hover()
+            host.say("/learning no", workspace="/a")
+            wait(page)
+            expect(page.locator("#questions li")).to_have_count(1)
+            page.mouse.down()
+            page.mouse.up()
+            expect(page.get_by_role("alert")).to_contain_text("The page moved under the pointer")
+            assert host.active(workspace="/b") == {}
