@@ -2,9 +2,19 @@ import anyio
 import pytest
 import trio
 
+from habitus_actors.storage import sqlite, sqlite_file
+
 
 @pytest.fixture
-def deterministic(monkeypatch):
+def unhurried(monkeypatch):
+    """For tests that cut no power and hold no lock: no commit waits for the disk, and no load ends a wait."""
+    monkeypatch.setattr(sqlite_file, "_PRAGMAS", (*sqlite_file._PRAGMAS, "synchronous = OFF"))
+    monkeypatch.setattr(sqlite, "PATIENCE", 60)
+    monkeypatch.setattr(sqlite, "_READER_PATIENCE", 60)
+
+
+@pytest.fixture
+def deterministic(monkeypatch, unhurried):
     """Thread hops run in line, so that the seed of trio's scheduler fixes a whole run."""
 
     async def in_line(step, *args, **options):

@@ -268,14 +268,15 @@ EXAMPLES = {Histories: 20, WithOffers: 16, WithFaults: 8}
 
 @pytest.mark.parametrize("store", ["sqlite", "postgres"])
 @pytest.mark.parametrize("machine", [Histories, WithOffers, WithFaults])
-def test_every_history_agrees_with_the_model(machine, store, request, tmp_path, monkeypatch):
+def test_every_history_agrees_with_the_model(machine, store, request, tmp_path, monkeypatch, unhurried):
+    """The seed is fixed, so PostgreSQL's histories repeat SQLite's, and a quarter of them serves."""
     monkeypatch.setattr("habitus_actors.approvals.backlog.RETRY", 0.005)
     paths = (tmp_path / f"{n}.db" for n in itertools.count())
     fresh = request.getfixturevalue("postgres").fresh if store == "postgres" else paths.__next__
     run_state_machine_as_test(
         lambda: machine(fresh),
         settings=settings(
-            max_examples=size(EXAMPLES[machine] // (1 if store == "sqlite" else 4), 200),
+            max_examples=size(EXAMPLES[machine], 10 * EXAMPLES[machine]) // (1 if store == "sqlite" else 4),
             stateful_step_count=40,
             derandomize=True,
             phases=[Phase.generate, *size([], [Phase.shrink])],

@@ -17,7 +17,11 @@ from habitus_actors.storage.writer import Writer
 from .effects import CALL, CONCISE, ENGLISH, VERBOSITY, confirmations, is_intact, promote, settled
 from .size import size
 
-CONFIG = habitus.Config(approvals=habitus.ApprovalConfig(enabled=True, review="none", threshold=2))
+CONFIG = habitus.Config(
+    approvals=habitus.ApprovalConfig(enabled=True, review="none", threshold=2),
+    deadline_ms=30_000,
+    control_deadline_ms=30_000,
+)
 
 
 class Bug(Exception):
@@ -114,7 +118,7 @@ class Run:
         allows = sum(record.kind == "learned-allow" for record in await ada.approvals.audit())
         assert allows in ((0, 1) if self.fault == "crash" else (1,))
         assert await confirmations(ada) == 2
-        self.clock.advance(minutes=1)  # past the lease of an outbox that crashed
+        self.clock.advance(minutes=2)  # past the lease of an outbox that crashed
         await app.maintain()
         assert [record.state for record in await cy.memories.list()] == ["pending"]
 

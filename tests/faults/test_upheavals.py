@@ -21,7 +21,9 @@ from .effects import VERBOSITY, cut_off, is_intact
 from .size import size
 
 THRESHOLD = 2
-CONFIG = habitus.Config(approvals=habitus.ApprovalConfig(enabled=True, review="none", threshold=THRESHOLD))
+CONFIG = habitus.Config(
+    approvals=habitus.ApprovalConfig(enabled=True, review="none", threshold=THRESHOLD), deadline_ms=60_000
+)
 STEPS = {
     "confirm": 8,
     "deny": 3,

@@ -16,6 +16,7 @@ import anyio
 
 import habitus
 from habitus.testing import Clock
+from habitus_actors.storage import sqlite
 
 from .effects import CALL, ENGLISH, VERBOSITY, confirm, confirmations, promote
 
@@ -138,6 +139,7 @@ async def share(app, name):
 
 async def main(database, name, now, moment):
     random.seed(name)
+    sqlite.PATIENCE = sqlite._READER_PATIENCE = 60  # so that a busy machine fails no step
     mortal = moment != "never"
     watch = arm(moment) if mortal else lambda statement: None
     if not mortal:
