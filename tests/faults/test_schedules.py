@@ -36,6 +36,7 @@ class Run:
     def __init__(self, fault, step):
         self.fault, self.step = fault, step
         self.armed = self.struck = False
+        self.confirmed = 0
         self.trace, self.cancels, self.clock = [], {}, Clock()
 
     def crash_point(self):
@@ -84,7 +85,8 @@ class Run:
     async def approve(self, owner):
         for id in "12":
             await self.send(owner.approvals.check, *CALL, id=id, session="s")
-            await self.send(owner.approvals.resolve, id, session="s", allowed=True, by="human")
+            answer = await self.send(owner.approvals.resolve, id, session="s", allowed=True, by="human")
+            self.confirmed += answer.counted
         await self.send(owner.approvals.check, *CALL, id="3", session="s")
 
     async def remember(self, app, owner):
@@ -114,10 +116,10 @@ class Run:
     async def verify(self, app, ada, bo, cy):
         statuses = [await owner.status() for owner in (ada, bo, cy)]
         assert [(s.signals, s.active) for s in statuses] == [(2, CONCISE), (1, {}), (3, {})]
-        # An ask that was answered "unavailable" stays an ask, so a crash may cost the release.
+        # An ask that was answered "unavailable" stays an ask and never counts, so a crash may cost a yes.
         allows = sum(record.kind == "learned-allow" for record in await ada.approvals.audit())
         assert allows in ((0, 1) if self.fault == "crash" else (1,))
-        assert await confirmations(ada) == 2
+        assert await confirmations(ada) == self.confirmed >= (1 if self.fault == "crash" else 2)
         self.clock.advance(minutes=2)  # past the lease of an outbox that crashed
         await app.maintain()
         assert [record.state for record in await cy.memories.list()] == ["pending"]
