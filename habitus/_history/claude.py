@@ -54,7 +54,7 @@ class ClaudeLog(LogFile):
         self._timings: dict[str, _Timing] = {}  # of the calls that have no result yet
         self._logs_progress = False
         self._first_mode: str | None = None
-        self._allowed_by_rule: set[str] = set()  # commands that were seen to begin with no wait
+        self.began_at_once: set[str] = set()  # commands that were seen to run with no wait
 
     def take(self, record: dict[str, Any]) -> bool:
         self._tick(record)
@@ -168,10 +168,10 @@ class ClaudeLog(LogFile):
             timing.began -= _SILENT_RUN
         if timing.is_too_fast:
             if timing.is_measured:
-                self._allowed_by_rule |= commands
+                self.began_at_once |= commands
             return TOO_FAST
-        if commands and commands <= self._allowed_by_rule and not (timing.is_measured or is_rejected):
-            return BY_ITSELF  # its time went into running, since such commands have begun with no wait
+        if not (timing.is_measured or is_rejected):
+            call.commands = frozenset(commands)
         return None
 
 

@@ -16,7 +16,7 @@ import msgspec
 
 from .claude import ClaudeLog
 from .codex import CodexLog
-from .records import LogFile, PastCall, PastMessage, Session, Unasked
+from .records import BY_ITSELF, LogFile, PastCall, PastMessage, Session, Unasked
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -73,10 +73,16 @@ class History:
         self.has_codex_prompts = False
         self._heard = heard
         self._calls: list[PastCall] = []
+        self._began_at_once: set[str] = set()
         self._seen: set[tuple[str, str]] = set()
         self._sessions: dict[str, Session] = {}
 
     def calls(self) -> list[PastCall]:
+        """By time. A slow command is taken to have a rule if its like was ever seen to begin with no wait."""
+        for call in self._calls:
+            if call.commands and call.commands <= self._began_at_once and not call.unasked:
+                call.unasked = BY_ITSELF
+                self.unasked[BY_ITSELF] += 1
         return sorted(self._calls, key=lambda call: call.at or 0)
 
     def workspace(self, session: str) -> str:
@@ -111,6 +117,7 @@ class History:
                     used = used or log.take(record)  # a record of another shape raises one of those
                 self.skipped += not used
         finally:
+            self._began_at_once |= claude.began_at_once
             self._keep(claude)
             self._keep(codex)
             self.has_codex_prompts |= any(call.unasked is None for call in codex.calls.values())

@@ -33,6 +33,7 @@ class PastCall(Struct):
         answer: A person's answer. `unclear` is an interruption that may have been a No.
         forced: A rule or a hook made the prompt, so Habitus would leave it.
         escalates: It asked to leave the sandbox, which is a prompt even for a read.
+        commands: The leading words of its commands, if the log does not tell its wait from its run.
         edits: The file that it changed, if it is an edit that went through.
     """
 
@@ -50,6 +51,7 @@ class PastCall(Struct):
     answer: Literal["yes", "no", "unclear"] | None = None
     forced: bool = False
     escalates: bool = False
+    commands: frozenset[str] = frozenset()
     edits: str | None = None
 
 

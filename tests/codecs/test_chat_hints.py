@@ -188,3 +188,8 @@ def test_any_text_gives_well_formed_hints(text):
     assert (reading.written_in in LANGUAGES) == bool(reading.hints)
     assert not (reading.hints and reading.choices)
     assert not (reading.language and any(hint.key not in HABITS for hint in reading.hints))
+
+
+def test_a_marker_that_begins_a_new_clause_does_not_make_a_task_last():
+    hints = ChatReader(hints=True).read("Run the tests, and from now on keep it short").hints
+    assert {hint.key: hint.lasting for hint in hints} == {"response.verbosity": True, "work.checks": False}

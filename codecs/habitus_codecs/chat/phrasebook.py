@@ -17,6 +17,7 @@ from .spelling import meant, slips, tokens
 from .tables import CHINESE, CHOICES, Choice, HostCues, by_value, shared, tables
 
 _SECTIONS = ("asked", "said")
+_NEW_CLAUSE = ("and", "but", "also", "then")
 _MAX_TOKENS = 200  # of one sentence; a longer one is pasted
 
 
@@ -59,8 +60,12 @@ class Phrasebook:
         found = list(self._matches(message))
         if not found or self._search("once", message):
             return
-        lasting = bool(self._search("onward", message))
+        markers = self._search("onward", message)
         for match in self._uncancelled(found, message):
+            # In "run the tests, and from now on keep it short", the marker begins a clause of its own.
+            lasting = any(
+                marker.start < match.end or message[marker.start - 1] not in _NEW_CLAUSE for marker in markers
+            )
             for key, value in (self._choices[tag] for tag in match.tags if tag in self._choices):
                 hint = Hint(key, value, lasting or "lasting" in match.tags, "against" in match.tags)
                 yield hint, match.end - match.start
