@@ -114,15 +114,15 @@ def refusal(d: Draft, key: str, hypothesis: Hypothesis) -> HabitusError | None:
 def candidate(d: Draft) -> tuple[str, Hypothesis] | None:
     """The hypothesis to activate next."""
 
-    def rank(item: tuple[str, Hypothesis]) -> tuple[int, int, int, str]:
-        key, h = item
-        scored = score(d.state.topics[key], h.value, h.support, d.now, d.config)
-        return -scored.confidence, -scored.supporting, -h.updated_at, h.id
-
     ready = [
         (key, h)
         for key, topic in d.state.topics.items()
         for h in topic.hypotheses.values()
         if h.phase == "shadow" and is_ready(d, topic, h) and not refusal(d, key, h)
     ]
-    return min(ready, key=rank) if ready and d.running else None
+    return min(ready, key=lambda found: _rank(d, *found)) if ready and d.running else None
+
+
+def _rank(d: Draft, key: str, h: Hypothesis) -> tuple[int, int, int, str]:
+    scored = score(d.state.topics[key], h.value, h.support, d.now, d.config)
+    return -scored.confidence, -scored.supporting, -h.updated_at, h.id

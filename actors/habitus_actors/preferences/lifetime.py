@@ -7,7 +7,7 @@
 
 from msgspec.structs import replace
 
-from .activation import active_in, expires_at, hypotheses
+from .activation import active_in, lasts
 from .draft import Draft
 from .state import Hypothesis
 from .transitions import MORTAL, move, tier
@@ -20,17 +20,18 @@ def choices_last(d: Draft, key: str) -> bool:
 
 def expire(d: Draft) -> None:
     """Bring each hypothesis in line with the clock."""
-    for key, h in hypotheses(d):
-        if expired_early(d, h):
-            _undo_expiry(d, key, h)
+    lapsed = d.now - d.config.hypothesis_ttl_ms
     for key, topic in d.state.topics.items():
-        mark = topic.explicit
+        for h in topic.hypotheses.values():
+            if h.expiry and expired_early(d, h):
+                _undo_expiry(d, key, h)
+        mark = d.state.topics[key].explicit
         # A choice that still stands from before the setting was turned on lasts too.
         if mark and not (mark.lasting or mark.spent) and choices_last(d, key):
             d.update_topic(key, explicit=replace(mark, lasting=True))
-    for key, h in hypotheses(d):
-        if h.phase in MORTAL and expires_at(d, d.state.topics[key], h) <= d.now:
-            move(d, key, h, "expired")
+        for h in d.state.topics[key].hypotheses.values():
+            if h.supported_at <= lapsed and h.phase in MORTAL and not lasts(d.state.topics[key], h.value):
+                move(d, key, h, "expired")
 
 
 def expired_early(d: Draft, h: Hypothesis) -> bool:

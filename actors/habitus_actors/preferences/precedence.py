@@ -4,6 +4,8 @@
 2. A choice for everywhere reaches only the workspaces of the principal who made it.
 """
 
+from habitus_codecs.overlay import Line
+
 from .activation import active, active_in, controlling, expires_at
 from .draft import Draft
 from .state import Hypothesis, Topic
@@ -53,17 +55,21 @@ def choice(d: Draft, key: str) -> str | None:
 
 def kept_on_calls(d: Draft) -> dict[str, str]:
     """The habits that tool calls are held to: explicit choices in force, and nothing that was inferred."""
-    values = in_force(d) if d.running else {}
-    return {
-        key: value
-        for key, value in values.items()
-        if d.catalog.is_kept(key, value) and choice(d, key) == value
-    }
+    lines = lines_in_force(d) if d.running else []
+    return {key: value for key, value, chosen in lines if chosen and d.catalog.is_kept(key, value)}
 
 
 def in_force(d: Draft, guest: bytes | None = None) -> dict[str, str]:
-    """By key. The explicit choices come first, so that a limit drops the weakest."""
-    own, shared = {key: h.value for key, h in active(d).items()}, for_everywhere(d, guest)
-    chosen = {key: value for key, value in own.items() if own_choice(d, key)}
-    inherited = {key: value for key, value in shared.items() if not own_choice(d, key)}
-    return chosen | inherited | {key: value for key, value in own.items() if key not in inherited}
+    return {line.key: line.value for line in lines_in_force(d, guest)}
+
+
+def lines_in_force(d: Draft, guest: bytes | None = None) -> list[Line]:
+    """The scope's own choices, then those for everywhere, then what was inferred: a limit drops the last."""
+    chosen, inferred, shared = [], [], for_everywhere(d, guest)
+    for key, h in active(d).items():
+        if own_choice(d, key) == h.value:
+            chosen.append(Line(key, h.value, True))
+        elif key not in shared:
+            inferred.append(Line(key, h.value, False))
+    inherited = [Line(key, value, True) for key, value in shared.items() if not own_choice(d, key)]
+    return chosen + inherited + inferred

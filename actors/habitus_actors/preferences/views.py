@@ -9,9 +9,9 @@ from habitus_codecs.reports import Basis, Overlay, Preference, Status
 from . import offers, promotion
 from .activation import controlling, expires_at, hypotheses, lasts
 from .draft import Draft
-from .precedence import for_everywhere, in_force, own_choice, owns_everywhere
+from .precedence import for_everywhere, lines_in_force, own_choice, owns_everywhere
 from .scoring import BPS, decayed, score
-from .state import Hypothesis, ScopeState
+from .state import Hypothesis
 from .transitions import SHOWN_AS
 
 
@@ -19,25 +19,25 @@ def overlay(d: Draft, guest: bytes | None = None) -> Overlay:
     """What applies here, less what is over the cap or the byte limit."""
     if not d.running:
         return Overlay()
-    shared, room = for_everywhere(d, guest), d.config.max_active_overlays
-    lines, dropped = [], []
-    for key, value in in_force(d, guest).items():
-        own = own_choice(d, key) == value
-        line = Line(key, value, chosen=own or shared.get(key) == value)
-        if line.chosen and (d.config.lasting_choices or _lasts(d.state if own else d.everywhere, key, value)):
-            lines.append(line)
-        elif room:
-            lines.append(line)
-            room -= 1
-        else:
-            dropped.append(key)
-    text, held = render(d.catalog, d.config.max_overlay_bytes, tuple(lines))
-    dropped += [line.key for line in lines if line not in held]
-    return Overlay(text, {line.key: line.value for line in held}, tuple(dropped))
+    lines = lines_in_force(d, guest)
+    text, held = render(d.catalog, d.config.max_overlay_bytes, _within_the_cap(d, lines))
+    dropped = tuple([line.key for line in lines if line not in held]) if len(held) < len(lines) else ()
+    return Overlay(text, {key: value for key, value, _ in held}, dropped)
 
 
-def _lasts(state: ScopeState | None, key: str, value: str) -> bool:
-    return state is not None and lasts(state.topics[key], value)
+def _within_the_cap(d: Draft, lines: list[Line]) -> tuple[Line, ...]:
+    cap = d.config.max_active_overlays
+    if len(lines) <= cap:
+        return tuple(lines)
+    over = [line for line in lines if not _lasts(d, line)][cap:]
+    return tuple(line for line in lines if line not in over)
+
+
+def _lasts(d: Draft, line: Line) -> bool:
+    if not line.chosen:
+        return False
+    state = d.state if own_choice(d, line.key) else d.everywhere
+    return d.config.lasting_choices or (state is not None and lasts(state.topics[line.key], line.value))
 
 
 def status(d: Draft) -> Status:
