@@ -30,7 +30,7 @@ REQUESTS = {
     (STRUCTURE, "bullets"): "Always use bullet points.",
 }
 CHAT = {
-    "en": "Could you tell me why the build is failing this morning?",
+    "en": "What is the weather going to be like tomorrow morning?",
     "es": "¿Puedes revisar por qué falla la compilación del proyecto?",
 }
 PLACES = [("ada", "/a"), ("ada", "/b"), ("bo", "/a")]

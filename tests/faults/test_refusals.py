@@ -1,8 +1,8 @@
 """Real `habitus run` processes on one database: no release begins after a No was received.
 
-In each round the owner teaches a call, and other terminals keep checking it. Then one terminal gets a No,
-while the database may be locked, and that terminal may be closed, killed or suspended. The seed fixes what
-happens in each round, but not how the processes interleave.
+In each round the owner teaches a call, and one terminal then gets a No. The database may be locked, and that
+terminal may be closed, killed or suspended. The other terminals either keep checking the call, or are idle
+until the lock is free. The seed fixes what happens in each round, but not how the processes interleave.
 """
 
 import fcntl
@@ -118,9 +118,11 @@ def deliver(line, terminal, ending):
         terminal.process.send_signal(getattr(signal, ending))
 
 
-def watch(terminal, workspace, received, is_over):
+def watch(terminal, workspace, received, is_over, is_idle):
     """The verdicts of the checks that began after the No was received, the last one with the lock free."""
     verdicts = []
+    if is_idle:
+        is_over.wait()
     while True:
         is_last, counts = is_over.is_set(), received.is_set()
         verdict, _ = terminal.check(workspace)
@@ -130,12 +132,12 @@ def watch(terminal, workspace, received, is_over):
             return verdicts
 
 
-def play_round(database, refuser, others, workspace, no, ending, locked):
+def play_round(database, refuser, others, workspace, no, ending, locked, idle):
     others[0].teach(workspace)
     _, earlier_ask = refuser.check(workspace, direct=True)
     received, is_over = threading.Event(), threading.Event()
     with ThreadPoolExecutor() as threads:
-        watchers = [threads.submit(watch, other, workspace, received, is_over) for other in others]
+        watchers = [threads.submit(watch, other, workspace, received, is_over, idle) for other in others]
         try:
             with trouble(locked, database):
                 deliver(refusal(no, refuser, workspace, earlier_ask), refuser, ending)
@@ -161,10 +163,10 @@ def play(database, folder, rounds, sabotage=""):
             return terminal
 
         terminals = [start() for _ in range(3)]
-        for n, (no, ending, locked) in enumerate(rounds):
+        for n, (no, ending, locked, idle) in enumerate(rounds):
             rng.shuffle(terminals)
             (workspace := folder / f"project{n}").mkdir()
-            play_round(database, terminals[0], terminals[1:], str(workspace), no, ending, locked)
+            play_round(database, terminals[0], terminals[1:], str(workspace), no, ending, locked, idle)
             if no == "always ask":  # It holds in every workspace.
                 terminals[1].ask(refusal("revoke", None, str(workspace), None))
             if ending not in ("stays", "SIGSTOP"):
@@ -178,7 +180,9 @@ def seeded_rounds(seed):
     every = list(itertools.product(NOES, ENDINGS, TROUBLES))
     noes, endings = rng.sample(NOES, len(NOES)), rng.sample(ENDINGS, len(ENDINGS))
     some = list(zip(itertools.cycle(noes), endings, itertools.cycle(TROUBLES[1:])))
-    return size(some, rng.sample(every, len(every)))
+    rounds = size(some, rng.sample(every, len(every)))
+    # If the terminal that got the No is gone, idle ones have nothing but its note to go by.
+    return [(*each, each[1] == "SIGKILL" or rng.random() < 0.5) for each in rounds]
 
 
 @pytest.mark.stores
@@ -190,8 +194,8 @@ def test_no_release_begins_after_a_no_was_received(database, store_kind, tmp_pat
     assert store_kind == "postgres" or is_intact(database)
 
 
-@pytest.mark.parametrize("sabotage", size(["add"], ["add", "has"]))
+@pytest.mark.parametrize("sabotage", ["add", "has"])
 def test_it_does_if_processes_do_not_share_their_notes(path, tmp_path, sabotage):
     broken = f"pending.Pending.{sabotage} = lambda *_: None"
     with pytest.raises(AssertionError, match="released after a denial"):
-        play(path, tmp_path, [("denial", "SIGSTOP", "lock")] * 20, broken)
+        play(path, tmp_path, [("denial", "SIGSTOP", "lock", True)], broken)
