@@ -109,6 +109,8 @@ def test_a_script_with_the_name_of_a_verb_is_a_task(project):
         ("make clean docs", {"Makefile": "clean:\n\trm -r data\ndocs:\n\ttrue\n"}, LOCKED),
         ("bash tools/a.sh", {"tools/a.sh": "if true; then git push --force; fi"}, LOCKED),
         ("npm test", scripts(test="prisma migrate reset --force && jest"), LOCKED),
+        ("make up", {"Makefile": "up:\n\tnpm run a\n", **scripts(a="git push --force")}, LOCKED),
+        ("npm test", scripts(test="rm -rf src && jest"), LOCKED),
         ("npm run build", scripts(build="rm -rf dist && tsc"), None),
         ("bash tools/a.sh", {"tools/a.sh": 'set -e\n. ./common.sh\nexec node "$1"'}, None),
         ("npm run seed", scripts(seed="node seed.js", other="rm -r data"), None),
@@ -137,6 +139,13 @@ def test_a_verb_of_git_is_tied_to_the_settings_that_steer_it(command, setting, p
     assert entries(project.read(command)) == entries(before)
     project.git("config", *setting)
     assert entries(project.read(command)) != entries(before)
+
+
+def test_a_check_is_tied_to_another_runners_definition_that_it_starts(project):
+    project.write(scripts(test="make docs"))
+    before = project.read("npm test").parts[0]
+    project.write({"Makefile": "docs:\n\t./tools/build.sh\n"})
+    assert project.read("npm test").parts[0].runs not in ("", before.runs)
 
 
 def test_a_check_that_publishes_is_a_task(project):

@@ -48,7 +48,7 @@ IMPLIED = [
     *("git push", "git push origin", "git push -u origin HEAD", "git push origin @", "git push -o a origin"),
     *("git push origin HEAD:review", "git -C web push", "make && nohup git push", "my-wrapper git push"),
     *("git pull", "git merge other", "git rebase other", "gh pr merge --squash", "gh pr merge ''"),
-    *("git lfs push origin HEAD", "git svn dcommit"),
+    *("git lfs push origin HEAD", "git svn dcommit", "git revert HEAD", "git commit --amend"),
 ]
 NAMED = ["git push origin topic", "git push origin header", "gh pr merge 7", "git commit -m a", "git fetch"]
 

@@ -12,7 +12,7 @@ A call passes one way through these folders. Each step hands the next a frozen r
     tools/     calls that are not shell lines, which go straight from their arguments to effects and a draft
     disk/      the only code that looks at the file system, within a budget for each call
 
-`reader.py` runs the steps. These invariants hold in all of them:
+`reader.py` runs the steps, through `shell_tool.py` and `shell.py` for a shell line. These invariants hold:
 
 1. In doubt, ask. A value is pinned into the key unless the table says that it is harmless to vary.
 2. A release rests on a fact that was looked up, or on a list of what is harmless. The lists of dangerous

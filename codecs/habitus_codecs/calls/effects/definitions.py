@@ -6,18 +6,23 @@ This is the costly part of reading a line, so it is done last, and only for a li
 import re
 from collections.abc import Iterator, Sequence
 
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
 from ..disk import Definition, Disk, Place
-from ..invoke.sorts import installs, is_check, task_names, verb_of
-from ..records.effects import NOTHING, Effects, refused, total
+from ..invoke.command import invoke
+from ..invoke.sorts import installs, is_check, task_names
+from ..programs import look_up, program_name
+from ..records.effects import NOTHING, Effects, Run, refused, total
 from ..records.program import Tasks
 from ..records.refusals import Refusal
 from ..records.steps import Segment, Step
-from ..records.syntax import texts
+from ..records.syntax import Word, texts
 from . import git
+from .command import read_step
 from .inputs import inputs_of, is_inert, steering_files
 from .recipes import commands_run_by, of_recipes
+
+MAX_RUNNERS = 3  # in a chain such as `npm test`, which runs `make test`, which runs `tox`
 
 _STANDARD_INPUT = re.compile(r"(?:^|=|^-[A-Za-z]+)(?:-|/dev/stdin|/dev/fd/0)$")
 # A package manager runs these scripts by itself when it installs, packs or publishes.
@@ -45,11 +50,10 @@ def _ground(disk: Disk, step: Step, so_far: Sequence[Segment]) -> tuple[Step, Ef
     # What is published is the project as it stands.
     if step.basis == "call" and ("publish" in step.effects.categories or _is_shadowed(disk, step)):
         step = replace(step, basis="task")
-    definitions = list(_definitions(disk, step))
+    definitions, runs = _defined(disk, step, MAX_RUNNERS)
     if any(definition.why for definition in definitions):
         return step, refused(Refusal.DEFINITION_UNREAD)
-    runs = commands_run_by(disk, step, definitions)
-    commands = of_recipes(disk, runs, lenient=_may_clear_files(step))
+    commands = of_recipes(disk, runs, lenient=step.basis == "call" or is_check(step.invocation))
     if commands.refusals:
         return step, refused(*commands.refusals)
     if step.basis == "task" or (
@@ -66,11 +70,6 @@ def _is_shadowed(disk: Disk, step: Step) -> bool:
     if not (tasks and catalogue and catalogue.runs_scripts) or installs(invocation):
         return False
     return any(disk.script(name, step.folder, manifest=tasks.manifest).found for name in _names(step)[:1])
-
-
-def _may_clear_files(step: Step) -> bool:
-    """A build or an install clears away what the last one left. What `clean` removes is not known."""
-    return step.basis == "call" or (is_check(step.invocation) and "clean" not in task_names(step.invocation))
 
 
 def _is_more_than_a_check(
@@ -126,6 +125,27 @@ def _reads_tasks_from_input(step: Step) -> bool:
     return tasks is not None and bool(tasks.files) and any(map(_STANDARD_INPUT.search, words))
 
 
+def _defined(disk: Disk, step: Step, runners: int) -> tuple[list[Definition], set[Run]]:
+    """Its definitions and the commands in them, with those of each other runner that they start."""
+    definitions = list(_definitions(disk, step))
+    runs = commands_run_by(disk, step, definitions)
+    for run in sorted(runs, key=astuple) if runners > 1 else ():
+        if _starts_another_runner(run, step):
+            inner = read_step(disk, invoke(tuple(map(Word, run.argv))), run.folder)
+            more_definitions, more_runs = _defined(disk, inner, runners - 1)
+            definitions += (each for each in more_definitions if each.found or each.why)
+            runs |= more_runs
+    return definitions, runs
+
+
+def _starts_another_runner(run: Run, step: Step) -> bool:
+    """What a definition calls in its own table is part of it already."""
+    ours, theirs = step.invocation.program.tasks, look_up(program_name(run.argv[0])).tasks
+    if theirs is None or ours is None:
+        return theirs is not None
+    return (ours.manifest, ours.files) != (theirs.manifest, theirs.files)
+
+
 def _definitions(disk: Disk, step: Step) -> Iterator[Definition]:
     """A word that is not understood may name the runner's folder or its file, so each is tried as both."""
     tasks = step.invocation.program.tasks
@@ -153,7 +173,7 @@ def _definitions_in(
 
 def _names(step: Step) -> tuple[str, ...]:
     """The scripts or targets that it runs, whether or not it names them."""
-    names, verb = task_names(step.invocation), verb_of(step.invocation)
+    names, verb = task_names(step.invocation), step.invocation.verb
     if names or verb is None or step.basis == "check":
         return names
     as_typed = [word for word in texts(step.invocation.rest) if not word.startswith("-")][:1]

@@ -6,7 +6,6 @@ from itertools import pairwise
 
 from ..disk import Digest, Disk
 from ..disk.globs import has_wildcard
-from ..invoke.sorts import verb_of
 from ..programs.git import PATCH_FLAGS, SUMMARY_FLAGS
 from ..records.effects import NOTHING, Argv, Effects, Run, refused, total
 from ..records.invocation import Invocation, Options, VerbReading
@@ -17,7 +16,7 @@ from ..redaction import redact_text
 from . import paths
 from .operands import Setting
 
-_ON_BRANCH = frozenset({("pull",), ("merge",), ("rebase",)})
+_ON_BRANCH = frozenset({("pull",), ("merge",), ("rebase",), ("revert",), ("cherry-pick",)})
 _ON_ITS_REQUEST = frozenset({"create", "merge", "ready", "edit", "comment", "review", "update-branch"})
 _USES_REMOTE = (("push",), ("pull",), ("fetch",), ("ls-remote",))
 _CREATES = frozenset({("clone",), ("init",), ("mv",), ("bundle",), ("worktree", "add")})
@@ -67,7 +66,7 @@ def loses_branch(argv: Argv) -> bool:
 
 
 def _implies_branch(name: str, verb: VerbReading) -> bool:
-    """Whether it sends, merges into or renames the current branch without naming it."""
+    """Whether it sends, merges into, rewrites or renames the current branch without naming it."""
     if name == "gh":
         names_request = bool(verb.rest) and verb.rest[0][:1] not in "-"
         return verb.path[:1] == ("pr",) and verb.path[-1] in _ON_ITS_REQUEST and not names_request
@@ -77,7 +76,8 @@ def _implies_branch(name: str, verb: VerbReading) -> bool:
         refs = _remote_and_refs(verb)[1:]
         return not refs or any(map(_HEAD.search, refs))
     renames = verb.path == ("branch",) and ("-m" in verb.rest or "--move" in verb.rest)
-    return renames or verb.path in _ON_BRANCH or verb.category == "git-push"
+    amends = verb.path == ("commit",) and "--amend" in verb.rest
+    return renames or amends or verb.path in _ON_BRANCH or verb.category == "git-push"
 
 
 def _remote_and_refs(verb: VerbReading) -> list[str]:
@@ -87,7 +87,7 @@ def _remote_and_refs(verb: VerbReading) -> list[str]:
 
 def settings_of(disk: Disk, step: Step) -> list[Digest]:
     """What git's settings add to a command: the programs and hooks that it starts, and where it goes."""
-    invocation, verb = step.invocation, verb_of(step.invocation)
+    invocation, verb = step.invocation, step.invocation.verb
     if verb is None or invocation.name not in ("git", "gh"):
         return []
     folder = (

@@ -11,7 +11,6 @@ from ..disk import Disk
 from ..invoke import wrappers
 from ..invoke.command import invoke, script_of
 from ..invoke.hazards import hazards
-from ..invoke.sorts import verb_of
 from ..parse.bash import MAX_NESTING, parse
 from ..programs import has_trait, look_up, program_name
 from ..records.effects import INDIRECT, NOTHING, Action, Argv, Effects, Run, categorised, refused, total
@@ -140,7 +139,7 @@ class _Walk:
         elif self._thorough and not depth:
             found.append(self._for_rules(step, folder))
         effects = total(found)
-        return replace(step, effects=effects, shown=git.shown_refs(verb_of(invocation), effects.branches))
+        return replace(step, effects=effects, shown=git.shown_refs(invocation.verb, effects.branches))
 
     def _for_rules(self, step: Step, folder: str) -> Effects:
         named = () if step.opaque else tuple(place.path for place in step.effects.operands)

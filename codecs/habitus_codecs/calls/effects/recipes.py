@@ -17,6 +17,14 @@ from . import harms
 MAX_COMMANDS = 4096
 
 _SHELL_SCRIPT = re.compile(r"#![^\n]*\b(?:ba|z|da|k)?sh\b")
+_OUTPUT = re.compile(
+    r"""(?<![a-z])(?:
+        dist | build(?:dir)? | out(?:put|dir)? | target | obj | bin | lib | esm? | cjs | site
+      | cover(?:age)? | htmlcov | \w*cache | te?mp\w* | logs? | reports? | results | node_modules | next
+      | gen(?:erated)? | egg-info | tsbuildinfo | pyc | o
+    )(?![a-z])""",
+    re.VERBOSE | re.IGNORECASE,
+)
 _NAMED_AS_SCRIPT = re.compile(r"\.(?:ba|z)?sh$")
 
 
@@ -32,7 +40,7 @@ def commands_run_by(disk: Disk, step: Step, definitions: Sequence[Definition]) -
 def of_recipes(disk: Disk, runs: set[Run], *, lenient: bool) -> Effects:
     """The categories of those commands, and a refusal if one of them is never learned.
 
-    With `lenient`, which is for checks, they may clear away files and run inline code, as builds commonly do.
+    With `lenient`, which is for checks, they may clear away a build's output and run inline code.
     """
     if len(runs) > MAX_COMMANDS:
         return refused(Refusal.DEFINITION_UNREAD)
@@ -89,12 +97,18 @@ def _of_command(disk: Disk, run: Run, lenient: bool) -> Effects:
     effects = harms.of_command(disk, run)
     # Starting a shell or another script is how scripts are made, and what that starts is looked at next.
     is_plumbing = has_trait(name, "shell") or name in ("source", ".", "exec", "trap")
-    is_routine = lenient and (
-        has_trait(name, "removes") or name == "find" or look_up(name).inline is not None
-    )
-    if is_plumbing or is_routine:
+    if is_plumbing or (lenient and _is_routine(name, run.argv[1:])):
         return effects
     return effects + hazards(run.argv) + _of_unknown(run.argv)
+
+
+def _is_routine(name: str, words: Argv) -> bool:
+    """Whether it only clears away a build's output, or runs inline code, which is source like any other."""
+    if name == "find":
+        return any(map(_OUTPUT.search, words))
+    if has_trait(name, "removes"):
+        return all(word.startswith("-") or _OUTPUT.search(word) for word in words)
+    return look_up(name).inline is not None
 
 
 def _of_unknown(argv: Argv) -> Effects:

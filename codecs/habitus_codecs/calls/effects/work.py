@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from ...call import Work
 from ..disk import Disk
-from ..invoke.sorts import installs, is_check, verb_of
+from ..invoke.sorts import installs, is_check
 from ..records.steps import Segment, Step, steps_of
 from ..records.syntax import texts
 
@@ -37,7 +37,7 @@ def work_of(disk: Disk, segments: Sequence[Segment], text: str) -> Work:
 
 
 def _git_verb(step: Step) -> str:
-    verb = verb_of(step.invocation) if step.invocation.name == "git" else None
+    verb = step.invocation.verb if step.invocation.name == "git" else None
     return "".join(verb.path[:1]) if verb else ""
 
 

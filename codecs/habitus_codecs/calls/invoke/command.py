@@ -30,6 +30,7 @@ def invoke(words: Words, variables: Words = (), *, shell: Argv = (), known: bool
     lead, name, trusted, rest = _past_runners(words, known)
     launched = sum(each.kind == "program" for each in lead) > 1
     program = look_up(name)
+    readings = read_verbs(name, texts(rest))
     flags_before, rest = _split_globals(program.globals, rest)
     usage, verbs = usage_of(name, [word.text for word in rest[:3]])
     rest = rest[len(verbs) :]
@@ -50,6 +51,7 @@ def invoke(words: Words, variables: Words = (), *, shell: Argv = (), known: bool
         globals=flags_before,
         verbs=tuple(verbs),
         rest=rest,
+        verb=readings[0] if readings else None,
         options=options,
         understood=is_described and not flags_before and not options.unknown,
     )

@@ -6,10 +6,9 @@ from itertools import takewhile
 from ..programs.runners import CHECK_QUALIFIERS, CHECK_WORDS
 from ..programs.system import UNSETTLING_VARIABLES
 from ..records.effects import Argv
-from ..records.invocation import Invocation, VerbReading
+from ..records.invocation import Invocation
 from ..records.program import Sort, phrases
 from ..records.syntax import texts
-from .verbs import read_verbs
 from .wipes import name_words
 from .wrappers import only_looks_up
 
@@ -57,17 +56,12 @@ def task_names(invocation: Invocation) -> Argv:
     """The scripts or targets that it runs by name."""
     if invocation.usage.sort == "check" or not invocation.program.tasks:
         return ()
-    if verb := verb_of(invocation):
+    if verb := invocation.verb:
         if verb.path == ("run",):
             return verb.rest[:1]
         return verb.path if verb.category == "build" else ()
     is_named = invocation.usage.sort == "named" and not installs(invocation)
     return texts(invocation.options.given("target", "word")) if is_named else ()
-
-
-def verb_of(invocation: Invocation) -> VerbReading | None:
-    readings = read_verbs(invocation.name, _words(invocation))
-    return readings[0] if readings else None
 
 
 def installs(invocation: Invocation) -> bool:
@@ -76,13 +70,9 @@ def installs(invocation: Invocation) -> bool:
 
 def has_verb(invocation: Invocation, listed: str) -> bool:
     """Whether its verb is one of those listed, in any of its spellings."""
-    verb = verb_of(invocation)
-    words = verb.path if verb else _words(invocation)
+    verb = invocation.verb
+    words = verb.path if verb else (*invocation.verbs, *texts(invocation.rest))
     return any(phrase and words[: len(phrase)] == phrase for phrase in phrases(listed))
-
-
-def _words(invocation: Invocation) -> Argv:
-    return (*texts(invocation.globals), *invocation.verbs, *texts(invocation.rest))
 
 
 def _may_be_defined_elsewhere(invocation: Invocation) -> bool:
@@ -92,7 +82,7 @@ def _may_be_defined_elsewhere(invocation: Invocation) -> bool:
         return False
     if invocation.launched and invocation.in_packages:
         return True
-    verb = verb_of(invocation)
+    verb = invocation.verb
     if verb is None:
         return bool(invocation.options.unknown if invocation.is_described else invocation.rest)
     own_words = takewhile(lambda word: word.text != "--", invocation.rest) if tasks.keeps_flags else ()
@@ -109,7 +99,7 @@ def _is_call(invocation: Invocation) -> bool:
     program = invocation.program
     if invocation.usage.sort == "call" or only_looks_up(texts(invocation.words)):
         return True
-    verb = verb_of(invocation)
+    verb = invocation.verb
     if verb is None:
         return installs(invocation) or has_verb(invocation, program.calls)
     starts_code = program.tasks is not None and not _STARTS_CODE.isdisjoint(verb.path)

@@ -79,7 +79,9 @@ class Invocation(Struct, frozen=True, kw_only=True):
         trusted: Whether that program is the one that its name suggests.
         launched: Whether a runner starts it, such as `uv run`.
         globals: The flags before its verb, if some of them are not understood.
-        rest: The words after its verb.
+        verbs: The words of its verb, if that is described.
+        rest: The words after those.
+        verb: Its likeliest reading by the catalogue, if its program has one.
         understood: Whether the table accounts for every word.
     """
 
@@ -95,6 +97,7 @@ class Invocation(Struct, frozen=True, kw_only=True):
     globals: tuple[Word, ...]
     verbs: Argv
     rest: tuple[Word, ...]
+    verb: VerbReading | None
     options: Options
     understood: bool
 

@@ -1,6 +1,6 @@
 """Whether an earlier command of a line may change what was looked at for a later one."""
 
-from ..invoke.sorts import has_verb, verb_of
+from ..invoke.sorts import has_verb
 from ..programs import has_trait, program_name
 from ..records.effects import Effects
 from ..records.steps import Pipeline, Segment, Step, effects_of, steps_of
@@ -70,7 +70,7 @@ def _rewrites(step: Step) -> bool:
     """Whether the files or the branch may afterwards be others than those that were looked at."""
     invocation = step.invocation
     if invocation.name == "git":
-        verb = verb_of(invocation)
+        verb = invocation.verb
         return verb is None or (verb.category != "read-only" and _KEEPS.isdisjoint(verb.path[:1]))
     writes = any(has_trait(program_name(run.argv[0]), "writes") for run in step.effects.runs)
     return writes or has_verb(invocation, invocation.program.rewrites)
