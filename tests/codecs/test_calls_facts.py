@@ -217,3 +217,32 @@ def test_work_for_the_owners_habits(signatures, project):
 def test_a_deny_rule_may_name_a_wrapper_that_is_only_spelling(unchanged):
     rules = (Rule(verdict="deny", command="caffeinate"),)
     assert unchanged.read("CI=1 caffeinate -i make docs", rules=rules).verdict == "deny"
+
+
+@pytest.mark.parametrize(
+    ("command", "field", "expected"),
+    [
+        ("git checkout main && git commit -m a", "commits_on_default_branch", True),
+        ("git checkout -- README.md && git commit -m a", "commits_on_default_branch", True),
+        ("git checkout -b a main && git commit -m a", "commits_on_default_branch", False),
+        ("git commit --dry-run", "commits", False),
+        ("pytest && sed -i s/a/b/ src/cart.py && git commit -am a", "runs_check", False),
+        ("sed -i s/a/b/ src/cart.py && pytest > a.log && git commit -am a", "runs_check", True),
+        ("pre-commit run -a", "runs_check", True),
+        ("bash ./scripts/test.sh", "runs_check", True),
+        ("./scripts/deploy.sh", "runs_check", False),
+        ("git commit -F message.txt", "credits_model", True),
+        ("git commit -m 'a' -m 'Co-authored-by: Claude Monet <claude@example.com>'", "credits_model", False),
+        ("pip -q install a", "installs_with", ("pip",)),
+        ("yarn --frozen-lockfile", "installs_with", ("yarn",)),
+        ("yarn --version", "installs_with", ()),
+    ],
+)
+def test_what_a_line_means_for_a_habit(command, field, expected, project):
+    project.write({"message.txt": "Add\n\nCo-Authored-By: Claude Opus 4 <noreply@anthropic.com>\n"})
+    assert getattr(project.read(command).work, field) == expected
+
+
+def test_no_earlier_check_covers_an_edit_in_the_line_of_a_commit(unchanged):
+    edited = unchanged.read("echo a >> src/cart.py && git commit -am a").work.sources
+    assert edited not in ("", unchanged.read("pytest").work.sources)

@@ -43,10 +43,10 @@ def is_check(invocation: Invocation) -> bool:
     """Whether it is a known checker, or runs only tasks whose names say that they are checks."""
     # `mvn clean test` is the usual way to run a check afresh.
     names = [name for name in task_names(invocation) if name != "clean"]
-    return invocation.usage.sort == "check" or (bool(names) and all(map(_names_a_check, names)))
+    return invocation.usage.sort == "check" or (bool(names) and all(map(names_a_check, names)))
 
 
-def _names_a_check(name: str) -> bool:
+def names_a_check(name: str) -> bool:
     words = set(name_words(name))
     is_name = _TASK_NAME.fullmatch(name) is not None
     return is_name and words <= CHECK_WORDS | CHECK_QUALIFIERS and not words.isdisjoint(CHECK_WORDS)

@@ -31,7 +31,7 @@ _PARENTHESIS = re.compile(r"[()]")
 # A host may keep an interactive shell, where this is history expansion.
 _HISTORY = re.compile(r"![^ \t\n=]")
 # zsh, which a tool called bash may really be, replaces such a word with the path of that program.
-_PROGRAM_PATH = re.compile(r"=[\w']")
+_PROGRAM_PATH = re.compile(r"""=[\w'"]""")
 
 
 class WordScanner:
@@ -62,7 +62,7 @@ class WordScanner:
         while (piece := _PIECE.match(text, at)) and self.spend():
             value, at = self._message(text, at) or self._piece(text, piece)
             values.append(value)
-            shapes.append(value if piece.lastgroup == "bare" else "'")
+            shapes.append({"bare": value, "single": "'"}.get(piece.lastgroup or "", '"'))
         assigns = _ASSIGNMENT.match(text, start) is not None
         word = Word("".join(values), "".join(shapes), assigns, self._statuses > statuses)
         if _is_rewritten(word):

@@ -111,7 +111,7 @@ _RUN = Verb(
     flags=quiet("-s/--silent"),
 )
 _RUN_TESTS = "run test, run-script test, run test:unit, run test:integration, run test:e2e"
-_TESTS = f"test, test:unit, test:integration, test:e2e, {_RUN_TESTS}"
+_TESTS = f"test, test:unit, test:integration, test:e2e, jest, vitest, vitest run, {_RUN_TESTS}"
 # All but npm hand a script its flags without `--`. They may pass on a `--` too, which makes another action.
 _TEST = Verb(
     names=_TESTS,
@@ -276,15 +276,19 @@ PROGRAMS = (
         wrappers=(Wrapper("runner", own="(?:(?:-y|--yes|--no-install) )?"),),
     ),
     Program(names="bunx", hazards=(Hazard("network-exec"),), wrappers=(Wrapper("runner"),)),
-    Program(names="corepack cross-env dotenv", wrappers=(Wrapper("launcher"),)),
+    Program(names="cross-env", wrappers=(Wrapper("spelling", assigns=True),)),
+    Program(names="corepack dotenv", wrappers=(Wrapper("launcher"),)),
     Program(names="lerna changeset jsr", hazards=(Hazard("publish", "publish"),)),
     # Checks
     Check(names="jest", operands=("test",), flags=_TEST_FLAGS),
-    Program(
+    Check(
         names="vitest",
-        category="unknown",
-        operands=("target", "word"),
-        verbs=(CheckVerb(names="run, --run", operands=("test",), flags=_TEST_FLAGS),),
+        operands=("spec",),
+        flags=_TEST_FLAGS,
+        verbs=(
+            CheckVerb(names="run", operands=("test",), flags=_TEST_FLAGS),
+            Verb(names="init, bench, watch, dev", category="unknown"),
+        ),
     ),
     Check(names="mocha", operands=("spec",), flags=flags("-g/--grep", takes="text") | quiet("-b/--bail")),
     Program(

@@ -86,10 +86,9 @@ PROGRAMS = (
             Wrapper("launcher", "proxy, test, err, summary"),
         ),
     ),
+    Program(names="nohup", wrappers=(Wrapper("runner"),)),
     Program(names="xvfb-run", wrappers=(Wrapper("runner", own="(?:-a )?"),)),
-    Program(
-        names="builtin noglob nocorrect nohup setsid busybox xargs parallel strace ltrace", wrappers=_LAUNCHES
-    ),
+    Program(names="builtin noglob nocorrect setsid busybox xargs parallel strace ltrace", wrappers=_LAUNCHES),
     Program(names="watch", wrappers=_LAUNCHES, traits=("joins script",)),
     Program(names="script", traits=("takes script",)),
     Program(names="flock", wrappers=(Wrapper("launcher", operands=1),), traits=("takes script",)),

@@ -13,8 +13,8 @@ class Word(Struct, frozen=True):
     """One word as its program gets it, except that a tilde, a glob or an expansion is left as written.
 
     Attributes:
-        shape: Its unquoted characters, with one quote mark for each quoted stretch. A word that has no
-            special character in it may leave this empty.
+        shape: Its unquoted characters, with `'` for each stretch in single quotes and `"` for any other
+            that is quoted. A word that has no special character in it may leave this empty.
         assigns: Whether it starts as a variable's assignment does.
         tells_status: Whether it holds `$?`, the exit status of the last command.
     """
@@ -26,7 +26,7 @@ class Word(Struct, frozen=True):
 
     @property
     def quoted(self) -> bool:
-        return "'" in self.shape
+        return "'" in self.shape or '"' in self.shape
 
     @property
     def glob(self) -> bool:
