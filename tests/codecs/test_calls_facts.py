@@ -148,6 +148,16 @@ def test_a_check_is_tied_to_another_runners_definition_that_it_starts(project):
     assert project.read("npm test").parts[0].runs not in ("", before.runs)
 
 
+@pytest.mark.parametrize("command", ["pytest", "cd tests && pytest", "npm test"])
+def test_a_test_runners_own_settings_are_its_definition(command, project):
+    def read(marker, width):
+        settings = f"[tool.pytest.ini_options]\naddopts = \"-m '{marker}'\"\n\n[tool.ruff]\nwidth = {width}\n"
+        project.write({"pyproject.toml": settings, **scripts(test="uv run pytest")})
+        return entries(project.read(command))
+
+    assert read("not live", 80) == read("not live", 100) != read("live", 100)
+
+
 def test_a_check_that_publishes_is_a_task(project):
     project.write(scripts(build="tsc && npm publish"))
     assert project.read("npm run build").parts[0].state

@@ -29,6 +29,8 @@ from .values import mention, read_value
 
 # With one of these, a script of sed reads or writes a file of its own.
 _SED_NAMES_FILE = re.compile(r"(?:^|[;/{0-9$ ])[gpi]*[rRwWe] |^-f|^--file", re.MULTILINE)
+# An address in numbers, a name with no domain, or one in a domain that is kept for private use.
+_LOCAL_HOST = re.compile(r"(?:[^.]*|.*\.(?:[0-9]\w*|localhost|local|internal|lan|test|arpa))\.?")
 _URL_PATTERN = re.compile(r"[?{}\[\]]")
 
 
@@ -288,8 +290,9 @@ def _is_plain_get(invocation: Invocation) -> bool:
 
 
 def _site(invocation: Invocation) -> Site | None:
-    """A site covers no address with a query, and curl expands braces and brackets itself."""
+    """curl expands braces and brackets itself. A local server may act on a GET, so its path is pinned."""
     address = _fetched_address(invocation)
-    return (
-        site_of(address.text) if address and not (address.glob or _URL_PATTERN.search(address.text)) else None
-    )
+    if address is None or address.glob or _URL_PATTERN.search(address.text):
+        return None
+    site = site_of(address.text)
+    return site if site and not _LOCAL_HOST.fullmatch(site.host) else None

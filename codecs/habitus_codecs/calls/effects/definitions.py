@@ -17,7 +17,7 @@ from ..records.program import Tasks
 from ..records.refusals import Refusal
 from ..records.steps import Segment, Step
 from ..records.syntax import Word, texts
-from . import git
+from . import git, runner_settings
 from .command import read_step
 from .inputs import inputs_of, is_inert, steering_files
 from .recipes import commands_run_by, of_recipes
@@ -140,14 +140,16 @@ def _defined(disk: Disk, step: Step, runners: int) -> tuple[list[Definition], se
 
 def _starts_another_runner(run: Run, step: Step) -> bool:
     """What a definition calls in its own table is part of it already."""
-    ours, theirs = step.invocation.program.tasks, look_up(program_name(run.argv[0])).tasks
+    program = look_up(program_name(run.argv[0]))
+    ours, theirs = step.invocation.program.tasks, program.tasks
     if theirs is None or ours is None:
-        return theirs is not None
+        return theirs is not None or bool(program.settings)
     return (ours.manifest, ours.files) != (theirs.manifest, theirs.files)
 
 
 def _definitions(disk: Disk, step: Step) -> Iterator[Definition]:
     """A word that is not understood may name the runner's folder or its file, so each is tried as both."""
+    yield from runner_settings.settings_of(disk, step.invocation.program, step.folder)
     tasks = step.invocation.program.tasks
     if tasks is None or (step.basis == "call" and not tasks.manifest):
         return

@@ -21,6 +21,10 @@ _PINNED_ROLES = ("word", "query", "target", "branch", "repository", "endpoint", 
 _PROSE_OR_ATTRIBUTE = re.compile(r"\s|^\w[\w.\\]*\.(?:env|key)$")
 # A test filter that leaves tests out, or that is empty, may be all that keeps a dangerous test from running.
 _NEGATED = re.compile(r"\bnot\b|!|\[\^|^\s*$|^[~-]")
+_SAME_SUITE: dict[Role, re.Pattern[str]] = {
+    "pattern": re.compile(r"[^/]*"),
+    "class": re.compile(r"(?:[\w.]*Test(?:s|Case)?(?:#[\w*+]+)?(?:,|$))+"),
+}
 
 
 def read_value(setting: Setting, role: Role, word: Word) -> Value:
@@ -90,8 +94,8 @@ def _text(setting: Setting, role: Role, word: Word) -> Value:
             return Value("<value>", identity, effects=effects, local=False)
         return Value("<text>", identity, varies="{" not in text, effects=effects)
     is_negated = setting.is_check and _NEGATED.search(text) is not None
-    names_folder = role == "pattern" and "/" in text
-    return Value("<text>", identity, varies=not (is_negated or names_folder))
+    stays_in_suite = role not in _SAME_SUITE or _SAME_SUITE[role].fullmatch(text) is not None
+    return Value("<text>", identity, varies=stays_in_suite and not is_negated)
 
 
 def _of_filter(setting: Setting, glob: str) -> Effects:

@@ -102,6 +102,7 @@ PROGRAMS = (
     Program(names="gem", hazards=(Hazard("publish", "push"),)),
     Check(
         names="rspec",
+        settings=".rspec .rspec-local",
         stub=True,
         operands=("spec",),
         flags=flags("-e/--example", takes="text")
@@ -113,6 +114,7 @@ PROGRAMS = (
     Program(names="php", traits=("interpreter",), inline=re.compile(r"-[rRBEa]")),
     Check(
         names="phpunit pest",
+        settings="phpunit.xml phpunit.xml.dist",
         stub=True,
         operands=("spec",),
         flags=flags("--filter", takes="text")

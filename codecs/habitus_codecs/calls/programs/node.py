@@ -280,9 +280,10 @@ PROGRAMS = (
     Program(names="corepack dotenv", wrappers=(Wrapper("launcher"),)),
     Program(names="lerna changeset jsr", hazards=(Hazard("publish", "publish"),)),
     # Checks
-    Check(names="jest", operands=("test",), flags=_TEST_FLAGS),
+    Check(names="jest", settings="jest.config.*", operands=("test",), flags=_TEST_FLAGS),
     Check(
         names="vitest",
+        settings="vitest.config.* vitest.workspace.*",
         operands=("spec",),
         flags=_TEST_FLAGS,
         verbs=(
@@ -290,9 +291,15 @@ PROGRAMS = (
             Verb(names="init, bench, watch, dev", category="unknown"),
         ),
     ),
-    Check(names="mocha", operands=("spec",), flags=flags("-g/--grep", takes="text") | quiet("-b/--bail")),
+    Check(
+        names="mocha",
+        settings=".mocharc.*",
+        operands=("spec",),
+        flags=flags("-g/--grep", takes="text") | quiet("-b/--bail"),
+    ),
     Program(
         names="playwright",
+        settings="playwright.config.*",
         verbs=(
             CheckVerb(
                 names="test",

@@ -60,6 +60,7 @@ PROGRAMS = (
     # Checks
     Check(
         names="pytest py.test",
+        settings="pytest.ini .pytest.ini pytest.toml pyproject.toml setup.cfg tox.ini",
         operands=("test",),
         flags=flags("--co/--collect-only --no-cov --strict-markers")
         | flags("-k", takes="text")

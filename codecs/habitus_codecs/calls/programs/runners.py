@@ -105,7 +105,7 @@ PROGRAMS = (
         stub=True,
         clusters=False,
         flags=flags("-o/--offline -am")
-        | flags("-Dtest", takes="text", optional=True)
+        | flags("-Dtest", takes="class", optional=True)
         | flags("-pl", takes="word")
         | quiet("-q/--quiet -B/--batch-mode -e -ntp"),
         tasks=Tasks(files="pom.xml */pom.xml */*/pom.xml .mvn/*.config .mvn/extensions.xml", kin="pom.xml"),

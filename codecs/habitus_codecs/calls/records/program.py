@@ -23,6 +23,7 @@ Role = Literal[
     "count",
     "text",  # a pattern or a message
     "pattern",  # a pattern for the paths of tests, which is pinned if it names a folder
+    "class",  # a Java test class, which is pinned unless a plain run of the tests would include it
     "filter",  # a glob that picks the files to read
     "type",  # a language whose files are read
     "skip",  # a glob of folders to leave out
@@ -287,6 +288,7 @@ class Program(Usage, frozen=True, kw_only=True):
 
     Attributes:
         verbs: The verbs whose words are described.
+        settings: For a test runner, the files that say which tests it runs. A glob matches in any case.
         same_as: The command that it is a second name for.
         inline: For an interpreter, the flags with which it takes its program from the line.
         stub: Whether a project may keep a script of this name that starts it, such as `./gradlew`.
@@ -308,6 +310,7 @@ class Program(Usage, frozen=True, kw_only=True):
     wrappers: tuple[Wrapper, ...] = ()
     tasks: Tasks | None = None
     traits: tuple[Trait, ...] = ()
+    settings: str = ""
     same_as: str = ""
     inline: re.Pattern[str] | None = None
     stub: bool = False
