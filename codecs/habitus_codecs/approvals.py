@@ -202,6 +202,8 @@ class Kin(Struct, frozen=True, omit_defaults=True):
     reader: str = ""  # its own settings
     unsigned: tuple[bytes, ...] = ()  # the names of its commands that had no key, which find any entry
     joined: tuple[bytes, ...] = ()  # the names of its commands that share one key, as a line with a task does
+    shown: tuple[tuple[str, bytes], ...] = ()  # what tells it from its neighbours, such as a branch, by label
+    is_exact: bool = False  # a tool's call that can be learned, which has no other spelling
 
 
 class Resolve(Struct, frozen=True, tag="resolve"):

@@ -69,6 +69,7 @@ class Utterance(Struct, frozen=True):
     from_owner: bool = True
     converses: bool = False  # the owner's message, and neither a command nor a choice in the host's UI
     everywhere: bool = False  # the signals are choices for every workspace; only in a `Record`
+    pointer: str | None = None  # the language in which its reply should point to `/learning always`
 
 
 class Begin(Question[Admitted], frozen=True):

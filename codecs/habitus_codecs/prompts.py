@@ -10,6 +10,11 @@ def reason(name: str, language: str, /, **fields: object) -> str:
     return say_from("approvals", "reason", name, language, **fields)
 
 
+def translated(english: str | None, language: str) -> str:
+    """A reason that the call reader or a rule gave, or its English words if the language lacks it."""
+    return template("approvals", "english", english or "", language) or english or ""
+
+
 def frame(name: str, language: str, /, **fields: object) -> str:
     return say_from("approvals", "frame", name, language, **fields)
 

@@ -112,7 +112,10 @@ class Overlay(Struct, frozen=True):
 
 
 class Offer(Struct, frozen=True):
-    """A question for the owner, in their language. A choice of None is a rollback."""
+    """A question for the owner, in their language. A choice of None is a rollback.
+
+    With no `choices` it is only a notice, which needs no buttons.
+    """
 
     choices: dict[str, str | None]
     text: str

@@ -51,12 +51,15 @@ class Calls:
         """The one in which the command line and the settings page pause a workspace."""
         return Seat(self._link, "owner", Scope(self._seat.names.user, workspace, "primary")).id
 
-    def scopes(self, home: str = "") -> tuple[bytes, ...]:
+    def scopes(self, checkout: str = "") -> tuple[bytes, ...]:
         """The owner's own scope, and then the others whose pause stops its approvals."""
         seat = self._seat
-        if seat.names.preset == "primary" and not home:
+        if seat.names.preset == "primary" and not checkout and seat.home is seat.names:
             return seat.id, everywhere_of(seat.id)
-        return seat.id, everywhere_of(seat.id), self.scope_of(home or seat.names.workspace)
+        # Processes with other settings keep a worktree's pause under its own name, or under its checkout's.
+        workspaces = seat.names.workspace, checkout or seat.home.workspace
+        others = [self._link.digests.scope(Scope(seat.names.user, each, "primary")) for each in workspaces]
+        return seat.id, everywhere_of(seat.id), *others
 
     async def message(self, asked: Asked) -> Judge:
         link, names = self._link, self._seat.names
@@ -65,7 +68,7 @@ class Calls:
         call = await self._read(asked, cwd)
         fingerprint = link.digests.of(content(asked.args), asked.id.strip(), asked.tool, names.workspace, cwd)
         return Judge(
-            *(link.now(), *ids, fingerprint, names, self.scopes(call.home), call),
+            *(link.now(), *ids, fingerprint, names, self.scopes(call.checkout), call),
             reader=self._desk.reader(asked.effect),
             review=self._review_state(),
             doubt="a human was asked for directly" if direct else "",

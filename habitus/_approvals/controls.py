@@ -78,14 +78,18 @@ class Controls:
         The start of a key, from four characters, finds an entry in any workspace.
         """
         await self._seat.allow("manage", "approval:list")
-        entries = await self._entries()
+        entries = await self._entries(expired_too=True)  # the clock may be ahead, and come back
         typed = " ".join(named.strip("` ").casefold().split()) if isinstance(named, str) else ""
         prefix = _KEY_PREFIX.fullmatch(typed)
         if not entries or (keyed := [e for e in entries if prefix and e.key.startswith(prefix[1])]):
             return entries and keyed
         args = {"command": named.strip("` ")} if isinstance(named, str) else named
         m = await self._imagine(tool, args, cwd)
-        here = [entry for entry in entries if entry.workspace in (m.workspace, m.names.workspace)]
+        here = [
+            entry
+            for entry in entries
+            if entry.workspace in (m.call.checkout or m.workspace, m.names.workspace)
+        ]
         return [entry for entry in here if _is_named(entry, typed) or _could_release(entry, m)]
 
     async def revoke(self, key: str, *more: str) -> None:
@@ -96,9 +100,9 @@ class Controls:
         """The owner's own word for an entry. Pass on only what a person has said."""
         await self._amend("always-allow", keys=(key,))
 
-    async def always_ask(self, key: str) -> None:
+    async def always_ask(self, key: str, *more: str) -> None:
         """From now on an entry's calls are asked about, even where the host would not ask, until a revoke."""
-        await self._amend("always-ask", keys=(key,))
+        await self._amend("always-ask", keys=(key, *more))
 
     async def audit(self, limit: int = 100, *, settings: bool = False) -> Sequence[AuditRecord]:
         """Newest first. The latest 1,000 are kept, for 90 days.
@@ -147,7 +151,9 @@ class Controls:
     async def _last_call(self) -> AuditRecord | None:
         await self._seat.allow("manage", "approval:audit")
         await self._settled()
-        return await self._link.store(ledger_reports.LastCall(self._seat.user, await self._workspaces()))
+        return await self._link.store(
+            ledger_reports.LastCall(self._seat.user, await self._workspaces(), self._seat.id)
+        )
 
     async def _workspaces(self) -> tuple[str, ...]:
         """This one, and the main checkout whose entries it may share."""
@@ -215,12 +221,17 @@ class Controls:
             return True
         return False
 
-    async def _entries(self) -> list[LearnedEntry]:
+    async def _entries(self, *, expired_too: bool = False) -> list[LearnedEntry]:
         seat = self._seat
         scopes = everywhere_of(seat.id), self._calls.scope_of
         return await self._link.store(
-            ledger_reports.Entries(self._config, seat.user, self._link.now(), *scopes)
+            ledger_reports.Entries(self._config, seat.user, self._link.now(), *scopes, expired_too)
         )
+
+
+def to_revoke(found: Sequence[LearnedEntry]) -> Sequence[LearnedEntry]:
+    """Whoever revokes a name means to tighten, so an "always ask" ends only if nothing else has that name."""
+    return [entry for entry in found if entry.standing != "always-ask"] or found
 
 
 def _plainest_call(entry: LearnedEntry) -> tuple[str, dict[str, object]]:
@@ -258,8 +269,8 @@ def _could_release(entry: LearnedEntry, m: Judge) -> bool:
         return True
     if names_in(entry.skeleton).isdisjoint(name.casefold() for name in m.call.names):
         return False
-    is_unsigned = not all(part.key for part in m.call.parts)
-    is_line = bool(names_joined(entry.skeleton))
-    return (
-        is_unsigned or is_line or entry.reader != m.reader or not entry.coverage or bool(entry.coverage.only)
-    )
+    if not entry.coverage or entry.reader != m.reader or not all(part.key for part in m.call.parts):
+        return True  # then the keys say nothing
+    shown = [part.coverage.shown for part in m.call.parts if part.coverage and part.coverage.shown]
+    is_respelled = entry.coverage.shown in shown  # such as the same push with `-u`
+    return is_respelled or bool(entry.coverage.only or names_joined(entry.skeleton))

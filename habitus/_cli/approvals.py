@@ -14,6 +14,7 @@ from habitus_codecs import descriptions
 from habitus_codecs.catalog import LANGUAGE
 
 from .. import Check, HabitusError, LearnedEntry, Owner
+from .._approvals.controls import to_revoke
 from .options import Visit, confirm, folder_option, for_user, yes_option
 from .output import counted, dump, moment, say, table
 
@@ -83,11 +84,12 @@ async def _found(
     if keyed := _keyed(entries, typed):
         return keyed
     args = _json_object(typed) or typed
-    keys: set[str] = set()
-    for name in {workspace} if workspace else {entry.workspace for entry in entries if entry.workspace}:
-        found = await visit.app.user(visit.user, workspace=name).approvals.find(args, tool=tool, cwd=cwd)
-        keys.update(entry.key for entry in found)
-    return [entry for entry in await visit.owner.approvals.entries() if entry.key in keys]
+    found: dict[str, LearnedEntry] = {}
+    stored = await visit.owner.approvals._entries(expired_too=True)  # the clock may be ahead, and come back
+    for name in [workspace] if workspace else sorted({entry.workspace for entry in stored} - {""}):
+        meant = await visit.app.user(visit.user, workspace=name).approvals.find(args, tool=tool, cwd=cwd)
+        found |= {entry.key: entry for entry in meant}
+    return list(found.values())
 
 
 def _keyed(entries: Sequence[LearnedEntry], typed: str) -> list[LearnedEntry]:
@@ -112,7 +114,7 @@ async def list_(visit: Visit, workspace: str | None) -> None:
     if visit.as_json:
         return dump(entries)
     own = await visit.owner.approvals.settings()
-    language = await _language(visit, workspace or visit.here)
+    language = await _language(visit, workspace or next((entry.workspace for entry in entries), None))
     rows = [
         (
             e.key[: descriptions.SHORT_KEY],
@@ -143,13 +145,15 @@ async def revoke(
     Name one by 4 or more characters from the start of its key. A name, or a command in quotes, ends every
     entry that it could mean.
     """
-    found = await _found(visit, _typed(words), tool, workspace, cwd)
+    found = to_revoke(await _found(visit, _typed(words), tool, workspace, cwd))
     if not found:
         raise HabitusError("not-found", "no entry has that key or command; see `habitus approvals list`")
     named = ", ".join(f"{descriptions.name(e, 'en')} in {e.workspace}" for e in found)
     confirm(yes, f"Revoke {named}?")
     await visit.owner.approvals.revoke(*[entry.key for entry in found])
-    visit.report(found, f"Revoked {counted(len(found), 'approval')}: {named}.")
+    if found[0].standing == "always-ask":
+        return visit.report(found, f"No longer always asked about: {named}.")
+    return visit.report(found, f"Revoked {counted(len(found), 'approval')}: {named}.")
 
 
 @approvals.command()
@@ -204,8 +208,8 @@ def _confirm_always(covered: str, workspace: str) -> None:
 async def ask(visit: Visit, words: Sequence[str], workspace: str | None, cwd: str | None, tool: str) -> None:
     """Always ask about a call, or an entry, even where the agent would not ask. A revoke ends that."""
     typed = _typed(words)
-    if keyed := _keyed(_within(await visit.owner.approvals.entries(), workspace), typed):
-        await visit.owner.approvals.always_ask(keyed[0].key)
+    if found := await _found(visit, typed, tool, workspace or (visit.here and await visit.workspace()), cwd):
+        await visit.owner.approvals.always_ask(*[entry.key for entry in found])
     else:
         owner, cwd = await _place(visit, workspace, cwd)
         id, args = secrets.token_hex(16), _arguments(visit, tool, typed)

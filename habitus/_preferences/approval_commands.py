@@ -5,19 +5,19 @@ from collections.abc import Sequence
 from habitus_codecs import descriptions, replies
 from habitus_codecs.approvals import AuditRecord, LearnedEntry
 from habitus_codecs.commands import ApprovalCommand
+from habitus_codecs.config import HOUR
 from habitus_codecs.descriptions import MAX_LISTED, RELEASING, SHORT_KEY, names, reply
 from habitus_codecs.errors import HabitusError
+from habitus_codecs.prompts import translated
 
+from .._approvals.controls import to_revoke
 from .._approvals.handle import Approvals
 
 
 async def carry_out(approvals: Approvals, command: ApprovalCommand, id: str, language: str) -> str:
     """The reply. `id` is the message's, so that the command has one effect."""
     if command.named:
-        keys = [entry.key for entry in await approvals.find(command.named)]
-        if not keys:
-            return "\n".join([reply("no-match", language), *await listing(approvals, language)])
-        return _done(command, await approvals._amend(command.change, keys=keys, id=id), language)
+        return await _change_named(approvals, command, id, language)
     if command.change == "learning-revoked":
         return "\n".join([reply("revoke", language), *await listing(approvals, language)])
     last = await approvals._last_call()
@@ -28,9 +28,23 @@ async def carry_out(approvals: Approvals, command: ApprovalCommand, id: str, lan
     except HabitusError as error:
         if error.code != "conflict":
             raise
-        return reply("always-refused", language, names=names([last], language), why=error.message)
+        return reply(
+            "always-refused", language, names=names([last], language), why=translated(error.message, language)
+        )
     if not changed:
         return reply("always-ask-refused", language, names=names([last], language))
+    return _done(command, changed, language)
+
+
+async def _change_named(approvals: Approvals, command: ApprovalCommand, id: str, language: str) -> str:
+    found = await approvals.find(command.named)
+    if not found:
+        return "\n".join([reply("no-match", language), *await listing(approvals, language)])
+    is_revoke = command.change == "learning-revoked"
+    found = to_revoke(found) if is_revoke else found
+    changed = await approvals._amend(command.change, keys=[entry.key for entry in found], id=id)
+    if is_revoke and found[0].standing == "always-ask":
+        return reply("always-ask-ended", language, names=names(changed, language))
     return _done(command, changed, language)
 
 
@@ -93,4 +107,4 @@ async def was_just_approved(approvals: Approvals) -> bool:
         last = await approvals._last_call()
     except HabitusError:
         return False
-    return last is not None and last.kind == "human-allow" and last.counted
+    return last is not None and last.counted and approvals._link.now() - last.at <= HOUR

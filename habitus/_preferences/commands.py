@@ -91,11 +91,15 @@ async def _answer(seat: Seat, command: Command, said: Utterance) -> Obeyed:
 
 
 async def _control_everywhere(seat: Seat, command: Command, action: Action, said: Utterance) -> Obeyed:
-    here, there = await _admit(seat, said), seat_everywhere(seat)
+    # The owner's own pause does not wait for a write, which a locked database would hold up.
+    is_urgent = action == "pause" and not said.stamp
+    here, there = await (_look if is_urgent else _admit)(seat, said), seat_everywhere(seat)
     if not here.result.applied:
         return _obeyed(replies.plain("stale", here.language), here)
     message = Control(seat.link.now(), there.key("command", said.id.hex()), action, command.key)
     done = await control(there, replace(message, principal=here.principal))
+    if is_urgent:
+        await _admit(seat, said)
     if not done.result.applied:
         return replace(_obeyed(replies.plain("not-theirs", here.language), done), active=here.active)
     reply = replies.control(command, done.result, here.language, ())

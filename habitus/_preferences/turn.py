@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Literal
 
+from msgspec.structs import replace
+
 from habitus_codecs.catalog import AUTO, LANGUAGE
 from habitus_codecs.errors import HabitusError
 from habitus_codecs.identity import Cursor
@@ -14,6 +16,7 @@ from .._approvals.desk import Desk
 from .._approvals.handle import Approvals
 from .._link.link import Seat
 from . import grants
+from .approval_commands import was_just_approved
 from .chat import Heard
 from .commands import obey
 
@@ -100,11 +103,14 @@ async def admit(seat: Seat, desk: Desk, heard: Heard, finished: bool) -> Turn:
     if seat.link.sink is not None:
         raise HabitusError("conflict", "a delivery sink is registered, so turns must come through it")
     with seat.link.telemetry.span("turn"):
-        if isinstance(heard.meaning, Reading):
-            return (await converse(seat, [(heard, heard.meaning)], finished))[0]
+        if isinstance(meaning := heard.meaning, Reading):
+            if meaning.tired_of_asks and await was_just_approved(Approvals(seat, desk)):
+                language = meaning.written_in or meaning.language or "en"
+                heard = replace(heard, utterance=replace(heard.utterance, pointer=language))
+            return (await converse(seat, [(heard, meaning)], finished))[0]
         seat.link.telemetry.count("turns", kind="command")
         await seat.allow("converse", "turn")
-        obeyed = await obey(seat, Approvals(seat, desk), heard.meaning, heard.utterance)
+        obeyed = await obey(seat, Approvals(seat, desk), meaning, heard.utterance)
     turn = Turn(seat, heard.id)
     turn.kind, turn.reply, turn.offer = "command", obeyed.reply, obeyed.offer
     turn.active, turn.counted = obeyed.active, obeyed.counted

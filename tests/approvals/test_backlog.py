@@ -323,3 +323,22 @@ async def test_always_ask_is_not_passed_by_while_the_store_fails(agent, is_store
     with cut_off(agent):
         await agent.resolve("call", allowed=False, always=True)
         assert [await agent.screen(), await Agent(agent.app, "bob").screen()] == ["ask", None]
+
+
+@pytest.mark.parametrize("said", ["pause", "pause everywhere", "revoke make docs", "ask make docs"])
+async def test_a_no_in_chat_is_noted_before_it_waits_for_any_write(using, monkeypatch, said):
+    async with using() as agent, using() as other:
+        await agent.confirm()
+        store = agent.app._link.engine.writer._store
+
+        async def only_reads(ops, run=store.run):
+            failure = habitus.HabitusError("unavailable", "the database failed")
+            writes = [op.writes and getattr(getattr(op, "commit", op), "state", True) for op in ops]
+            return [failure] * len(ops) if any(writes) else await run(ops)
+
+        await agent.owner.overlay()
+        with monkeypatch.context() as locked:
+            locked.setattr(store, "run", only_reads)
+            with pytest.raises(habitus.HabitusError):
+                await agent.say(f"/learning {said}")
+            assert await other.verdict() == "ask"

@@ -74,3 +74,11 @@ async def test_a_habit_never_softens_a_deny_rule_and_a_pause_lifts_it(working):
         assert [await agent.verdict("npm install") for _ in range(2)] == ["deny", "deny"]
         await agent.owner.pause()
         assert await agent.screen("yarn add left-pad") is None
+
+
+async def test_a_check_that_is_asked_about_has_run_only_once_it_is_allowed(coder):
+    await coder.owner.choose("work.checks", "before-done")
+    await coder.check("make test", id="tests")
+    assert await coder.screen(COMMIT) == "deny"
+    await coder.resolve("tests")
+    assert await coder.screen(COMMIT) is None

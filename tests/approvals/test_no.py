@@ -220,3 +220,30 @@ async def test_a_denial_in_a_worktree_with_narrow_signatures_reaches_the_project
         await wide.confirm()
         await Agent(narrow.app, workspace=tree).deny()
         assert await wide.verdict() == "ask"
+
+
+@pytest.mark.parametrize("said", ["/learning pause", "/learning revoke make docs", "/learning ask make docs"])
+async def test_so_does_a_command_there(working, project, said):
+    project.git("worktree", "add", str(tree := project.root.with_name("tree")))
+    async with working() as wide, working(profile=False) as narrow:
+        await wide.confirm()
+        await Agent(narrow.app, workspace=tree).say(said)
+        assert await Agent(wide.app, workspace=tree).verdict() == "ask"
+
+
+@pytest.mark.parametrize("how", ["denial", "revoke"])
+async def test_a_no_reaches_another_spelling_of_the_same_push(coder, how):
+    pushes = "git push -u origin main", "git push origin topic"
+    for command in pushes:
+        await coder.confirm(command)
+    refused = "git push origin main"
+    await (coder.deny(refused) if how == "denial" else coder.say(f"/learning revoke {refused}"))
+    assert [await coder.verdict(command) for command in pushes] == ["ask", "allow"]
+
+
+async def test_a_revoke_while_the_clock_is_ahead_holds_when_it_comes_back(coder, clock):
+    await coder.confirm()
+    clock.advance(days=40)
+    await coder.say("/learning revoke make docs")
+    clock.advance(days=-40)
+    assert await coder.verdict() == "ask"

@@ -181,3 +181,49 @@ async def test_both_words_are_exported_and_erased(coder):
     assert '"always_allow": true' in exported and '"always_ask": true' in exported
     await coder.owner.erase()
     assert [await coder.verdict(), await coder.screen("make test")] == ["ask", None]
+
+
+async def test_always_ask_is_not_passed_by_with_another_spelling(coder):
+    mail = "send_email", {"to": "bob@example.com"}
+    for call in ("git push origin main", "make deploy", mail, ("weather", {"city": "Oslo"})):
+        await coder.deny(call, always=True)
+    same = "git push -u origin main", "git push --force origin main", "CI=1 make deploy", ("send_email", {})
+    assert [await coder.screen(call) for call in same] == ["ask"] * 4
+    others = "git push origin topic", "make docs", ("weather", {"city": "Bergen"})
+    assert [await coder.screen(call) for call in others] == [None] * 3
+
+
+async def test_the_last_call_is_never_taken_from_before_a_pause(coder):
+    await coder.deny("make deploy")
+    await coder.owner.pause()
+    await coder.check("make docs")
+    await coder.resolve()
+    await coder.owner.resume()
+    assert "cannot be always allowed" in await coder.say("/learning always")
+    await coder.say("/learning ask")
+    assert await coder.verdict("make deploy") == "ask"
+    assert [await coder.screen("make docs"), await coder.screen("make deploy")] == ["ask", None]
+
+
+async def test_an_edited_approval_cannot_be_made_always(coder):
+    await coder.check()
+    await coder.resolve(edited=True)
+    assert "cannot be always allowed" in await coder.say("/learning always")
+
+
+async def test_a_revoke_by_name_leaves_an_always_ask_while_it_has_other_entries_to_end(coder):
+    await coder.confirm("git add src/cart.py")
+    await coder.deny("git push origin main", always=True)
+    await coder.say("/learning revoke git")
+    assert await coder.screen("git push origin main") == "ask"
+    assert "No longer always asked" in await coder.say("/learning revoke git")
+
+
+@pytest.mark.parametrize("profile", [True, False])
+async def test_stop_asking_me_after_an_approval_gets_the_pointer_and_changes_nothing(working, profile):
+    async with working(profile) as agent:
+        assert (await agent.owner.record_turn("Stop asking me about this", id="early")).offer is None
+        await agent.confirm(times=1)
+        await agent.owner.begin_turn("Stop asking me about this", id="now")
+        offer = (await agent.owner.turn("now").complete()).offer
+        assert ("/learning always" in offer.text, offer.choices, await agent.verdict()) == (True, {}, "ask")

@@ -3,6 +3,8 @@
 import pytest
 
 from habitus import Rule
+from habitus_codecs.calls.records.refusals import Refusal
+from habitus_codecs.prompts import translated
 from tests.approvals.agent import Agent
 
 pytestmark = pytest.mark.anyio
@@ -95,3 +97,7 @@ async def test_prompt_and_chat_describe_an_entry_in_the_owners_language(coder):
     assert "分支：main" in (await coder.check("git push origin main")).reason
     await coder.resolve()
     assert "分支：main" in await coder.say("/learning status")
+
+
+def test_every_reason_why_a_call_is_never_learned_has_chinese_words():
+    assert [each.reason for each in Refusal if translated(each.reason, "zh-CN") == each.reason] == []

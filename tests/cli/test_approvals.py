@@ -57,7 +57,7 @@ def test_why_uses_the_hosts_config_and_changes_nothing(database, cli):
     with hosting(database, threshold=2, rules=(Rule(verdict="deny", command="git push"),)) as host:
         host.confirm("make docs", 1)
         shown = fields(cli("why", "make docs"))
-        assert (shown["Would be"], shown["Why"]) == ("asked", "1 of 2 confirmations")
+        assert (shown["Would be"], shown["Why"].partition(".")[0]) == ("asked", "1 of 2 confirmations")
         assert (shown["Skeleton"], shown["Risk"]) == ("make docs", "LOW (build)")
         host.confirm("make docs", 1)
         before = cli.json("approvals", "audit")
@@ -80,7 +80,7 @@ def test_settings_apply_at_once_unless_the_host_locks_them(database, cli):
     with hosting(database) as host:
         host.confirm("make docs")
         cli("approvals", "settings", "--threshold", "4")
-        assert host.check("make docs").reason == "3 of 4 confirmations"
+        assert host.check("make docs").reason.startswith("3 of 4 confirmations")
         assert cli.json("approvals", "settings", "--off") == {
             "enabled": False,
             "threshold": 4,
@@ -89,3 +89,10 @@ def test_settings_apply_at_once_unless_the_host_locks_them(database, cli):
         assert host.check("make docs").reason == "approval learning is off"
     with hosting(database, locked=True):
         assert "locked" in cli("approvals", "settings", "--threshold", "2", status=1).stderr
+
+
+def test_ask_marks_the_entry_that_a_tools_name_or_a_command_means(host, cli):
+    host.confirm("git push origin main")
+    cli("approvals", "ask", "git push")
+    assert host.check("git push origin main").forced
+    assert "No longer always asked" in cli("approvals", "revoke", "git push", "-y").stdout

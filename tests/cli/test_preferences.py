@@ -34,7 +34,7 @@ def test_status_leads_with_what_is_in_use_released_and_saved(host, cli):
     shown = " ".join(cli("status").stdout.split())
     order = (
         "In use response",
-        "Runs unasked `make docs`",
+        "Runs unasked the check `make docs`",
         "counting 2 entries",
         "1 saved and 6 asked",
         "1 signal",

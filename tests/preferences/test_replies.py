@@ -59,7 +59,8 @@ async def test_status_and_explain_show_this_workspaces_approvals(app, ada, comma
     reply = (await say(ada, command)).reply
     for said in (
         "1 learned, 1 still counting",
-        "`npm run dev`: runs unasked",
+        "the task `npm run dev`",
+        ": runs unasked",
         "other workspaces: 1",
     ):
         assert said in reply
@@ -75,7 +76,7 @@ async def test_revoke_removes_the_one_approval_that_is_named(ada, by):
     await confirm(ada, "npm run dev", 3)
     listed = next(line for line in (await say(ada, "/learning status")).reply.splitlines() if "npm" in line)
     typed = {"name": "/LEARNING  revoke  NPM run dev", "command": "/learning revoke `npm run dev 2>&1`"}
-    turn = await say(ada, typed.get(by) or listed.partition("it: ")[2])
+    turn = await say(ada, typed.get(by) or listed.rpartition("it: ")[2])
     assert (turn.reply, await names(ada)) == (
         "Revoked 1 approval: `npm run dev`. It will be asked about again.",
         ["make docs"],

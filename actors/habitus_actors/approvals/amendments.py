@@ -69,7 +69,7 @@ def _why_not_always(config: ApprovalConfig, facts: Facts, call: Pin) -> str:
         return "the host has locked the approval settings"
     if any(blank.key in facts.choice.always_ask for blank in call.blanks):
         return 'it is marked "always ask", which only a revoke ends'
-    return "such a call is never learned, or a rule asks about it"
+    return "it was edited, is never learned, or a rule asks about it"
 
 
 def allow_always(config: ApprovalConfig, facts: Facts, blanks: Sequence[Entry], m: Resolve | Amend) -> Writes:

@@ -17,9 +17,10 @@ from habitus_codecs.config import ApprovalConfig
 
 from . import entries
 from .amendments import allow_always, ask_always, may_allow_always
-from .kin import keys_of_kin, keys_sharing_a_line, merged, traces
+from .kin import keys_of_kin, keys_of_neighbours, merged, traces
 from .state import Entry, Facts, Pin, Session, Writes
 
+UNNAMED_ANSWER = "unnamed-answer"  # a record that only `LastCall` sees; its `key` is its scope's digest
 _MAX_OTHERS = 64
 
 
@@ -53,9 +54,13 @@ def resolve(config: ApprovalConfig, facts: Facts, m: Resolve) -> tuple[Resolutio
         counted=counted or bool(pin.counted),
         denied=pin.denied or m.denies,
         always=always,
+        counts=pin.counts and not m.edited,  # so that `/learning always` cannot allow what was not run
     )
     session = _session(config, facts, m)
     audit = (_audit(pin, m, counted),) if collects and pin.fingerprint and (is_first or is_new_denial) else ()
+    if not audit and m.by == "human" and m.scopes and (facts.pin or Pin()) != Pin():
+        # No name may be kept, but `/learning ask` must not take an earlier call for the last one.
+        audit = (AuditRecord(m.now, UNNAMED_ANSWER, m.scopes[0].hex(), call=m.id.hex()),)
     writes = replace(
         writes,
         pin=answered,
@@ -102,7 +107,7 @@ def reset_writes(
     changed: list[Entry] = []
     damaged: list[str] = []
     refused = dict.fromkeys([*keys, *keys_of_kin(user, kin, facts.entries)])
-    neighbours = [key for key in keys_sharing_a_line(user, kin, facts.entries) if key not in refused]
+    neighbours = [key for key in keys_of_neighbours(user, kin, facts.entries) if key not in refused]
     bystanders = {*bystanders, *neighbours}
     for key in (*refused, *neighbours):
         if entry := facts.entries.get(key):
@@ -126,7 +131,7 @@ def store_ask(facts: Facts, m: UnstoredAsk) -> Writes:
     """
     known = facts.pin or Pin()
     keys = [key for key in m.keys if key in facts.entries] + keys_of_kin(m.user, m.kin, facts.entries)
-    keys += keys_sharing_a_line(m.user, m.kin, facts.entries)
+    keys += keys_of_neighbours(m.user, m.kin, facts.entries)
     # It knows only some of its line's parts, so its denial spares none of them.
     pin = replace(widened(known, keys, Kin()), verdict="ask", released=False, reused=True)
     overtaken = [key for key in keys if known.denied and key not in known.deniable]
@@ -135,8 +140,8 @@ def store_ask(facts: Facts, m: UnstoredAsk) -> Writes:
 
 def _session(config: ApprovalConfig, facts: Facts, m: Resolve) -> Session:
     session, pin = facts.session, facts.pin or Pin()
-    if pin.runs_check and (not m.allowed or m.edited):  # so it did not run after all
-        session = replace(session, checked=None)
+    if pin.checked is not None:  # if it was refused, a screening may have taken it to run
+        session = replace(session, checked=pin.checked if m.allowed and not m.edited else None)
     if m.by == "human":
         checks_in = m.confirms and pin.check_in and config.session_cap == "check-in"
         allows = 0 if checks_in and session.allows >= entries.SESSION_CAP else session.allows

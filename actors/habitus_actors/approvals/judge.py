@@ -17,10 +17,10 @@ from msgspec.structs import replace
 from habitus_codecs.approvals import ApprovalSettings, AuditRecord, Check, Judge, Kin, PartCheck
 from habitus_codecs.call import Part
 from habitus_codecs.config import DAY, MINUTE, ApprovalConfig
-from habitus_codecs.prompts import covers, reason
+from habitus_codecs.prompts import covers, reason, translated
 
 from . import entries
-from .answers import reset_writes, widened
+from .answers import UNNAMED_ANSWER, reset_writes, widened
 from .entries import SESSION_CAP
 from .kin import answerable, deniable, kin_of_call
 from .objections import Objection, objection
@@ -69,6 +69,9 @@ class _Case(Struct, frozen=True):
     def say(self, name: str, **fields: object) -> str:
         return reason(name, self.facts.language, **fields)
 
+    def never(self, why: str | None) -> str:
+        return self.say("never", why=translated(why, self.facts.language))
+
 
 def judge(config: ApprovalConfig, facts: Facts, m: Judge) -> Judgment:
     objected, session = objection(facts, m)
@@ -77,6 +80,8 @@ def judge(config: ApprovalConfig, facts: Facts, m: Judge) -> Judgment:
     if judgment.writes is None:
         return judgment
     session = judgment.writes.session or session
+    if judgment.check.verdict != "allow":  # a check has not run until its ask is allowed
+        session = replace(session, checked=facts.session.checked)
     if m.moves_shell and judgment.check.verdict != "deny":
         session = replace(session, adrift=True, left=m.shell_at or b"")
     writes = replace(judgment.writes, session=None if session == facts.session else session)
@@ -97,7 +102,7 @@ def _assess(case: _Case, objected: Objection | None) -> tuple[Ground, Check]:
         ground: Ground = "paused" if case.own.enabled else "off"
         return ground, replace(check, reason=case.say(ground))
     if call.never or not (parts and all(part.key and not part.never for part in call.parts)):
-        return "never-learned", replace(check, reason=_joined(case.say("never", why=call.never), call.advice))
+        return "never-learned", replace(check, reason=_joined(case.never(call.never), call.advice))
     missing = [part for part in parts if not part.learned]
     progress = [f"`{p.skeleton}`: {p.reason}" if len(parts) > 1 else p.reason for p in missing or parts]
     check = replace(check, reason=_joined(doubt, *progress, call.advice), counts=True)
@@ -130,11 +135,11 @@ def _is_tripped(config: ApprovalConfig, session: Session) -> bool:
 
 def _progress(case: _Case, part: Part) -> PartCheck:
     if part.key is None:
-        return PartCheck(part.skeleton, None, 0, False, case.say("never", why=part.never))
+        return PartCheck(part.skeleton, None, 0, False, case.never(part.never))
     threshold, blank = case.own.threshold, _blank(part, part.key, case.m)
     entry = entries.standing(case.facts.entries.get(part.key), blank, case.m.now)
     is_learned = entries.has_enough(entry, threshold) and not entries.project_has_changed(entry, blank)
-    why = case.say("never", why=part.never) if part.never else _explained(case, entry, blank)
+    why = case.never(part.never) if part.never else _explained(case, entry, blank)
     count = entries.shown_count(entry, threshold)
     return PartCheck(part.skeleton, part.key, count, is_learned and not part.never, why, part.coverage)
 
@@ -197,7 +202,8 @@ def _pin(case: _Case) -> Pin:
     """Where an answer would go. A forced ask never counts, but its denial resets."""
     m, call = case.m, case.m.call
     denied = deniable(call)
-    pin = Pin("ask", m.fingerprint, m.now, kin=kin_of_call(m), runs_check=call.work.runs_check)
+    checked = case.facts.session.checked if call.work.runs_check else None
+    pin = Pin("ask", m.fingerprint, m.now, kin=kin_of_call(m), checked=checked)
     if not case.collects:
         return replace(pin, others=denied)
     blanks = [_blank(part, key, m) for key, part in answerable(call).items()]
@@ -307,11 +313,12 @@ def _after_its_denial(case: _Case, known: Pin, pin: Pin) -> Writes:
     missed = [key for key in pin.deniable if key not in known.deniable]
     writes = reset_writes(case.facts, m.user, missed, Kin() if known.kin.names else pin.kin, m.now)
     fingerprint = m.fingerprint if case.collects else b""
+    unnamed = AuditRecord(m.now, UNNAMED_ANSWER, m.scopes[0].hex(), call=m.id.hex())
     return replace(
         writes,
         pin=replace(pin, fingerprint=fingerprint, counted=False, denied=True, always=known.always),
         entries=writes.entries + _named(case),
-        audit=(_audit("human-deny", m),) if case.collects else (),
+        audit=(_audit("human-deny", m) if case.collects else unnamed,),
     )
 
 

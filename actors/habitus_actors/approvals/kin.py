@@ -11,7 +11,7 @@ from collections.abc import Iterable
 from functools import partial
 
 from habitus_codecs.approvals import Judge, Kin
-from habitus_codecs.call import Call, Part
+from habitus_codecs.call import Call, Coverage, Part
 
 from .state import Entry
 
@@ -66,12 +66,20 @@ def kin_of_call(m: Judge) -> Kin:
         unsigned = names.difference(*[names_in(part.skeleton) for part in call.parts if part.key])
     joined = names.intersection(name for part in call.parts for name in names_joined(part.skeleton))
     digests = partial(_digests, m.user, {m.names.workspace, call.checkout or m.workspace})
-    return Kin(digests(names), m.reader, digests(unsigned), digests(joined))
+    shown = _shown(m.user, [part.coverage for part in call.parts])
+    is_exact = call.kind == "tool" and not call.never
+    return Kin(digests(names), m.reader, digests(unsigned), digests(joined), shown, is_exact)
 
 
 def kin_of_entry(user: bytes, entry: Entry) -> Kin:
     digests = partial(_digests, user, [entry.workspace])
-    return Kin(digests(names_in(entry.skeleton)), entry.reader, joined=digests(names_joined(entry.skeleton)))
+    names, joined = digests(names_in(entry.skeleton)), digests(names_joined(entry.skeleton))
+    return Kin(names, entry.reader, (), joined, _shown(user, [entry.coverage]), entry.kind == "tool")
+
+
+def _shown(user: bytes, coverages: Iterable[Coverage | None]) -> tuple[tuple[str, bytes], ...]:
+    values = [pair for coverage in coverages if coverage for pair in coverage.shown]
+    return tuple([(label, _digests(user, [label], {value})[0]) for label, value in values])
 
 
 def _digests(user: bytes, workspaces: Iterable[str], names: set[str]) -> tuple[bytes, ...]:
@@ -89,6 +97,27 @@ def are_kin(one: Kin, other: Kin) -> bool:
 def is_inside(one: Kin, line: Kin) -> bool:
     """Whether a command of one is among those that a line has joined under its own key."""
     return not set(one.names).isdisjoint(line.joined)
+
+
+def is_respelled(one: Kin, other: Kin) -> bool:
+    """Whether two commands have one name and show the same values, as a push with and without `-u`."""
+    is_named_alike = not (one.is_exact or set(one.names).isdisjoint(other.names))
+    return is_named_alike and bool(one.shown) and set(one.shown) == set(other.shown)
+
+
+def falls_under(mark: Kin, call: Kin) -> bool:
+    """Whether an "always ask" is about a call that has another key.
+
+    It goes by name, or a flag would be enough to pass it by. Only a value that both show can set them apart.
+    """
+    if mark.joined or mark.is_exact:
+        return are_kin(mark, call) and not _are_apart(mark, call)
+    return not set(mark.names).isdisjoint(call.names) and not _are_apart(mark, call)
+
+
+def _are_apart(mark: Kin, call: Kin) -> bool:
+    labels = {label for label, _ in call.shown}
+    return any(label in labels and (label, value) not in call.shown for label, value in mark.shown)
 
 
 def merged(one: Kin, other: Kin) -> Kin:
@@ -112,7 +141,11 @@ def keys_of_kin(user: bytes, kin: Kin, entries: dict[str, Entry | None]) -> list
     ]
 
 
-def keys_sharing_a_line(user: bytes, kin: Kin, entries: dict[str, Entry | None]) -> list[str]:
-    """The entries for lines that hold a refused command, and for the commands of a refused line."""
+def keys_of_neighbours(user: bytes, kin: Kin, entries: dict[str, Entry | None]) -> list[str]:
+    """The entries for a refused command's other spellings and its lines, and for a refused line's parts."""
     others = {key: kin_of_entry(user, entry) for key, entry in entries.items() if entry and entry.count}
-    return [key for key, other in others.items() if is_inside(kin, other) or is_inside(other, kin)]
+    return [
+        key
+        for key, other in others.items()
+        if is_inside(kin, other) or is_inside(other, kin) or is_respelled(kin, other)
+    ]

@@ -13,6 +13,7 @@ from .state import Definition, Entry
 # The wide skeletons of schema 2 whose calls now have other keys.
 _NO_LONGER_SIGNED = re.compile(
     r"""(?: gh\ (?:api|search|\w+\ (?:view|list|diff|checks|status|watch)) | curl | mkdir | go\ build
+          | cargo\ (?:build|check|clippy|doc)\ .*-(?:[pDWA]|-all\S*|-workspace|-lib|-bin|-test)
           | (?:npm\ run\ test|pnpm\ run|yarn\ run) )\b
       | (?!git\ |[ef]?grep\ |rg\ ) .* <in:(?:path|dir|glob)>""",
     re.VERBOSE,

@@ -18,7 +18,7 @@ from habitus_codecs.catalog import Catalog
 from habitus_codecs.config import DAY
 from habitus_codecs.prompts import reason
 
-from .kin import are_kin, is_inside, kin_of_call
+from .kin import falls_under, kin_of_call
 from .state import Facts, Session
 
 _MANAGERS = {
@@ -67,7 +67,7 @@ def is_marked_always_ask(facts: Facts, m: Judge) -> bool:
     kin = kin_of_call(m)
     if any(part.key in marks for part in m.call.parts):
         return True
-    return any(are_kin(mark, kin) or (not mark.joined and is_inside(mark, kin)) for mark in marks.values())
+    return any(falls_under(mark, kin) for mark in marks.values())
 
 
 def _against_habits(facts: Facts, call: Call) -> tuple[Objection | None, Session]:

@@ -59,7 +59,7 @@ class Pin(Struct, frozen=True, omit_defaults=True):
     about: AuditRecord | None = None  # how the audit names the call
     released: bool = False  # learning allowed it, whatever came after
     always: bool = False  # its answer was the owner's own word, and took effect
-    runs_check: bool = False  # the session has noted it as a check that ran
+    checked: str | None = None  # for a check, what the session is to remember once it is allowed
 
     @property
     def blanks(self) -> tuple[Entry, ...]:

@@ -11,8 +11,9 @@ from habitus_codecs.catalog import AUTO, LANGUAGE
 from habitus_codecs.errors import HabitusError
 from habitus_codecs.identity import Scope
 from habitus_codecs.messages import Admitted, Begin, Complete, Inject, Observe, Record, Utterance
-from habitus_codecs.reports import Overlay
+from habitus_codecs.reports import Offer, Overlay
 from habitus_codecs.signals import Hint, Signal
+from habitus_codecs.wording import say_from
 
 from . import choices, evidence, fence, offers, views
 from .activation import active
@@ -60,6 +61,7 @@ def _begin(d: Draft, utterance: Utterance) -> Admitted:
         hints=utterance.hints if live else (),
         language=utterance.language if live else None,
         reads=live and utterance.converses and d.config.offers,
+        pointer=utterance.pointer,
     )
     d.keep(utterance.id, receipt)
     return Admitted(position[1] or None, open=live)
@@ -72,7 +74,12 @@ def complete(d: Draft, message: Complete) -> Admitted:
     if receipt is None or not (receipt.fingerprint or receipt is DEAD):
         raise HabitusError("not-found", "no turn with this id has begun")
     counted = _complete(d, message.names, message.id, receipt, message.reply)
-    return Admitted(counted=counted, offer=offers.made_by(d, message.id))
+    return Admitted(counted=counted, offer=offers.made_by(d, message.id) or _pointer(receipt))
+
+
+def _pointer(turn: Receipt) -> Offer | None:
+    """It has no choices, so it opens nothing, and only the owner's own command changes anything."""
+    return Offer({}, say_from("approvals", "reply", "pointer", turn.pointer)) if turn.pointer else None
 
 
 def _complete(d: Draft, names: Scope, id: bytes, turn: Receipt, reply: bytes | None) -> bool:
@@ -131,7 +138,7 @@ def record(d: Draft, message: Record) -> tuple[Admitted, ...]:
             if crosses and not choices.choose_everywhere(d, message.names, signals, utterance.stamp):
                 d.keep(utterance.id, turn := replace(turn, counted=False))
             counted = _complete(d, message.names, utterance.id, turn, utterance.reply)
-            offer = offers.made_by(d, utterance.id)
+            offer = offers.made_by(d, utterance.id) or _pointer(turn)
             outranked = next((choice(d, hint.key) for hint in _outranked(d, signals)), None)
             admitted = replace(admitted, counted=counted, open=False, offer=offer, outranked=outranked)
         results.append(admitted)

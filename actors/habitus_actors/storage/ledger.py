@@ -107,7 +107,11 @@ class Judging(Changing[Judgment | Behind], frozen=True):
             if detour := self.detour(writes):
                 return detour
             rows.write(tx, vault, m.session, m.id, m.now, writes)
-            if writes.audit or writes.entries or (writes.pin and writes.pin.about):
+            if (
+                any(record.workspace for record in writes.audit)
+                or writes.entries
+                or (writes.pin and writes.pin.about)
+            ):
                 rows.put_name(tx, vault, m.names.user, m.now)
         return judgment
 

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from habitus_codecs.approvals import ApprovalSettings, AuditRecord, DayCount, LearnedEntry
 from habitus_codecs.config import DAY, ApprovalConfig
 
+from ..approvals.answers import UNNAMED_ANSWER
 from ..approvals.entries import kept_until, settings
 from ..approvals.listing import listed
 from ..approvals.state import Pin
@@ -30,11 +31,16 @@ class Entries(Read[list[LearnedEntry]], frozen=True):
     now: int
     everywhere: bytes  # the scope whose pause stops every workspace
     scope_of: Callable[[str], bytes]  # a workspace's, which may have been paused before it had a stored name
+    expired_too: bool = False
 
     def run(self, tx: Tx) -> list[LearnedEntry]:
         vault = vaults.of(tx, self.owner)
         own, paused = settings(self.config, rows.choice(tx, vault)), rows.paused_scopes(tx, self.owner)
-        live = [e for e in rows.entries(tx, vault).values() if e and self.now <= kept_until(e)]
+        live = [
+            e
+            for e in rows.entries(tx, vault).values()
+            if e and (self.expired_too or self.now <= kept_until(e))
+        ]
         shown = []
         for entry in sorted(live, key=lambda entry: entry.last_at)[::-1]:
             scopes = (self.everywhere, self.scope_of(entry.workspace)) if paused else ()
@@ -49,7 +55,7 @@ class Audit(Read[list[AuditRecord]], frozen=True):
     settings: bool
 
     def run(self, tx: Tx) -> list[AuditRecord]:
-        records = rows.audit(tx, vaults.of(tx, self.owner))
+        records = (r for r in rows.audit(tx, vaults.of(tx, self.owner)) if r.kind != UNNAMED_ANSWER)
         shown = (record for record in records if self.settings or record.kind not in _SETTINGS)
         return [_with_workspace(tx, record) for record in islice(shown, min(self.limit, rows.MAX_AUDIT))]
 
@@ -71,9 +77,12 @@ class LastCall(Read[AuditRecord | None], frozen=True):
 
     owner: bytes
     workspaces: tuple[str, ...]
+    scope: bytes
 
     def run(self, tx: Tx) -> AuditRecord | None:
         for record in rows.audit(tx, vaults.of(tx, self.owner)):
+            if (record.kind, record.key) == (UNNAMED_ANSWER, self.scope.hex()):
+                return replace(record, key=None)
             if record.kind in _ANSWERED_OR_RELEASED and record.workspace in self.workspaces:
                 return record if record.call else None
         return None
