@@ -60,7 +60,7 @@ def describe(entry: LearnedEntry, language: str) -> str:
     """All that it covers, or its skeleton if it is from a version that did not store that."""
     if entry.coverage is None or entry.standing == "always-ask":
         return name(entry, language)
-    return covers(entry.coverage, language, always=entry.standing == "always-allow")
+    return covers(entry.coverage, language, always=entry.standing == "always-allow", skeleton=entry.skeleton)
 
 
 def standing(entry: LearnedEntry, threshold: int, language: str) -> str:

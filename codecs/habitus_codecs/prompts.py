@@ -33,8 +33,11 @@ def with_shown(what: str, coverage: Coverage, language: str) -> str:
     )
 
 
-def covers(coverage: Coverage, language: str, *, always: bool = False) -> str:
-    """What an entry releases, as a phrase. With `always`, a task is not tied to the project's state."""
+def covers(coverage: Coverage, language: str, *, always: bool = False, skeleton: str = "") -> str:
+    """What an entry releases, as a phrase. With `always`, a task is not tied to the project's state.
+
+    Its `skeleton` tells whether it has arguments that it cannot show, or `npm install` would read as bare.
+    """
     what = with_shown(
         say_from("approvals", "what", coverage.what, language, name=coverage.name), coverage, language
     )
@@ -43,7 +46,9 @@ def covers(coverage: Coverage, language: str, *, always: bool = False) -> str:
     if coverage.varies:
         what = frame("varies", language, what=what, varies=_list("varies", coverage.varies, language))
     elif coverage.what == "call":
-        what = frame("exact", language, what=what)
+        what = frame(
+            "unstored" if skeleton.count("<") > len(coverage.shown) else "exact", language, what=what
+        )
     if coverage.only:
         what = frame("only", language, what=what, only=_list("only", coverage.only, language))
     if coverage.what == "call":

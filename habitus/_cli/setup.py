@@ -250,7 +250,8 @@ def _plugin_command(name: str, *more: Callable[[Any], Any]) -> None:
             raise CannotStart(f"{title} was not found; put `{name}` on the PATH, or name it with --program")
 
     elsewhere = click.option("--program", metavar="PATH", help=f"{title}, if it is not `{name}` on the PATH.")
-    for option in (*more, elsewhere, _shared_options):
+    options: list[Callable[[Any], Any]] = [*more, elsewhere, _shared_options]
+    for option in options:
         command = option(command)
     setup.command(name, help=f"Install the plugin for {title}.")(command)
 

@@ -141,7 +141,9 @@ async def _calls(
             continue
         for part in _offerable(m, call):
             assert part.key and part.coverage
-            words = f"Always allow {descriptions.covers(part.coverage, 'en', always=True)}"
+            words = "Always allow " + descriptions.covers(
+                part.coverage, "en", always=True, skeleton=part.skeleton
+            )
             count = approved[part.key].count + 1 if part.key in approved else 1
             approved[part.key] = CallSuggestion(m.workspace, count, words, call, workspace, part)
 

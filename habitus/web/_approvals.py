@@ -99,6 +99,8 @@ def _effect(entry: LearnedEntry) -> Effect | None:
 def _readings(entry: LearnedEntry, text: str) -> Iterable[tuple[str, object]]:
     """The calls that the owner may mean by this text, if they are looking for this entry."""
     text = text.strip()
+    if entry.coverage and entry.coverage.what == "site" and re.fullmatch(r"[\w-]+(\.[\w-]+)+(/\S*)?", text):
+        text = f"https://{text}"  # as a browser's address bar shows it
     if entry.kind != "tool":
         shell = "pwsh" if entry.kind == "shell-pwsh" else "bash"
         is_address = re.fullmatch(r"https?://[^\s']+", text)

@@ -1,6 +1,7 @@
 """What the store has not taken: no denial is lost, no ask becomes an allow, and nothing erased returns."""
 
 import errno
+import fcntl
 import sqlite3
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -215,7 +216,7 @@ def test_no_call_waits_for_a_held_denial_past_its_own_deadline(opened, monkeypat
             clock.autojump_threshold = 0
             await agent.resolve("regretted", allowed=False)
             start = trio.current_time()
-            assert ((await agent.check()).degraded, trio.current_time() - start) == ("timeout", 2)
+            assert ((await agent.check(WEATHER)).degraded, trio.current_time() - start) == ("timeout", 2)
             clock.autojump_threshold = float("inf")
             back.set()
             assert (await agent.check()).reason == "0 of 3 confirmations"
@@ -326,19 +327,15 @@ async def test_always_ask_is_not_passed_by_while_the_store_fails(agent, is_store
 
 
 @pytest.mark.parametrize("said", ["pause", "pause everywhere", "revoke make docs", "ask make docs"])
-async def test_a_no_in_chat_is_noted_before_it_waits_for_any_write(using, monkeypatch, said):
-    async with using() as agent, using() as other:
+async def test_a_no_in_chat_is_noted_before_it_waits_for_any_write(using, path, said):
+    async with using() as agent:
         await agent.confirm()
-        store = agent.app._link.engine.writer._store
-
-        async def only_reads(ops, run=store.run):
-            failure = habitus.HabitusError("unavailable", "the database failed")
-            writes = [op.writes and getattr(getattr(op, "commit", op), "state", True) for op in ops]
-            return [failure] * len(ops) if any(writes) else await run(ops)
-
         await agent.owner.overlay()
-        with monkeypatch.context() as locked:
-            locked.setattr(store, "run", only_reads)
-            with pytest.raises(habitus.HabitusError):
-                await agent.say(f"/learning {said}")
-            assert await other.verdict() == "ask"
+        with open(f"{path}.lock") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            async with anyio.create_task_group() as tasks:
+                tasks.start_soon(agent.say, f"/learning {said}")
+                while not path.with_name("habitus.db.pending").exists():
+                    await anyio.lowlevel.checkpoint()
+                tasks.cancel_scope.cancel()
+        assert await agent.verdict() == "ask"

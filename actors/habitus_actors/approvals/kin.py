@@ -122,7 +122,7 @@ def _are_apart(mark: Kin, call: Kin) -> bool:
 
 def merged(one: Kin, other: Kin) -> Kin:
     """For an id that was used for two calls, whose denial is about both."""
-    if not (one.names and other.names):
+    if one == other or not (one.names and other.names):
         return one if one.names else other
     return Kin(
         tuple(dict.fromkeys(one.names + other.names))[-_MAX_NAMES:],

@@ -135,7 +135,8 @@ const actions = {
     const send = () => act(async () => {
       if (name === "revoke") await request("DELETE", STORE, { key }, scope).then(() => ui.revoked.add(key));
       else await request("POST", "habitus/always", { key, allow: name === "always-allow" }, scope).catch(meaning("conflict", "not-always"));
-      return t(`${name}.done`, { entry: entryName(entry) });
+      const endsAlwaysAsk = name === "revoke" && entry.standing === "always-ask";
+      return t(endsAlwaysAsk ? "revoke.done-ask" : `${name}.done`, { entry: entryName(entry) });
     });
     if (name !== "always-allow") return send();
     return ask(name, "primary", [h("p.name", entryName(entry)), entry.covers && h("p", worded(entry.covers)), h("p.quiet", t("always-allow.text"))], send);

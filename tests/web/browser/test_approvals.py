@@ -61,9 +61,9 @@ def test_one_entry_is_found_among_a_thousand(page, path):
             rows, search = page.locator(".entries li"), page.get_by_role("searchbox")
             expect(page.locator("#learning .pager")).to_contain_text("1–8 of 1,000")
             assert page.locator("#learning").bounding_box()["height"] < 2000
-            press(page, "Next: Calls you have approved")
+            press(page, "Next: Calls you have answered")
             expect(page.locator("#learning .pager")).to_contain_text("9–16 of 1,000")
-            expect(button(page, "Next: Calls you have approved")).to_be_focused()
+            expect(button(page, "Next: Calls you have answered")).to_be_focused()
 
             search.press_sequentially("WS3 push")
             expect(page.locator("#learning .pager")).to_contain_text("1–8 of 200")
