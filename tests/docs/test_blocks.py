@@ -27,7 +27,7 @@ from tests.web.browser.site import require
 DIAGRAM = "mermaid"
 BLOCKS = [block for page in PAGES for block in blocks(page) if block.language != DIAGRAM]
 # The shell lines that cannot run in a test. What each names must still exist.
-INSTALL = r'pip install "\.\[([\w-]+)\]"'  # it downloads packages
+INSTALL = r'(?:pip|uv tool) install "\.\[([\w-]+)\]"'  # it downloads packages
 MAKE = r"make (\w+)"  # it installs, and then runs these very tests, the linters or the benchmarks
 BENCHMARK = r"\S*python (?:-m )?(benchmarks[\w./]*?)(?:\.py)?(?: |$)"  # it takes minutes, or outside data
 SERVER = r'postgresql://[^\s"]+'  # stands for the tests' own

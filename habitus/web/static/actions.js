@@ -135,7 +135,7 @@ const actions = {
     const send = () => act(async () => {
       if (name === "revoke") await request("DELETE", STORE, { key }, scope).then(() => ui.revoked.add(key));
       else await request("POST", "habitus/always", { key, allow: name === "always-allow" }, scope).catch(meaning("conflict", "not-always"));
-      const endsAlwaysAsk = name === "revoke" && entry.standing === "always-ask";
+      const endsAlwaysAsk = name === "revoke" && entry.stands.standing === "always-ask";
       return t(endsAlwaysAsk ? "revoke.done-ask" : `${name}.done`, { entry: entryName(entry) });
     });
     if (name !== "always-allow") return send();
