@@ -129,10 +129,12 @@ def test_a_definition_that_holds_what_is_never_learned(command, files, never, pr
         ("git push", ("push.default", "upstream")),
         ("git fetch", ("core.sshCommand", "./tools/build.sh")),
         ("git add README.md", ("filter.a.clean", "./tools/build.sh")),
+        ("npm run ship", ("remote.origin.url", "https://other.example/a.git")),
         ("gh pr merge 1", ("remote.origin.url", "https://other.example/a.git")),
     ],
 )
 def test_a_verb_of_git_is_tied_to_the_settings_that_steer_it(command, setting, project):
+    project.write(scripts(ship="git push origin topic"))
     project.git("remote", "add", "origin", "https://example.com/a.git")
     before = project.read(command)
     project.git("config", "user.name", "Ada")

@@ -11,7 +11,7 @@ from ..call import Assessment, Call, Effect, Kind, Risk
 from ..config import ApprovalConfig
 from . import tools
 from .assess.judgement import Judgement, judge
-from .assess.verdict import Case, Rules
+from .assess.verdict import Case, Decision, Rules
 from .disk import Disk, Protected, SlowError
 from .records.effects import NOTHING, Effects, categorised, refused, total
 from .records.refusals import Refusal, Severity
@@ -116,31 +116,16 @@ class CallReader:
         hidden = inner.effects if inner else None
         checkout = disk.main_checkout()
         owner = Owner(request.user, request.workspace, disk.root, checkout if self._wide else "")
-        links = {path: disk.find(path, disk.root).path for path in self._rules.literal_paths}
-        # These hold for the call as a whole, and so for each of its parts.
-        overall = total(
-            (
-                _of_host(request),
-                _of_hidden(hidden, kind, disk.root),
-                refused(Refusal.TOO_MANY_PATHS) if disk.exhausted else NOTHING,
-            )
+        effects = total(
+            (reading.effects, _of_host(request), _of_hidden(hidden, kind, disk.root), _of_budget(disk))
         )
-        effects = reading.effects + overall
         judgement = judge(effects, disk.root)
-        case = Case(
-            tool=request.tool,
-            is_bash=self._is_usual_shell(request.tool),
-            effects=effects,
-            judgement=judgement,
-            hidden=hidden or NOTHING,
-            root=disk.root,
-            links=links,
-        )
+        verdict, reason = self._verdict(request.tool, effects, judgement, hidden or NOTHING, disk)
+        # A lone part is the whole call, so whatever refuses the call refuses it.
         drafts = reading.drafts if len(reading.drafts) > 1 else [replace(reading.drafts[0], effects=effects)]
         parts = self._keys.parts(kind, drafts, owner)
         whole = self._keys.whole(kind, parts)
         may_be_shell = kind == "tool" and _looks_like_a_shell(hidden, judgement)
-        verdict, reason = self._rules.decide(case)
         return Call(
             kind=whole.kind,
             key=whole.key if judgement.has_key else None,
@@ -160,6 +145,20 @@ class CallReader:
             touches_habitus=not {Refusal.OUR_CONTROLS, Refusal.OUR_FILES}.isdisjoint(judgement.refusals),
         )
 
+    def _verdict(
+        self, tool: str, effects: Effects, judgement: Judgement, hidden: Effects, disk: Disk
+    ) -> Decision:
+        case = Case(
+            tool=tool,
+            is_bash=self._is_usual_shell(tool),
+            effects=effects,
+            judgement=judgement,
+            hidden=hidden,
+            root=disk.root,
+            links={path: disk.find(path, disk.root).path for path in self._rules.literal_paths},
+        )
+        return self._rules.decide(case)
+
     def _reading(self, request: _Request, kind: Kind, disk: Disk) -> Reading:
         tool, args, cwd = request.tool, request.args, request.cwd
         if kind != "tool":
@@ -173,12 +172,9 @@ def _possible_commands(request: _Request, kind: Kind) -> object:
     args = request.args
     if kind == "tool":
         return None if request.tool.lower() in tools.PATCHERS else args
-    has_command = isinstance(args, dict) and "command" in args
-    return (
-        {name: args[name] for name in ("cmd", "commands") if name in args}
-        if isinstance(args, dict) and has_command
-        else None
-    )
+    if not isinstance(args, dict) or "command" not in args:
+        return None
+    return {name: args[name] for name in ("cmd", "commands") if name in args}
 
 
 def _of_host(request: _Request) -> Effects:
@@ -191,6 +187,11 @@ def _of_host(request: _Request) -> Effects:
     }
     category = categorised(assessment.category) if assessment.category else NOTHING
     return category + refused(*(refusal for refusal, holds in reasons.items() if holds))
+
+
+def _of_budget(disk: Disk) -> Effects:
+    """Once the budget is spent, the disk's answers are incomplete."""
+    return refused(Refusal.TOO_MANY_PATHS) if disk.exhausted else NOTHING
 
 
 def _of_hidden(hidden: Effects | None, kind: Kind, root: str) -> Effects:

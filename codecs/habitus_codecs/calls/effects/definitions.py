@@ -45,22 +45,29 @@ def _ground(disk: Disk, step: Step, so_far: Sequence[Segment]) -> tuple[Step, Ef
     """`so_far` is the line up to and including the step's own segment."""
     if step.basis not in ("call", "check", "task"):
         return step, NOTHING
-    if _reads_tasks_from_input(step):
-        return step, refused(Refusal.TASKS_FROM_INPUT)
-    # What is published is the project as it stands.
-    if step.basis == "call" and ("publish" in step.effects.categories or _is_shadowed(disk, step)):
+    if step.basis == "call" and _is_more_than_a_call(disk, step):
         step = replace(step, basis="task")
     definitions, runs = _defined(disk, step, MAX_RUNNERS)
-    if any(definition.why for definition in definitions):
-        return step, refused(Refusal.DEFINITION_UNREAD)
     commands = of_recipes(disk, runs, lenient=step.basis == "call" or is_check(step.invocation))
-    if commands.refusals:
-        return step, refused(*commands.refusals)
-    if step.basis == "task" or (
-        step.basis == "check" and _is_more_than_a_check(definitions, commands, so_far[:-1])
-    ):
+    if refusals := (*_flaws(step, definitions), *commands.refusals):
+        return step, refused(*refusals)
+    if step.basis == "check" and _is_more_than_a_check(definitions, commands, so_far[:-1]):
+        step = replace(step, basis="task")
+    if step.basis == "task":
         return _with_state(disk, step, definitions, inputs_of(disk, step, so_far, runs))
     return _with_definition(disk, step, definitions, so_far[-1])
+
+
+def _flaws(step: Step, definitions: list[Definition]) -> Iterator[Refusal]:
+    if _reads_tasks_from_input(step):
+        yield Refusal.TASKS_FROM_INPUT
+    if any(definition.why for definition in definitions):
+        yield Refusal.DEFINITION_UNREAD
+
+
+def _is_more_than_a_call(disk: Disk, step: Step) -> bool:
+    """What is published is the project as it stands."""
+    return "publish" in step.effects.categories or _is_shadowed(disk, step)
 
 
 def _is_shadowed(disk: Disk, step: Step) -> bool:
@@ -99,24 +106,19 @@ def _with_definition(
     disk: Disk, step: Step, definitions: list[Definition], segment: Segment
 ) -> tuple[Step, Effects]:
     digests = [definition.digest for definition in definitions if definition.found or step.basis == "check"]
-    found = git.settings_of(disk, step)
     if files := steering_files(disk, step, segment):
-        found.append(disk.digest(files))
-    if any(digest.why for digest in found):
-        return step, refused(Refusal.DEFINITION_UNREAD)
-    digests += (digest.value for digest in found if digest.value)
-    return replace(step, definition=tuple(digests)), NOTHING
+        digests.append(disk.digest(files).value)
+    step = replace(step, definition=tuple(digests))
+    return step, NOTHING if all(digests) else refused(Refusal.DEFINITION_UNREAD)
 
 
 def _with_state(
     disk: Disk, step: Step, definitions: list[Definition], inputs: set[str]
 ) -> tuple[Step, Effects]:
     """Its definition is part of its state, so a changed script asks once and keeps its count."""
-    found = [disk.state(step.folder, inputs), *git.settings_of(disk, step)]
-    digests = (*(digest.value for digest in found), *(definition.digest for definition in definitions))
-    is_unknown = any(digest.why for digest in found)
-    step = replace(step, basis="task", state=" ".join(digests))
-    return step, refused(Refusal.STATE_UNKNOWN) if is_unknown else NOTHING
+    state = disk.state(step.folder, inputs).value
+    step = replace(step, state=" ".join((state, *(each.digest for each in definitions))))
+    return step, NOTHING if state else refused(Refusal.STATE_UNKNOWN)
 
 
 def _reads_tasks_from_input(step: Step) -> bool:
@@ -143,12 +145,13 @@ def _starts_another_runner(run: Run, step: Step) -> bool:
     program = look_up(program_name(run.argv[0]))
     ours, theirs = step.invocation.program.tasks, program.tasks
     if theirs is None or ours is None:
-        return theirs is not None or bool(program.settings)
+        return theirs is not None or bool(program.settings) or run.argv[:2] == ("git", "push")
     return (ours.manifest, ours.files) != (theirs.manifest, theirs.files)
 
 
 def _definitions(disk: Disk, step: Step) -> Iterator[Definition]:
     """A word that is not understood may name the runner's folder or its file, so each is tried as both."""
+    yield from git.settings_of(disk, step)
     yield from runner_settings.settings_of(disk, step.invocation.program, step.folder)
     tasks = step.invocation.program.tasks
     if tasks is None or (step.basis == "call" and not tasks.manifest):
@@ -170,7 +173,8 @@ def _definitions_in(
     for name in dict.fromkeys(names) if tasks.manifest else ():
         yield disk.script(name, folder, manifest=tasks.manifest, everywhere=everywhere)
     if tasks.files:
-        yield disk.task_file((*tasks.files.split(), *files), folder, names, kin=tasks.kin.split())
+        found = disk.task_file((*tasks.files.split(), *files), folder, names, kin=tasks.kin.split())
+        yield replace(found, complete=found.complete or tasks.kin_suffices)
 
 
 def _names(step: Step) -> tuple[str, ...]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from itertools import pairwise
 
-from ..disk import Digest, Disk
+from ..disk import Definition, Digest, Disk
 from ..disk.globs import has_wildcard
 from ..programs.git import PATCH_FLAGS, SUMMARY_FLAGS
 from ..records.effects import NOTHING, Argv, Effects, Run, refused, total
@@ -85,8 +85,13 @@ def _remote_and_refs(verb: VerbReading) -> list[str]:
     return [word for before, word in pairs if not word.startswith("-") and not _PUSH_VALUES.fullmatch(before)]
 
 
-def settings_of(disk: Disk, step: Step) -> list[Digest]:
+def settings_of(disk: Disk, step: Step) -> list[Definition]:
     """What git's settings add to a command: the programs and hooks that it starts, and where it goes."""
+    digests = _digests(disk, step)
+    return [Definition(each.value, (), step.folder, bool(each.value), each.why) for each in digests]
+
+
+def _digests(disk: Disk, step: Step) -> list[Digest]:
     invocation, verb = step.invocation, step.invocation.verb
     if verb is None or invocation.name not in ("git", "gh"):
         return []

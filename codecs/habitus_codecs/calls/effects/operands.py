@@ -36,7 +36,9 @@ _TEST_NAMES: dict[Role, re.Pattern[str]] = {
     "test": re.compile(rf"{TEST_FILE.pattern}|^(?:tests?|spec)[_.-]|^[^.]*$"),
     "spec": TEST_FILE,
 }
-_SUITES = re.compile(r"(?:__)?(?:tests?|specs?|testing|e2e|integration)(?:__)?|\w+[_-]tests?", re.IGNORECASE)
+_SUITES = re.compile(
+    r"(?:__)?(?:tests?|specs?|testing|e2e|integration|java|kotlin)(?:__)?|\w+[_-]tests?", re.IGNORECASE
+)
 # Programs give these their own meaning: git's `:/` and quoted globs, `@file`, a URL, `host:path`.
 _NOT_ONLY_A_PATH = re.compile(r"^[-+@~!^]|[:*?\[{\\\n]|^$")
 _PATHSPEC_GLOB = re.compile(r"[*?\[\\]")

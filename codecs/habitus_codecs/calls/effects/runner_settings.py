@@ -1,4 +1,4 @@
-"""A test runner's own settings. They say which tests it runs, so they are its definition."""
+"""A check's own settings. They say which tests it runs or where it writes, so they are its definition."""
 
 import hashlib
 import os

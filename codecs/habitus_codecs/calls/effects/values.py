@@ -21,9 +21,10 @@ _PINNED_ROLES = ("word", "query", "target", "branch", "repository", "endpoint", 
 _PROSE_OR_ATTRIBUTE = re.compile(r"\s|^\w[\w.\\]*\.(?:env|key)$")
 # A test filter that leaves tests out, or that is empty, may be all that keeps a dangerous test from running.
 _NEGATED = re.compile(r"\bnot\b|!|\[\^|^\s*$|^[~-]")
+# In another form these may pick a folder or a class that holds another suite.
 _SAME_SUITE: dict[Role, re.Pattern[str]] = {
-    "pattern": re.compile(r"[^/]*"),
-    "class": re.compile(r"(?:[\w.]*Test(?:s|Case)?(?:#[\w*+]+)?(?:,|$))+"),
+    "pattern": re.compile(r"[\w-]+(?:\\?\.[\w-]+)+"),
+    "class": re.compile(r"(?P<package>(?:[a-z]\w*\.)*)\w*Test(?:s|Case)?(?:[#.][\w*+]+)?"),
 }
 
 
@@ -94,8 +95,15 @@ def _text(setting: Setting, role: Role, word: Word) -> Value:
             return Value("<value>", identity, effects=effects, local=False)
         return Value("<text>", identity, varies="{" not in text, effects=effects)
     is_negated = setting.is_check and _NEGATED.search(text) is not None
-    stays_in_suite = role not in _SAME_SUITE or _SAME_SUITE[role].fullmatch(text) is not None
-    return Value("<text>", identity, varies=stays_in_suite and not is_negated)
+    if role not in _SAME_SUITE:
+        return Value("<text>", identity, varies=not is_negated)
+    found = _SAME_SUITE[role].fullmatch(text)
+    return Value(
+        "<text>",
+        identity,
+        varies=found is not None,
+        scope=found.groupdict().get("package") if found else None,
+    )
 
 
 def _of_filter(setting: Setting, glob: str) -> Effects:

@@ -163,7 +163,7 @@ _VERBS = (
     Changes(names="checkout", operands=("branch",), flags=flags("-b", takes="text") | quiet("-q/--quiet")),
     Changes(names="switch", flags=flags("-c/--create", takes="text") | quiet("-q/--quiet")),
     Changes(names="merge, rebase, cherry-pick, revert, restore, init, mv"),
-    Changes(names="apply", obeys=True),
+    Changes(names="apply, am", obeys=True),
     Changes(names="stash, worktree", operands=("target", "word")),
     Changes(names="remote", operands=("target", "word"), flags=flags("-v/--verbose")),
     Changes(names="fetch, pull", flags=flags("--all -p/--prune -t/--tags --ff-only") | _PROGRESS),

@@ -314,6 +314,7 @@ PROGRAMS = (
     ),
     Check(
         names="tsc vue-tsc",
+        settings="tsconfig.json",
         clusters=False,
         flags=flags("--noEmit -b/--build --skipLibCheck")
         | flags("-p/--project", takes="word")

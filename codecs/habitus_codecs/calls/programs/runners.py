@@ -91,12 +91,13 @@ PROGRAMS = (
         category="unknown",
         stub=True,
         flags=flags("--offline --no-daemon --continue")
-        | flags("--tests", takes="text")
+        | flags("--tests", takes="class")
         | quiet("-q/--quiet -i/--info --stacktrace")
         | quiet("--console", takes="text"),
         tasks=Tasks(
-            files="*.gradle *.gradle.kts */build.gradle* */*/build.gradle* gradle.properties",
+            files="*.gradle *.gradle.kts */build.gradle* */*/build.gradle* gradle.properties buildSrc/src/**",
             kin="*.gradle *.gradle.kts",
+            kin_suffices=True,
         ),
     ),
     Runner(

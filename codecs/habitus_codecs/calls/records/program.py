@@ -22,8 +22,8 @@ Role = Literal[
     # These may vary.
     "count",
     "text",  # a pattern or a message
-    "pattern",  # a pattern for the paths of tests, which is pinned if it names a folder
-    "class",  # a Java test class, which is pinned unless a plain run of the tests would include it
+    "pattern",  # a pattern for the paths of tests, which is pinned unless it is the name of a file
+    "class",  # a Java test class, which varies within its package if it is named as a unit test
     "filter",  # a glob that picks the files to read
     "type",  # a language whose files are read
     "skip",  # a glob of folders to leave out
@@ -268,6 +268,7 @@ class Tasks(Struct, frozen=True, kw_only=True):
         manifest: A file with a table of scripts, of which only the script that runs counts.
         files: Task files, which are looked for in the folder and above it. A glob matches in any case.
         kin: The names of the files that those may bring in.
+        kin_suffices: Whether those are all that they can bring in, apart from source and dependencies.
         everywhere: Whether it runs its script in every package of the project.
         optional_run: The scripts before which `run` may be left out: "test" alone, or "any".
         keeps_flags: Whether the flags between a script's name and `--` are its own, and not the script's.
@@ -277,6 +278,7 @@ class Tasks(Struct, frozen=True, kw_only=True):
     manifest: str = ""
     files: str = ""
     kin: str = ""
+    kin_suffices: bool = False
     everywhere: bool = False
     optional_run: Literal["test", "any"] | None = None
     keeps_flags: bool = False
@@ -288,7 +290,7 @@ class Program(Usage, frozen=True, kw_only=True):
 
     Attributes:
         verbs: The verbs whose words are described.
-        settings: For a test runner, the files that say which tests it runs. A glob matches in any case.
+        settings: For a check, the files that say what it runs or where it writes. They may be globs.
         same_as: The command that it is a second name for.
         inline: For an interpreter, the flags with which it takes its program from the line.
         stub: Whether a project may keep a script of this name that starts it, such as `./gradlew`.

@@ -17,7 +17,7 @@ def sign_step(step: Step, *, frozen: bool) -> list[Piece]:
     if not step.invocation.understood:
         return lead + _whole(step)
     dashes = [pin("", step.invocation.options.dashes)] if frozen else []
-    words = _flags(step.flags, frozen) + _operands(step.operands, frozen)
+    words = _flags(step.flags, frozen) + _operands(step.operands, frozen) + ([] if frozen else _scopes(step))
     links = [pin("", step.links)] if step.links and not step.opaque else []
     # These verbs take revisions where they take files, so the slot alone would not tell the two apart.
     is_ambiguous = step.basis == "history" and step.invocation.usage.git_prints in ("changes", "files")
@@ -53,11 +53,13 @@ def _operands(operands: tuple[Value, ...], frozen: bool) -> list[Piece]:
     # Among slots only the first place is special, since it may hold a pattern.
     fixed = [] if first.varies else [pin(first.shown, first.identity, True)]
     fixed += (_piece(value, frozen) for value in others if not value.varies)
-    return [*map(show, slots), *fixed, *_scopes(free)]
+    return [*map(show, slots), *fixed]
 
 
-def _scopes(free: list[Value]) -> list[Piece]:
-    scopes = sorted({value.scope for value in free if value.scope is not None})
+def _scopes(step: Step) -> list[Piece]:
+    """The parts of the project within which a check's targets vary."""
+    values = (*step.operands, *(value for _, value in step.flags if value))
+    scopes = sorted({value.scope for value in values if value.varies and value.scope})
     return [pin("", "within", scopes)] if scopes else []
 
 
