@@ -194,6 +194,11 @@ def digests(top, *protected):
         ("dumps/prod/target.json", True, False),
         ("local.stage/.stage", True, False),
         ("dist/prod.env", True, False),
+        ("local_target.txt", True, False),
+        ("dumps/.temp/project-ref", True, False),
+        ("dumps/eu/prod/db.yml", True, False),
+        ("local/tmp/config.json", True, False),
+        ("local.pid", False, False),
         ("run.log", False, False),
         ("dist/app.js", False, False),
         ("node_modules/a/package.json", False, False),
@@ -394,9 +399,21 @@ def test_a_link_to_habitus_own_database_is_not_opened(shop):
 
 def test_a_dependencys_name_below_a_private_folder_shares_nothing(shop):
     write(shop, {".gitignore": "dumps/\nnode_modules/\n.venv/\nenv/\n*.secret.md\n", "env/pyvenv.cfg": ""})
-    private = ["dumps/vendor/a.md", "dumps/__pycache__/a.md", "dumps/a.o", "vendor/a.secret.md"]
-    shared = ["web/node_modules/a/b.js", ".venv/lib/a.py", "env/lib/python3/site-packages/a.py"]
-    assert [ask(shop, "sharing", name) for name in private + shared] == ["private"] * 4 + ["shared"] * 3
+    private = [
+        "dumps/vendor/a.md",
+        "dumps/__pycache__/a.md",
+        "dumps/a.o",
+        "vendor/a.secret.md",
+        "env/prod.yml",
+        ".venv/notes.txt",
+    ]
+    shared = [
+        "env/pyvenv.cfg",
+        "web/node_modules/a/b.js",
+        ".venv/lib/a.py",
+        "env/lib/python3/site-packages/a.py",
+    ]
+    assert [ask(shop, "sharing", name) for name in private + shared] == ["private"] * 6 + ["shared"] * 4
 
 
 def test_the_state_covers_the_code_in_a_linked_folder_outside(shop, tmp_path):

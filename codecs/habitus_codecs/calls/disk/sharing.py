@@ -29,6 +29,16 @@ _SUBMODULE_CONFIGS = ("modules/*/config", "modules/*/*/config", "modules/*/modul
 _BYTECODE = re.compile(r"(?:__pycache__/)?([^/.]+)(?:\.[^/]+)?\.py[co]$")
 # Beside git's own folder, what a file manager leaves in every folder that it shows.
 _PASSED_OVER = frozenset({".git", ".DS_Store", "Thumbs.db"})
+_MANAGERS_FILES = frozenset(
+    {"pyvenv.cfg", "CACHEDIR.TAG", ".gitignore", ".lock", "modules.txt", "autoload.php", "Manifest.lock"}
+    | {
+        ".package-lock.json",
+        ".modules.yaml",
+        ".pnpm-workspace-state.json",
+        ".yarn-integrity",
+        ".yarn-state.yml",
+    }
+)
 # These are long, and hold only names, versions and checksums.
 _LOCK_FILES = frozenset({"package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml"})
 
@@ -146,18 +156,20 @@ def _is_generated(path: str, project: Project) -> bool:
     """
     if "/node_modules/.cache/" in path:
         return False  # Bundlers keep their output here, with the settings that they copied into it.
-    files = project.files
-    outermost = project.folder(os.path.dirname(path)).excluded_from
-    name = relative(path, files.root)
+    files, (parent, own_name) = project.files, os.path.split(path)
+    name, outermost = relative(path, files.root), project.folder(parent).excluded_from
+    if outermost in ("", parent) and (
+        names.in_dependencies(f"{os.path.basename(parent)}/") or _is_environment(parent, files)
+    ):
+        # Packages are folders, or with pnpm links to them. Any other file there is the owner's.
+        return own_name in _MANAGERS_FILES or files.link(path) is not None
     if not outermost:
-        # Python's tools put a `.gitignore` that names everything into the folders that they make.
-        is_environment = _is_environment(os.path.dirname(path), files)
-        return names.is_compiled(name) or names.in_cache(name) or is_environment
+        return names.is_compiled(name) or names.in_cache(name)
     folder = f"{relative(outermost, files.root)}/"
     is_build_cache = folder.endswith("target/") and names.in_cache(name)
     if names.in_dependencies(folder) or names.in_cache(folder) or is_build_cache:
         return True
-    # A Python environment may have any name.
+    # A Python environment may have any name, and may hold a `.gitignore` that names everything in it.
     return _is_environment(outermost, files) or _is_environment(os.path.dirname(outermost), files)
 
 

@@ -19,21 +19,26 @@ from .project import Folder, Project
 MAX_HASHED_FILE = 1 << 20  # A larger file is known by its size and times.
 MAX_HASHED = 256 << 20
 MAX_SETTINGS_FOLDER = 200  # An ignored folder with more entries than this holds data, not settings.
-SETTINGS_DEPTH = 2
+MAX_SETTINGS_NAMES = 1000  # looked at below one ignored folder, nearest first
+MAX_SMALL_FILE = 1024  # An ignored file up to this size may be a setting, whatever its name.
 
 TOO_LARGE = f"runs in a project that is too large: over {MAX_WALKED:,} files or {MAX_HASHED >> 20} MB"
 _UNREADABLE = "runs in a project whose git index or ignore files are too large or could not be read"
 
 # Ignored folders that builds, tests, editors and agents write to. A task would never find them unchanged.
 _OUTPUT = re.compile(
-    r"""dist | build | out | target | obj | coverage | htmlcov | logs? | te?mp | .*cache
+    r"""dist | build | out | target | obj | coverage | htmlcov | logs? | pids | .*cache
       | .*-(?:results|report)
-      | \.(?:next|nuxt|svelte-kit|turbo|gradle|idea|vscode|claude|codex|cursor|gemini|nyc_output|te?mp)""",
+      | \.(?:next|nuxt|svelte-kit|turbo|gradle|idea|vscode|claude|codex|cursor|gemini|entire|nyc_output)""",
     re.VERBOSE | re.IGNORECASE,
 )
 _COMPILED = (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
-_HIDDEN_OUTPUT = re.compile(r"coverage|cache|history|\.(?:sw[a-p]|log|pid|lock|db)$|^\.[#_]", re.IGNORECASE)
-_REPORT = re.compile(r"(?:coverage|junit|report|results?)\b.*\.(?:xml|json|html)", re.IGNORECASE)
+# The same for files.
+_OUTPUT_FILE = re.compile(
+    r"""\.(?:log|out|pid|lock|sw[a-p]|tmp|jsonl|lcov|prof)(?:\.\d+)?$ | ~$ | ^\.[\#_]
+      | ^\..*(?:coverage|cache|history) | ^(?:coverage|junit|report|results?)\b.*\.(?:xml|json|html|txt)$""",
+    re.VERBOSE | re.IGNORECASE,
+)
 
 
 class Digest(Struct, frozen=True):
@@ -80,7 +85,7 @@ def _ignored_beside(folder: str, project: Project) -> Iterator[str]:
     files = project.files
     is_own = files.inside(folder) and not names.in_dependencies(f"{relative(folder, files.root)}/")
     if is_own and project.folder(folder).excluded_from:
-        yield from _settings_in(folder, SETTINGS_DEPTH, files)
+        yield from _settings_in(folder, files)
 
 
 def _is_compiled_program(path: str, files: Files) -> bool:
@@ -147,7 +152,7 @@ def _members(top: str, project: Project, *, with_settings: bool) -> Iterator[str
         if entry.is_dir(follow_symlinks=False):
             if with_settings:
                 yield from _settings_of(entry, files)
-        elif not folder.ignores(entry.path) or (with_settings and _may_steer_task(entry.name)):
+        elif not folder.ignores(entry.path) or (with_settings and _may_steer_task(entry, files)):
             yield entry.path
             if with_settings and entry.is_symlink():
                 yield from _behind_link(entry.path, top, files)
@@ -157,7 +162,7 @@ def _behind_link(link: str, top: str, files: Files) -> Iterator[str]:
     """The settings and scripts near the top of a folder outside, which a link brings into the project."""
     target = files.find(link)
     if target.kind == "dir" and not within(target.path, top):
-        yield from _settings_in(target.path, SETTINGS_DEPTH, files)
+        yield from _settings_in(target.path, files)
 
 
 def _is_left_out(folder: Folder, entry: os.DirEntry[str], files: Files) -> bool:
@@ -169,37 +174,42 @@ def _is_left_out(folder: Folder, entry: os.DirEntry[str], files: Files) -> bool:
 
 
 def _settings_of(folder: os.DirEntry[str], files: Files) -> Iterator[str]:
-    """An ignored folder's settings. Among a build's output or in `tmp/`, only an env file is one."""
+    """An ignored folder's settings. Among a build's output, only an env file is one."""
     if _may_hold_settings(folder.name):
-        yield from _settings_in(folder.path, SETTINGS_DEPTH, files)
+        yield from _settings_in(folder.path, files)
     elif _OUTPUT.fullmatch(folder.name):
-        yield from filter(names.is_credential, _settings_in(folder.path, 1, files))
+        entries = files.listing(folder.path, MAX_SETTINGS_NAMES)
+        yield from (entry.path for entry in entries if names.is_credential(entry.name))
 
 
 def _may_hold_settings(folder: str) -> bool:
-    return not (
-        _OUTPUT.fullmatch(folder) or names.in_cache(f"{folder}/") or names.in_dependencies(f"{folder}/")
-    )
+    name = f"{folder}/"
+    return not (_OUTPUT.fullmatch(folder) or names.in_cache(name) or names.in_dependencies(name))
 
 
-def _settings_in(folder: str, depth: int, files: Files) -> Iterator[str]:
-    """The settings and scripts near the top of an ignored folder, such as `config/local/` or `.vercel/`."""
-    entries = files.listing(folder, MAX_SETTINGS_FOLDER + 1)
-    if len(entries) > MAX_SETTINGS_FOLDER or any(entry.name == ".git" for entry in entries):
-        return
-    for entry in entries:
-        if not entry.is_dir(follow_symlinks=False):
-            if _may_steer_task(entry.name):
+def _settings_in(start: str, files: Files) -> Iterator[str]:
+    """The settings and scripts below an ignored folder, such as `config/local/` or `.vercel/`."""
+    folders, allowance = [start], MAX_SETTINGS_NAMES
+    for folder in folders:
+        entries = files.listing(folder, MAX_SETTINGS_FOLDER + 1)
+        if (allowance := allowance - len(entries)) < 0:
+            return
+        if len(entries) > MAX_SETTINGS_FOLDER or any(entry.name == ".git" for entry in entries):
+            continue
+        for entry in sorted(entries, key=lambda entry: entry.name):
+            if entry.is_dir(follow_symlinks=False):
+                folders += [entry.path] if _may_hold_settings(entry.name) else []
+            elif _may_steer_task(entry, files):
                 yield entry.path
-        elif depth > 1 and _may_hold_settings(entry.name):
-            yield from _settings_in(entry.path, depth - 1, files)
 
 
-def _may_steer_task(name: str) -> bool:
-    """Whether an ignored file of this name may be something that a task reads its settings from, or runs."""
-    if _REPORT.fullmatch(name):
+def _may_steer_task(entry: os.DirEntry[str], files: Files) -> bool:
+    """Whether an ignored file may be something that a task reads its settings from, or runs."""
+    name = entry.name
+    if _OUTPUT_FILE.search(name) or names.is_compiled(name) or names.is_database(name):
         return False
-    if name.startswith(".") and not (names.is_compiled(name) or _HIDDEN_OUTPUT.search(name)):
-        return True
     is_make = name.lower().endswith((".mk", ".local", "file"))
-    return is_make or names.is_settings(name) or names.is_code(name) or names.may_be_secret(f"/{name}")
+    if is_make or names.is_settings(name) or names.is_code(name) or names.may_be_secret(f"/{name}"):
+        return True
+    status = files.status(entry.path, follow=False)
+    return status is not None and status.st_size <= MAX_SMALL_FILE
