@@ -285,3 +285,43 @@ def test_every_history_agrees_with_the_model(machine, store, request, tmp_path, 
             suppress_health_check=list(HealthCheck),
         ),
     )
+
+
+def test_a_history_that_meets_every_rule_agrees_with_the_model(tmp_path, unhurried):
+    """Random histories may miss a rule, so the mutation tests rely on this one."""
+    history, place, command = Histories(lambda: tmp_path / "habitus.db"), PLACES[0], "npm run dev"
+    concise, detailed = (VERBOSITY, "concise"), (VERBOSITY, "detailed")
+    steps = [
+        (history.claim,),
+        *[(history.choose, n % 2, place, (concise, detailed)[n // 2], "chat") for n in range(4)],
+        (history.chat, 0, place, "en", 6),
+        (history.chat, 1, place, "es", 5),
+        (history.send_again, 0),
+        (history.interrupt_a_turn, 0, place, concise, ("forget",)),
+        (history.send_again, 1),
+        (history.interrupt_a_turn, 1, place, concise, ("pause",)),
+        (history.choose, 0, place, concise, "ui"),
+        (history.rotate, 1, place, "second"),
+        (history.choose, 0, place, concise, "command"),
+        (history.answer_late, 0, place, command, True, True),
+        (history.control, 1, place, ("pause",)),
+        (history.check, 0, place, command, 1),
+        (history.control, 1, place, ("resume",)),
+        (history.resolve, 1, 0, False, "human", False),
+        (history.approve, 0, place, command, 3),
+        (history.wait, 31 * model.DAY, True),
+        (history.say_always, 0, place, command, True, 61),
+        (history.say_always, 1, place, command, False, 0),
+        (history.revoke, 0, place, command),
+        (history.approve, 1, place, command, 3),
+        (history.erase, 0, place),
+    ]
+    try:
+        for step, *arguments in steps:
+            step(*arguments)
+            history.agrees()
+            history.the_owner_s_own_word_holds()
+            history.a_denial_is_never_lost()
+            history.nothing_erased_returns()
+    finally:
+        history.teardown()

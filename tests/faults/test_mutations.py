@@ -15,7 +15,7 @@ PREFERENCES, STORAGE = "actors/habitus_actors/preferences", "actors/habitus_acto
 APPROVALS = "actors/habitus_actors/approvals"
 JUDGE, ANSWERS = f"{APPROVALS}/judge.py", f"{APPROVALS}/answers.py"
 ENTRIES = f"{APPROVALS}/entries.py"
-MODEL = "tests/faults/test_model.py::test_every_history_agrees_with_the_model[Histories-sqlite]"
+MODEL = "tests/faults/test_model.py::test_a_history_that_meets_every_rule_agrees_with_the_model"
 REFUSALS = "tests/faults/test_refusals.py::test_no_release_begins_after_a_no_was_received"
 
 # What breaks: the file, the sound text, the broken text, and the tests that must fail.
