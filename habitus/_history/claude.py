@@ -33,6 +33,7 @@ _PREFIX = re.compile(
     r"\s*(?!cd )[^\s|>]+(?: run)?(?: [a-z][\w:-]*)?"
 )  # what "don't ask again" makes a rule of
 _SILENT_RUN = 3000  # a command may run for this many milliseconds before its progress is logged
+_LONG_SILENCE = 60_000  # with no progress for this long, it was more likely waiting than running
 _NOT_TYPED = ("isMeta", "isCompactSummary", "isSidechain", "planContent", "sourceToolUseID")
 
 
@@ -52,9 +53,10 @@ class ClaudeLog(LogFile):
     def __init__(self, name: str, sessions: dict[str, Session]) -> None:
         super().__init__(name, sessions)
         self._timings: dict[str, _Timing] = {}  # of the calls that have no result yet
+        self._began_at_once: dict[str, set[str]] = {}  # the same by call, whatever its mode
         self._logs_progress = False
         self._first_mode: str | None = None
-        self.began_at_once: set[str] = set()  # commands that were seen to run with no wait
+        self.began_at_once: set[str] = set()  # commands that ran with no wait in a mode that asks
 
     def take(self, record: dict[str, Any]) -> bool:
         self._tick(record)
@@ -79,6 +81,8 @@ class ClaudeLog(LogFile):
             mode = self._mode_at(call)
             if call.id in self._timings:  # it has no result
                 call.unasked = call.unasked or NEVER_RAN
+            if mode not in _MODES_THAT_ASK_NOBODY:
+                self.began_at_once |= self._began_at_once.get(call.id, set())
             if mode in _MODES_THAT_ASK_NOBODY:
                 call.unasked, call.answer = BY_MODE, call.answer if call.is_certain else None
             elif mode == "acceptEdits" and _EDITS.fullmatch(call.tool) and not call.is_certain:
@@ -168,9 +172,10 @@ class ClaudeLog(LogFile):
             timing.began -= _SILENT_RUN
         if timing.is_too_fast:
             if timing.is_measured:
-                self.began_at_once |= commands
+                self._began_at_once[call.id] = commands
             return TOO_FAST
-        if not (timing.is_measured or is_rejected):
+        was_long_silent = self._logs_progress and (timing.began or 0) - (timing.due or 0) > _LONG_SILENCE
+        if not (timing.is_measured or is_rejected or was_long_silent):
             call.commands = frozenset(commands)
         return None
 

@@ -90,6 +90,8 @@ def test_an_older_log_names_no_decisions_so_a_wait_stands_for_a_prompt(play):
 
 def test_a_command_that_has_begun_with_no_wait_is_taken_to_have_a_rule(play):
     assert play(claude(OLDER, takes=9, runs=8) + several(4, claude, OLDER)) == (0, 0)
+    bypassed = typed("go", "bypassPermissions") + claude(OLDER, takes=9, runs=8)
+    assert play(bypassed + typed("go") + several(4, claude, OLDER)) == (1, 4)
 
 
 def test_esc_during_a_running_command_is_no_denial(play):
