@@ -10,21 +10,21 @@ import pytest
 from .effects import CALL, ENGLISH, confirmations, stored_bytes, teach, verdict
 
 SHUT_DOWN_DURING_A_BATCH = """
-import asyncio, sqlite3, sys, threading, habitus
+import asyncio, os, sys, time, habitus
 
 async def host(batch_waits):
     async with habitus.open(sys.argv[1], policy=habitus.Policy.personal()) as app:
         await app.maintain()
-        outsider = sqlite3.connect(sys.argv[1], isolation_level=None, check_same_thread=False)
-        outsider.execute("BEGIN IMMEDIATE")
-        loop = asyncio.get_running_loop()
+        file, loop = app._link.engine.writer._store._tx, asyncio.get_running_loop()
 
         def on_statement(sql):
             if sql == "BEGIN IMMEDIATE":
-                threading.Timer(0.3, outsider.close).start()
                 loop.call_soon_threadsafe(batch_waits.set)
+                time.sleep(1)  # The loop shuts down meanwhile.
+                if file.connected_in is None:
+                    os._exit(1)
 
-        app._link.engine.writer._store._tx.connection.set_trace_callback(on_statement)
+        file.connection.set_trace_callback(on_statement)
         await app.user("ada").choose("response.verbosity", "concise")
 
 async def main():
