@@ -160,6 +160,13 @@ def test_a_test_runners_own_settings_are_its_definition(command, project):
     assert read("not live", 80) == read("not live", 100) != read("live", 100)
 
 
+def test_a_check_is_tied_to_a_shell_script_that_it_starts(project):
+    project.write(scripts(test="sh tools/build.sh"))
+    before = project.read("npm test")
+    project.write({"tools/build.sh": "node deploy.js"})
+    assert entries(project.read("npm test")) != entries(before)
+
+
 def test_a_check_that_publishes_is_a_task(project):
     project.write(scripts(build="tsc && npm publish"))
     assert project.read("npm run build").parts[0].state

@@ -3,6 +3,7 @@
 This is the costly part of reading a line, so it is done last, and only for a line that could be learned.
 """
 
+import hashlib
 import re
 from collections.abc import Iterator, Sequence
 
@@ -55,7 +56,13 @@ def _ground(disk: Disk, step: Step, so_far: Sequence[Segment]) -> tuple[Step, Ef
         step = replace(step, basis="task")
     if step.basis == "task":
         return _with_state(disk, step, definitions, inputs_of(disk, step, so_far, runs))
-    return _with_definition(disk, step, definitions, so_far[-1])
+    return _with_definition(disk, step, [*definitions, *_as_definition(runs, step.folder)], so_far[-1])
+
+
+def _as_definition(runs: set[Run], folder: str) -> list[Definition]:
+    """The commands count too, since some of them may stand in a shell script that its definition starts."""
+    digest = hashlib.sha256(ascii(sorted(run.argv for run in runs)).encode()).hexdigest()
+    return [Definition(digest, (), folder, found=True)] if runs else []
 
 
 def _flaws(step: Step, definitions: list[Definition]) -> Iterator[Refusal]:
