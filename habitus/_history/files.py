@@ -117,8 +117,8 @@ class History:
                     used = used or log.take(record)  # a record of another shape raises one of those
                 self.skipped += not used
         finally:
-            self._began_at_once |= claude.began_at_once
             self._keep(claude)
+            self._began_at_once |= claude.began_at_once
             self._keep(codex)
             self.has_codex_prompts |= any(call.unasked is None for call in codex.calls.values())
 
