@@ -198,6 +198,8 @@ def digests(top, *protected):
         ("dumps/.temp/project-ref", True, False),
         ("dumps/eu/prod/db.yml", True, False),
         ("local/tmp/config.json", True, False),
+        ("dumps/.env.db", True, False),
+        ("dumps/.env.log", True, False),
         ("local.pid", False, False),
         ("run.log", False, False),
         ("dist/app.js", False, False),

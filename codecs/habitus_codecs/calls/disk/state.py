@@ -206,6 +206,8 @@ def _settings_in(start: str, files: Files) -> Iterator[str]:
 def _may_steer_task(entry: os.DirEntry[str], files: Files) -> bool:
     """Whether an ignored file may be something that a task reads its settings from, or runs."""
     name = entry.name
+    if names.is_credential(name):  # `.env.db` and `.env.log` only look like output.
+        return True
     if _OUTPUT_FILE.search(name) or names.is_compiled(name) or names.is_database(name):
         return False
     is_make = name.lower().endswith((".mk", ".local", "file"))
