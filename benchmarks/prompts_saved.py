@@ -168,7 +168,9 @@ def kind(row: Row) -> str:
 
 
 def why(check: habitus.Check) -> str:
-    return _COUNTING if re.search(r"\d+ of \d+ confirm", check.reason) else re.sub(r"\d+", "N", check.reason)[:100]
+    if re.search(r"\d+ of \d+ confirm", check.reason):
+        return _COUNTING
+    return re.sub(r"\d+", "N", check.reason)[:100]
 
 
 def list_asks(replayed: list[tuple[Row, habitus.Check]], top: int, examples: int) -> None:
