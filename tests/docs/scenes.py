@@ -54,6 +54,13 @@ def check_and_resolve(names):
         assert confirmed(app)
 
 
+@scene("docs/approvals.md#calls-that-you-would-not-ask-about")
+def screen(names):
+    names.update(approvals=names["ada"].approvals, chat_id="chat")
+    yield
+    assert names["objection"] is None
+
+
 @scene("docs/approvals.md#decide")
 def decide(names):
     names.update(approvals=names["ada"].approvals, args=DOCS, call_id="c1", chat_id="chat", show_dialog=yes)
