@@ -12,6 +12,7 @@ from pathlib import Path
 STRACE = ["strace", "-f", "-z", "-y", "-xx", "-qq", "-s", "1000000", "-e", "signal=none", "-e"]
 STRACE += ["trace=openat,pwrite64,write,ftruncate,fsync,fdatasync,unlink,unlinkat,rename,renameat,renameat2"]
 SECTOR = 512
+_NOT_DATA = ".db-shm", ".lock", ".learning", ".pending"  # Nothing that was acknowledged rests on these.
 _CALL = re.compile(r"\d+ +(\w+)\((.*)\) += (\d+)")
 _TEXT = re.compile(r'["<]((?:\\x[0-9a-f]{2})+)[">]')
 
@@ -65,7 +66,7 @@ class Disk:
             if path == self.folder and call in ("fsync", "fdatasync"):
                 self.names = {name: files[-1:] for name, files in self.names.items()}
                 yield
-            elif path.parent == self.folder and path.suffix not in (".db-shm", ".lock"):  # neither is trusted
+            elif path.parent == self.folder and path.suffix not in _NOT_DATA:
                 self._apply(
                     call, self.names.setdefault(path.name, [None]), arguments, texts[-1][: int(result)]
                 )
@@ -82,7 +83,7 @@ class Disk:
             case "fsync" | "fdatasync":
                 files[-1].sync()
             case _:
-                raise AssertionError(f"{call} is not modelled")
+                raise AssertionError(f"{call}({arguments[:80]}) is not modelled")
 
     def cut(self, rng, folder):
         folder.mkdir()

@@ -42,7 +42,9 @@ async def test_damaged_scopes_keep_no_other_from_maintenance(opened, clock):
         await app._link.store(Spoil())
         clock.advance(days=1)
         await say(app.user("sound"), ENGLISH)
-    clock.advance(days=91)
+        clock.advance(days=90)
+        await app.maintain()
+    clock.advance(days=1)
     async with opened(maintenance_batch_size=2) as app:
         for _ in range(2):
             await app.maintain()
