@@ -33,7 +33,7 @@ class Proposal(Struct, frozen=True):
         observed_at: When it was proposed.
         deadline_at: When it expires unanswered, at most 7 days later.
         lineage: For `App.host.owner_fence`. It stands for the owner's without naming it, so only the Host
-            operations accept it. None if the first release stored this.
+            operations accept it. None for a proposal that was stored with schema 1.
     """
 
     id: str
