@@ -27,8 +27,10 @@ class Model:
 
     def answer(self, body):
         """Text, or a list of `(id, tool, args)`."""
-        # Codex in code mode describes its tools in the prompt.
-        if not json.loads(body).get("tools") and "exec_command" not in body:  # a title, or a summary
+        # In code mode Codex describes its tools in the prompt, and it asks for a title in a fixed format.
+        request = json.loads(body)
+        has_tools = request.get("tools") or "exec_command" in body
+        if not has_tools or (request.get("text") or {}).get("format"):  # a title, or a summary
             return "Side note."
         self.requests.append(body)
         if jobs := re.findall(r"\[job (\d+)\]", body) or re.findall(r"\[subjob (\d+)\]", body):

@@ -319,7 +319,11 @@ def test_in_opencodes_terminal_the_fourth_call_runs_unasked_and_a_denial_resets(
             opencode.bash("make docs", answer)
         opencode.bash("make docs")
         opencode.bash("make docs", terminal.YES, workdir="sub")
-        assert (machine.runs(), machine.runs("sub")) == (5, 1)
+        subjob = machine.model.job(("bash", {"command": "make docs", "description": "Builds"}), kind="subjob")
+        opencode.say(
+            machine.model.job(("task", {"description": "Docs", "prompt": subjob, "subagent_type": "general"}))
+        )
+        assert (machine.runs(), machine.runs("sub")) == (6, 1)
     assert json.loads(machine.run("habitus", "doctor", "--json"))["opencode"] == "works"
 
 
@@ -348,7 +352,6 @@ def test_opencode_gets_commands_offers_the_overlay_and_habits(machine):
         request = machine.model.requests[-1]
         assert (request.count(f"</{TAG}>"), "/learning" in request, SENT_BACK in request) == (1, False, True)
         assert installs(machine) == []
-        print(opencode.screen())
 
 
 def test_with_habitus_gone_opencode_only_asks(machine):

@@ -153,6 +153,7 @@ def test_auto_mode_remembers_a_no_and_guards_habituss_own_settings(machine, star
     claude.bash("make other")
     claude.bash("make docs", NO)
     claude.bash("habitus approvals settings --on", NO)
+    claude.bash(f"echo >> {machine.config}", NO)
     assert machine.runs() == 1
     start(mode="auto").bash("make docs", YES)  # with no rule, the classifier would have been asked
     assert machine.runs() == 2

@@ -188,6 +188,18 @@ def test_it_relays_while_the_store_hangs_and_the_no_holds(asking, path):
         assert terminal.ask(check("next"))["verdict"] == "ask"
 
 
+def test_a_prompt_that_cannot_take_an_overlay_still_reaches_the_agent(proxy):
+    prompt = b'{"id":3,"method":"session/prompt","\xff":0,"params":{"sessionId":"s","prompt":[]}}\n'
+    choice = {"sessionId": "s", "prompt": [{"type": "text", "text": "/feedback verbosity concise"}]}
+    with proxy("sh", "-c", """read line; echo '{"id":1,"result":{"sessionId":"s"}}'; exec cat""") as process:
+        exchange(process, {"id": 1, "method": "session/new", "params": {"cwd": "/"}})
+        exchange(process, {"id": 2, "method": "session/prompt", "params": choice})
+        process.stdin.write(prompt)
+        process.stdin.close()
+        assert process.stdout.read().endswith(prompt)
+    assert process.returncode == 0
+
+
 def test_the_benchmark_runs():
     command = [sys.executable, "-m", "benchmarks.proxy", "--tiny"]
     assert "A streamed message" in subprocess.check_output(command, cwd=Path(__file__).parents[2], text=True)

@@ -17,7 +17,7 @@ import trio
 
 from ..._channel.pipes import LAST_WAIT, Inlet, stop_signals
 from ..plugins import PROXIED
-from .actions import Action, Consult, ToAgent, ToEditor
+from .actions import Action, Consult, Reply, ToAgent, ToEditor
 from .framing import Cutter, Joiner, Piece
 from .proxy import Proxy
 from .runtime import Opener, Pending, Runtime
@@ -169,12 +169,22 @@ class _Relay:
             else:
                 self._flush()
                 consult, pending = step
-                await self._perform(self._begin(consult.then(await self._runtime.reply_to(pending))), onward)
+                await self._perform(
+                    self._begin(_next(consult, await self._runtime.reply_to(pending))), onward
+                )
         self._flush()
 
     def _flush(self) -> None:
         self._to_editor.flush()
         self._to_agent.flush()
+
+
+def _next(consult: Consult, reply: Reply) -> list[Action]:
+    try:
+        return consult.then(reply)
+    except Exception as error:  # without a reply, the core passes its line on as it came
+        _log.warning("a message was relayed unchanged: %s", type(error).__name__)
+        return consult.then(None)
 
 
 def _safely(
