@@ -25,7 +25,7 @@ _ABOUT = "Learns how you like to be answered, and which calls you keep approving
 
 
 def saves_prompts(setup: Installation) -> str:
-    return "in manual and accept-edits mode; not in auto mode, its default, where Habitus only tightens"
+    return "in manual and accept-edits mode; not in auto mode, its default"
 
 
 def own_folder() -> Path:

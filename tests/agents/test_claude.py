@@ -155,7 +155,9 @@ def test_auto_mode_remembers_a_no_and_guards_habituss_own_settings(machine, star
     claude.bash("habitus approvals settings --on", NO)
     claude.bash(f"echo >> {machine.config}", NO)
     assert machine.runs() == 1
-    start(mode="auto").bash("make docs", YES)  # with no rule, the classifier would have been asked
+    # These hide the prompt's mode, so it is known only once a call is on its way to the classifier.
+    managed = json.dumps({"permissions": {"deny": ["Bash(curl *)"]}})
+    start("--managed-settings", managed, mode="auto").bash("make docs", YES)
     assert machine.runs() == 2
 
 

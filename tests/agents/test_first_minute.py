@@ -8,6 +8,7 @@ import json
 import os
 import re
 from contextlib import closing
+from pathlib import Path
 
 from rich.console import Console
 from rich.text import Text
@@ -35,11 +36,14 @@ def give_a_history(machine):
     write(machine.home / ".claude/projects/shop/earlier.jsonl", records)
 
 
-def draw(path, *screens):
+def draw(path, machine, *screens):
+    """With the throwaway folders as `~`, and without tmux's hint or a font from the web."""
     console = Console(record=True, width=SIZE[0], file=io.StringIO())
     for screen in screens:
+        screen = re.sub(rf"{machine.root}(/home)?", "~", re.sub(r".*tmux focus-events.*", "", screen))
         console.print(Text.from_ansi(re.sub(r"\n{3,}", "\n\n", screen.strip("\n")) + "\n"))
-    console.save_svg(path, title="The first minute", unique_id="first-minute")
+    picture = console.export_svg(title="The first minute", unique_id="first-minute")
+    Path(path).write_text(re.sub(r"\s*@font-face \{.*?\}", "", picture, flags=re.DOTALL))
 
 
 def test_the_first_test_run_is_released_and_the_first_answer_has_the_imported_habit(machine):
@@ -71,4 +75,4 @@ def test_the_first_test_run_is_released_and_the_first_answer_has_the_imported_ha
         assert (agent.releases(), (machine.root / "tested").exists()) == (1, True)
         assert "changelog" in machine.model.requests[0].partition(f"<{TAG}")[2].partition(f"</{TAG}>")[0]
         if path := os.environ.get("HABITUS_PICTURE"):
-            draw(path, ticked, "$ claude", agent.coloured())
+            draw(path, machine, ticked, "$ claude", agent.coloured())

@@ -44,7 +44,10 @@ export function register(on) {
     noteMode(e.permission_mode);
     return next(e);
   });
-  on("tool.judge", ($, e, next) => (isKept() && next.origin.plugin === "engine" ? judge($, e, next) : next(e)));
+  // By a pattern, since an older CLI refuses a mod that names this event, and could not then say that it is old.
+  on("tool.*", ($, e, next) =>
+    next.event === "tool.judge" && isKept() && next.origin.plugin === "engine" ? judge($, e, next) : next(e),
+  );
   // Not `tool.check`, whose allow would skip auto mode's classifier. This one comes only with a dialog.
   on("classic.PermissionRequest", ($, e, next) => (isKept() ? release($, e, next) : next(e)));
   on("telemetry.log", { to: "collector" }, async ($, e, next) => {
