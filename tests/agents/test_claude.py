@@ -148,16 +148,27 @@ def test_the_owners_word_holds_on_calls_that_the_cli_would_allow_by_itself(machi
 def test_auto_mode_remembers_a_no_and_guards_habituss_own_settings(machine, start):
     start().bash("make docs", NO)
     until(lambda: "human-deny" in machine.run("habitus", "approvals", "audit"))
-    allowed = json.dumps({"permissions": {"allow": ["Bash(make docs)", "Bash(make other)"]}})
-    claude = start("--settings", allowed, mode="auto")
+    # With these rules no call needs the classifier, which is out of reach.
+    rules = [
+        "Bash(make docs)",
+        "Bash(make other)",
+        "Bash(habitus approvals settings --on)",
+        f"Edit(/{machine.config.parent}/**)",
+    ]
+    claude = start("--settings", json.dumps({"permissions": {"allow": rules}}), mode="auto")
     claude.bash("make other")
     claude.bash("make docs", NO)
     claude.bash("habitus approvals settings --on", NO)
-    claude.bash(f"echo >> {machine.config}", NO)
+    claude.type(machine.model.job(("Write", {"file_path": f"{machine.config}.new", "content": ""})))
+    claude.answer(NO)
+    claude.wait("Rejected write")
+    assert claude.screen().count("would change Habitus's own settings") == 2
     assert machine.runs() == 1
     # These hide the prompt's mode, so it is known only once a call is on its way to the classifier.
     managed = json.dumps({"permissions": {"deny": ["Bash(curl *)"]}})
-    start("--managed-settings", managed, mode="auto").bash("make docs", YES)
+    claude = start("--managed-settings", managed, mode="auto")
+    claude.bash("make docs", YES)
+    assert "you refused this" in claude.screen()
     assert machine.runs() == 2
 
 
