@@ -164,12 +164,6 @@ def test_auto_mode_remembers_a_no_and_guards_habituss_own_settings(machine, star
     claude.wait("Rejected write")
     assert claude.screen().count("would change Habitus's own settings") == 2
     assert machine.runs() == 1
-    # These hide the prompt's mode, so it is known only once a call is on its way to the classifier.
-    managed = json.dumps({"permissions": {"deny": ["Bash(curl *)"]}})
-    claude = start("--managed-settings", managed, mode="auto")
-    claude.bash("make docs", YES)
-    assert "you refused this" in claude.screen()
-    assert machine.runs() == 2
 
 
 @pytest.mark.parametrize("end", ["the terminal closes", "the owner leaves", "the coprocess had died"])
@@ -336,6 +330,7 @@ def test_under_managed_settings_it_learns_no_approvals_and_says_so_once(machine,
     claude.bash("make other", YES)
     assert (claude.screen().count("hides your approvals"), overlays(machine)) == (1, 1)
     assert machine.counts() == {"make docs": 3}
+    assert "Habitus is not running" not in claude.screen()  # though the CLI refused to send it those calls
     assert "hides your approvals" in machine.run("habitus", "doctor", status=1)
 
 

@@ -103,7 +103,11 @@ export function ask($, message, { patience = 1 } = {}) {
     };
     if (question.sentAt - own.waiting[0]?.sentAt >= wait) resolve(null);
     own.waiting.push(question);
-    $.process.send({ token: own.token, text }).catch(kill);
+    // The CLI may refuse to send a line, which then gets no reply. The coprocess itself is well.
+    $.process.send({ token: own.token, text }).catch(() => {
+      own.waiting = own.waiting.filter((other) => other !== question);
+      question.settle(null);
+    });
   });
 }
 
