@@ -30,7 +30,7 @@ Apply = Callable[[Sequence[lines.Message]], Awaitable[list[Reply]]]
 
 RUN = 32  # of one user's queued turns, which may share a write
 # How many seconds without an ok reply make a stall. A busy machine alone should not.
-HELD_UP = 0.25  # where the lane is known to be waiting for someone else
+HELD_UP = 0.25  # for a pause, where the lane is known to be waiting for someone else
 SLOW = 1.5
 STUCK = 10  # where a wait is usual, or where going ahead would cost the owner a turn
 _SHARE = 0.005  # seconds that each busy lane may add to the others' waits on a healthy database
@@ -149,7 +149,7 @@ class Lanes:
         if isinstance(no, lines.Refuse):
             return 0
         if self._is_held_up(head):
-            return HELD_UP
+            return HELD_UP if lines.is_a_pause(no) else 0  # a pause would cost the turns that it passes
         costs_a_turn = lines.is_a_pause(no) and not isinstance(
             head, lines.Screen | lines.Check | lines.Resolve
         )
