@@ -265,3 +265,54 @@ def test_what_a_line_means_for_a_habit(command, field, expected, project):
 def test_no_earlier_check_covers_an_edit_in_the_line_of_a_commit(unchanged):
     edited = unchanged.read("echo a >> src/cart.py && git commit -am a").work.sources
     assert edited not in ("", unchanged.read("pytest").work.sources)
+
+
+@pytest.mark.parametrize(
+    ("command", "before", "after"),
+    [
+        ("bundle install", {"Gemfile": "gem 'a'"}, {"Gemfile": "gem 'b'"}),
+        ("uv sync", {"pyproject.toml": "dependencies = []"}, {"pyproject.toml": "dependencies = ['b']"}),
+        ("npm install", {"package.json": "{}"}, {"package.json": '{"dependencies": {"a": "github:a/b"}}'}),
+        ("npm test", {**scripts(test="pytest @args"), "args": "tests/unit"}, {"args": "tests/live"}),
+        ("pdm run pytest", {"pyproject.toml": ""}, {"pyproject.toml": "[tool.pdm.scripts]\npytest = 'x'"}),
+        ("npx vitest run", {"vite.config.ts": "1"}, {"vite.config.ts": "2"}),
+        ("npx jest", {"package.json": "{}"}, {"package.json": '{"jest": {"roots": ["live"]}}'}),
+        (
+            "pytest tests/unit",
+            {"tests/unit/test_a.py": ""},
+            {"tests/pytest.ini": "[pytest]\naddopts = -m live"},
+        ),
+        (
+            "git commit -m a",
+            {**scripts(lint="eslint"), ".git/hooks/pre-commit": "npm run lint"},
+            scripts(lint="x"),
+        ),
+    ],
+)
+def test_a_file_that_says_what_a_command_does_is_part_of_its_definition(command, before, after, project):
+    project.write(before)
+    approved = entries(project.read(command))
+    project.write({"README.md": "Changed."})
+    assert entries(project.read(command)) == approved
+    project.write(after)
+    assert entries(project.read(command)) != approved
+
+
+def test_an_install_of_a_named_package_is_not_tied_to_the_manifest_that_it_changes(project):
+    project.write({"package.json": "{}"})
+    approved = entries(project.read("npm install a"))
+    project.write({"package.json": '{"dependencies": {"a": "1"}}'})
+    assert entries(project.read("npm install a")) == approved
+
+
+@pytest.mark.parametrize("command", ["npm run build", "git commit --amen", "git tag v1", "npm version patch"])
+def test_what_ships_or_marks_the_current_branch_is_tied_to_it(command, project):
+    project.write(scripts(build="tsc && vercel deploy"))
+    on_main = entries(project.read(command))
+    project.git("switch", "-c", "topic")
+    assert entries(project.read(command)) != on_main
+
+
+def test_a_glob_over_suites_is_pinned(project):
+    project.write({"tests/unit/test_a.py": "", "tests/live/test_pay.py": ""})
+    assert project.read("pytest tests/*/test_a.py").key != project.read("pytest tests/*/test_pay.py").key

@@ -26,6 +26,7 @@ from .recipes import commands_run_by, of_recipes
 MAX_RUNNERS = 3  # in a chain such as `npm test`, which runs `make test`, which runs `tox`
 
 _STANDARD_INPUT = re.compile(r"(?:^|=|^-[A-Za-z]+)(?:-|/dev/stdin|/dev/fd/0)$")
+_SHIPS = re.compile(r"(?<![a-z])(?:deploy|publish|release|upload|ship|gh-pages)(?![a-z]|/)", re.IGNORECASE)
 # A package manager runs these scripts by itself when it installs, packs or publishes.
 _LIFECYCLE = ("install", "prepare", "pack", "prepublishOnly")
 
@@ -52,16 +53,21 @@ def _ground(disk: Disk, step: Step, so_far: Sequence[Segment]) -> tuple[Step, Ef
     commands = of_recipes(disk, runs, lenient=step.basis == "call" or is_check(step.invocation))
     if refusals := (*_flaws(step, definitions), *commands.refusals):
         return step, refused(*refusals)
-    if step.basis == "check" and _is_more_than_a_check(definitions, commands, so_far[:-1]):
+    if step.basis == "check" and (_ships(runs) or _is_more_than_a_check(definitions, commands, so_far[:-1])):
         step = replace(step, basis="task")
     if step.basis == "task":
         return _with_state(disk, step, definitions, inputs_of(disk, step, so_far, runs))
-    return _with_definition(disk, step, [*definitions, *_as_definition(runs, step.folder)], so_far[-1])
+    return _with_definition(disk, step, [*definitions, *_as_definition(disk, runs, step.folder)], so_far[-1])
 
 
-def _as_definition(runs: set[Run], folder: str) -> list[Definition]:
+def _as_definition(disk: Disk, runs: set[Run], folder: str) -> list[Definition]:
     """The commands count too, since some of them may stand in a shell script that its definition starts."""
-    digest = hashlib.sha256(ascii(sorted(run.argv for run in runs)).encode()).hexdigest()
+    more_arguments = [
+        disk.find(word[1:], run.folder) for run in runs for word in run.argv if word.startswith("@")
+    ]
+    files = sorted(place.path for place in more_arguments if place.kind == "file")
+    commands = ascii(sorted(run.argv for run in runs)) + (disk.digest(files).value if files else "")
+    digest = hashlib.sha256(commands.encode()).hexdigest()
     return [Definition(digest, (), folder, found=True)] if runs else []
 
 
@@ -84,6 +90,12 @@ def _is_shadowed(disk: Disk, step: Step) -> bool:
     if not (tasks and catalogue and catalogue.runs_scripts) or installs(invocation):
         return False
     return any(disk.script(name, step.folder, manifest=tasks.manifest).found for name in _names(step)[:1])
+
+
+def _ships(runs: set[Run]) -> bool:
+    """Whether a program, script or verb in its definition says that it sends the project somewhere."""
+    words = (word for run in runs if run.argv[0] not in ("echo", "printf") for word in run.argv[:3])
+    return any(_SHIPS.search(word) for word in words if not word.startswith("-"))
 
 
 def _is_more_than_a_check(
@@ -159,7 +171,7 @@ def _starts_another_runner(run: Run, step: Step) -> bool:
 def _definitions(disk: Disk, step: Step) -> Iterator[Definition]:
     """A word that is not understood may name the runner's folder or its file, so each is tried as both."""
     yield from git.settings_of(disk, step)
-    yield from runner_settings.settings_of(disk, step.invocation.program, step.folder)
+    yield from runner_settings.settings_of(disk, step)
     tasks = step.invocation.program.tasks
     if tasks is None or (step.basis == "call" and not tasks.manifest):
         return

@@ -16,7 +16,7 @@ from ..redaction import redact_text
 from . import paths
 from .operands import Setting
 
-_ON_BRANCH = frozenset({("pull",), ("merge",), ("rebase",), ("revert",), ("cherry-pick",)})
+_ON_BRANCH = frozenset({("pull",), ("merge",), ("rebase",), ("revert",), ("cherry-pick",), ("am",)})
 _ON_ITS_REQUEST = frozenset({"create", "merge", "ready", "edit", "comment", "review", "update-branch"})
 _USES_REMOTE = (("push",), ("pull",), ("fetch",), ("ls-remote",))
 _CREATES = frozenset({("clone",), ("init",), ("mv",), ("bundle",), ("worktree", "add")})
@@ -70,14 +70,19 @@ def _implies_branch(name: str, verb: VerbReading) -> bool:
     if name == "gh":
         names_request = bool(verb.rest) and verb.rest[0][:1] not in "-"
         return verb.path[:1] == ("pr",) and verb.path[-1] in _ON_ITS_REQUEST and not names_request
-    if name != "git":
-        return False
+    if name != "git":  # A package manager's `version` commits and tags.
+        return verb.path == ("version",) and bool(verb.rest)
     if verb.path == ("push",):
         refs = _remote_and_refs(verb)[1:]
         return not refs or any(map(_HEAD.search, refs))
     renames = verb.path == ("branch",) and ("-m" in verb.rest or "--move" in verb.rest)
-    amends = verb.path == ("commit",) and "--amend" in verb.rest
-    return renames or amends or verb.path in _ON_BRANCH or verb.category == "git-push"
+    amends = verb.path == ("commit",) and any(word.startswith("--am") for word in verb.rest)
+    tags = (
+        verb.path == ("tag",)
+        and not {"-l", "--list"}.intersection(verb.rest)
+        and any(word[:1] != "-" for word in verb.rest)
+    )
+    return renames or amends or tags or verb.path in _ON_BRANCH or verb.category == "git-push"
 
 
 def _remote_and_refs(verb: VerbReading) -> list[str]:

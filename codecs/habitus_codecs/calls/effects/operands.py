@@ -143,7 +143,8 @@ def _glob(setting: Setting, role: Role, glob: str) -> Value:
     private = any(_is_private(setting, role, place) for place in matches)
     local = not private and all(place.kind != "other" for place in matches)
     names_tests = role in _TEST_NAMES and _TEST_NAMES[role].search(os.path.basename(glob)) is not None
-    may_vary = local and (names_tests or role in ("path", "file", "name"))
+    picks_suites = setting.is_check and has_wildcard(os.path.dirname(glob))  # as `tests/*/test_a.py` does
+    may_vary = local and not picks_suites and (names_tests or role in ("path", "file", "name"))
     if not (may_vary and all(_slot(setting, role, place) == "<in:path>" for place in matches)):
         return Value("<glob>", identity, effects=effects, local=local, private=private)
     scope = _scope(setting, setting.disk.find(glob, setting.folder))

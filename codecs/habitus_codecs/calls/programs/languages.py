@@ -98,7 +98,9 @@ PROGRAMS = (
     ),
     # Ruby
     Program(names="ruby perl", traits=("interpreter",), inline=_EVALUATES),
-    Program(names="bundle", wrappers=(Wrapper("runner", "exec"),), installs="install, add"),
+    Program(
+        names="bundle", wrappers=(Wrapper("runner", "exec"),), installs="install, add", manifests="Gemfile"
+    ),
     Program(names="gem", hazards=(Hazard("publish", "push"),)),
     Check(
         names="rspec",

@@ -190,6 +190,7 @@ class PackageManager(Program, frozen=True, kw_only=True):
     hazards: tuple[Hazard, ...] = _HAZARDS
     plain_verbs: bool = True
     installs: str = "install, ci, install-test, install-ci-test"
+    manifests: str = "package.json"
     rewrites: str = "pkg, init, set-script"
 
 
@@ -280,10 +281,10 @@ PROGRAMS = (
     Program(names="corepack dotenv", wrappers=(Wrapper("launcher"),)),
     Program(names="lerna changeset jsr", hazards=(Hazard("publish", "publish"),)),
     # Checks
-    Check(names="jest", settings="jest.config.*", operands=("test",), flags=_TEST_FLAGS),
+    Check(names="jest", settings="jest.config.* package.json", operands=("test",), flags=_TEST_FLAGS),
     Check(
         names="vitest",
-        settings="vitest.config.* vitest.workspace.*",
+        settings="vite.config.* vitest.config.* vitest.workspace.*",
         operands=("spec",),
         flags=_TEST_FLAGS,
         verbs=(
@@ -293,7 +294,7 @@ PROGRAMS = (
     ),
     Check(
         names="mocha",
-        settings=".mocharc.*",
+        settings=".mocharc.* package.json",
         operands=("spec",),
         flags=flags("-g/--grep", takes="text") | quiet("-b/--bail"),
     ),

@@ -84,6 +84,7 @@ PROGRAMS = (
         category="unknown",
         operands=("target", "word"),
         installs="install, require",
+        manifests="composer.json",
         tasks=Tasks(manifest="composer.json"),
     ),
     Runner(

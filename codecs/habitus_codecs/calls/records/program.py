@@ -297,6 +297,7 @@ class Program(Usage, frozen=True, kw_only=True):
         plain_verbs: Whether each verb in its catalogue is a "call", except those that start other code.
         calls: Verbs whose words are not described, but which are "calls" all the same.
         installs: The verbs with which it installs packages. They are "calls" too.
+        manifests: The files that say which packages it installs when it is given none.
         rewrites: The verbs with which it changes the checkout or a manifest.
         query_flags: Flags whose value is a jq program, under any verb.
         remote_verbs: Verbs whose paths are a server's.
@@ -319,6 +320,7 @@ class Program(Usage, frozen=True, kw_only=True):
     plain_verbs: bool = False
     calls: str = ""
     installs: str = ""
+    manifests: str = ""
     rewrites: str = ""
     query_flags: str = ""
     remote_verbs: str = ""

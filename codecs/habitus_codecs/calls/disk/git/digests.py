@@ -15,15 +15,24 @@ MAX_HOOKS = 64
 
 # Beside those that a verb which only reads may start.
 _PROGRAM = re.compile(
-    r"""core\.(?:sshcommand|gitproxy|askpass|hookspath) | credential\.(?:.*\.)?helper | merge\..*\.driver
+    r"""core\.(?:sshcommand|gitproxy|askpass|hookspath|editor) | sequence\.editor
+      | credential\.(?:.*\.)?helper | merge\..*\.driver
       | remote\..*\.(?:uploadpack|receivepack|vcs) | submodule\..*\.update | trailer\..*\.(?:cmd|command)
       | gpg\.ssh\.defaultkeycommand""",
     re.VERBOSE,
 )
-_REWRITE = re.compile(r"url\..*\.(?:push)?insteadof|push\.default")
+_REWRITE = re.compile(
+    r"url\..*\.(?:push)?insteadof|push\.(?:default|followtags|recursesubmodules)|remote\..*\.gh-resolved"
+)
 _REMOTE_FIELDS = ("url", "pushurl", "push", "mirror")
 # Hook managers install a fixed stub, and keep what it runs in one of these.
 _MANAGERS = (".pre-commit-config.yaml", "lefthook.yml", ".lefthook.yml", "lefthook-local.yml")
+_TASK_FILES = {
+    "package.json": re.compile(r"\b(?:npm|npx|pnpm|yarn|bun|lint-staged)\b"),
+    "Makefile": re.compile(r"\bmake\b"),
+    "justfile": re.compile(r"\bjust\b"),
+}
+_SCRIPTS = re.compile(r'"(?:scripts|lint-staged)"\s*:\s*\{(?:"(?:[^"\\]|\\.)*+"|[^"}])*+\}')
 
 
 def programs(repository: Repository, files: Files) -> str | None:
@@ -39,9 +48,19 @@ def programs(repository: Repository, files: Files) -> str | None:
         return None
     paths = [*hooks, *(f"{repository.top}/{name}" for name in _MANAGERS)] if hooks else []
     texts = [(os.path.basename(path), files.text(path)) for path in paths]
+    texts += _tasks_of_hooks(" ".join(text or "" for _, text in texts), repository.top, files)
     if any(text is None for _, text in texts):
         return None
     return _digest([*named, *((name, text) for name, text in texts if text)])
+
+
+def _tasks_of_hooks(hooks: str, top: str, files: Files) -> list[tuple[str, str | None]]:
+    """A hook that starts a task runner runs whatever that runner's file says."""
+    names = [name for name, runner in _TASK_FILES.items() if runner.search(hooks)]
+    texts = {name: files.text(f"{top}/{name}") for name in names}
+    if package := texts.get("package.json"):  # Its other tables change often, and run nothing.
+        texts["package.json"] = " ".join(_SCRIPTS.findall(package))
+    return list(texts.items())
 
 
 def destination(repository: Repository, remote: str | None) -> str | None:
