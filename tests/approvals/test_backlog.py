@@ -168,8 +168,9 @@ async def test_what_was_held_from_before_an_erase_does_not_return(using, monkeyp
         async with using() as agent:
             await agent.confirm()
             with cut_off(agent):
-                await agent.check(id="held")
+                key = (await agent.check(id="held")).key
                 await other.owner.erase()
+        assert key not in await other.owner.export_all()
         assert not await other.resolve("held")
         assert (await other.counts(), await other.audited()) == ({}, [])
         await other.confirm()

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.hosts.drivers.base import CONFIG, JOB, QUIET, driver, started
+from tests.hosts.drivers.base import CONFIG, JOB, OTHER_JOB, QUIET, driver, started
 
 
 @pytest.fixture(autouse=True)
@@ -19,8 +19,9 @@ async def host(request, tmp_path, config, no_telemetry):
     """The assistant of `drivers/` that the test's parameter names, such as "langchain:sync"."""
     for folder in (tmp_path / "ws", tmp_path / "ws" / "sub"):
         folder.mkdir()
-        (folder / JOB).write_text(f'#!/bin/sh\necho {JOB} "$@" >> "{tmp_path}/ran"\n')
-        (folder / JOB).chmod(0o700)
+        for job in (JOB, OTHER_JOB):
+            (folder / job).write_text(f'#!/bin/sh\necho {job} "$@" >> "{tmp_path}/ran"\n')
+            (folder / job).chmod(0o700)
     with started(tmp_path, config) as app:
         host = driver(request.param)(app, tmp_path)
         host.name = request.param

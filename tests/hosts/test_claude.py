@@ -5,7 +5,7 @@ from claude_agent_sdk import AssistantMessage, HookMatcher, PermissionResultDeny
 
 from habitus.hosts._gate import Gate
 from habitus.hosts.claude import answered
-from tests.hosts.drivers.base import CONCISE, JOB, ModelDown, bash, runs_on
+from tests.hosts.drivers.base import CONCISE, JOB, OTHER_JOB, ModelDown, bash, runs_on
 from tests.hosts.test_contract_denials import DENIED, denying
 
 pytestmark = [pytest.mark.anyio, runs_on("claude")]
@@ -106,14 +106,14 @@ WAYS_ROUND_THE_CALLBACK = {
 @pytest.mark.parametrize("way", WAYS_ROUND_THE_CALLBACK)
 async def test_what_the_cli_would_allow_by_itself_meets_the_rules_and_always_ask(host, way):
     approvals = host.owner().approvals
-    await approvals.check(*bash(f"{JOB} ask"), id="1", session="other")
+    await approvals.check(*bash(OTHER_JOB), id="1", session="other")
     await approvals.resolve("1", session="other", allowed=False, by="human", always=True)
     await host.restart(denying(command=DENIED))
     host.options, host.answer = WAYS_ROUND_THE_CALLBACK[way], "no"
     host.hook_says = "allow" if way == "hook-allows" else None
-    await host.say("go", bash(DENIED), bash(f"{JOB} ask"), bash())
+    await host.say("go", bash(DENIED), bash(OTHER_JOB), bash())
     assert host.ran == [JOB] and "This call was denied" in host.seen
-    assert host.asked == ([] if way == "no-callback" else [f"{JOB} ask"])
+    assert host.asked == ([] if way == "no-callback" else [OTHER_JOB])
 
 
 async def test_an_edit_that_the_mode_accepts_meets_the_rules(host):

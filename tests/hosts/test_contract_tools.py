@@ -3,7 +3,7 @@
 import pytest
 
 from habitus import HabitusError
-from tests.hosts.drivers.base import EVERYDAY, JOB, bash, mcp, runs_on
+from tests.hosts.drivers.base import EVERYDAY, JOB, OTHER_JOB, bash, mcp, runs_on
 from tests.hosts.test_contract import ALL
 from tests.hosts.test_contract_denials import FOUR, ungate
 
@@ -47,12 +47,12 @@ async def test_always_ask_holds_where_the_host_would_not_ask(host):
     await say_always_ask(host, bash())
     ungate(host)
     await host.reconnect()
-    await host.say("go", bash(f"{JOB} other"), bash())
+    await host.say("go", bash(OTHER_JOB), bash())
     if host.name.startswith("openai"):  # its SDK cannot pause a tool that needs no approval
-        assert (host.asked, host.ran) == ([], [f"{JOB} other"])
+        assert (host.asked, host.ran) == ([], [OTHER_JOB])
         assert "needs an approval" in host.seen
     else:
-        assert (host.asked, host.ran) == ([JOB], [f"{JOB} other", JOB])
+        assert (host.asked, host.ran) == ([JOB], [OTHER_JOB, JOB])
         assert host.reasons[-1].count((await host.owner().approvals.why(*bash())).reason) == 1
 
 

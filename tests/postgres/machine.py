@@ -54,7 +54,7 @@ async def teach(ada, commands=("make docs",), times=2):
 
 
 async def teach_many(ada, count):
-    await teach(ada, [f"make docs{os.getpid()}-{n}" for n in range(count)], 1)
+    await teach(ada, [f"npm install p{os.getpid()}-{n}" for n in range(count)], 1)
 
 
 async def check(ada, times=1):

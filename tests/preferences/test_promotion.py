@@ -7,6 +7,7 @@ import pytest
 
 import habitus
 from habitus import Lineage
+from tests.faults.effects import absence
 from tests.preferences.talk import (
     DAY,
     RETENTION,
@@ -124,7 +125,7 @@ async def test_a_retry_fires_by_itself_when_its_backoff_ends(app, ada, memory, c
     assert memory.attempts == 2
 
 
-async def test_a_delivery_is_leased_and_taken_over_when_its_holder_dies(opened, memory, clock):
+async def test_a_delivery_is_leased_and_taken_over_when_its_holder_dies(opened, memory, clock, monkeypatch):
     class Hanging(HostMemory):
         async def propose(self, proposal):
             reached.set()
@@ -134,6 +135,8 @@ async def test_a_delivery_is_leased_and_taken_over_when_its_holder_dies(opened, 
     async with opened(memory=Hanging()) as app:
         await qualify(ada_of(app))
         await reached.wait()
+        # A host that closes gives its lease back, which one that dies cannot.
+        monkeypatch.setattr(app._link.engine.writer, "tell", lambda op: None)
     async with opened(memory=memory) as app:
         await app.maintain()
         assert memory.attempts == 0
@@ -226,13 +229,12 @@ async def test_a_cancellation_that_came_too_late_is_reported_as_such(app, ada, m
 
 
 async def test_an_unanswered_proposal_is_withdrawn_after_seven_days(app, ada, memory, submitted, clock):
-    clock.advance(days=7)
-    await app.maintain()
+    await absence(app, clock, 8)
     assert (await standing(ada), memory.cancelled) == (("proposed", "expired"), [(submitted, "expired")])
 
 
 async def test_an_expired_t2_hypothesis_reopens(app, ada, memory, submitted, clock):
-    clock.advance(days=30)
+    await absence(app, clock, 31)
     assert await standing(ada) == ("expired", "expired")
     await say(ada, LONG_TERM)
     await app.maintain()
@@ -303,7 +305,7 @@ async def test_the_builtin_memory_keeps_nothing_that_was_not_approved_in_time(op
         if ending == "rejected":
             assert (await ada.memories.reject(id)).state == "rejected"
         elif ending == "expired":
-            clock.advance(days=7)
+            await absence(app, clock, 8)
         elif ending == "superseded":
             await ada.choose(RETENTION, "session-only")
         else:

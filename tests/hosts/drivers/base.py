@@ -13,7 +13,7 @@ import pytest
 import habitus
 from habitus.testing import Clock
 
-JOB = "./job.sh"
+JOB, OTHER_JOB = "./job.sh", "./other.sh"
 CONCISE = "from now on be concise"
 CONFIG = habitus.Config(
     approvals=habitus.ApprovalConfig(
