@@ -53,14 +53,14 @@ async def blocking(app: habitus.App, path: Path) -> AsyncIterator[None]:
     async def ask(scope: bytes, message: Message, control: bool) -> Outcome:
         await anyio.lowlevel.checkpoint()
         tx.run("BEGIN IMMEDIATE")
-        ruling = Decide(app._link.engine.rules, scope, message).run(tx)
+        ruling = Decide(app._gateway.engine.rules, scope, message).run(tx)
         tx.commit()
         return ruling.answer
 
     with closing(connect(path)) as connection:
-        tx, app._link.scope = Direct(connection), ask
+        tx, app._gateway.scope = Direct(connection), ask
         yield
-        del app._link.scope
+        del app._gateway.scope
 
 
 class _Prefetched:
@@ -104,7 +104,7 @@ async def locked(app: habitus.App, path: Path) -> AsyncIterator[None]:
             )
             rows = _Prefetched({turn: vault.open(found[0][0], Receipt)} if found else {}, {scope: vault})
             state = vault.open(body, ScopeState)
-            ruling = decide(app._link.engine.rules, rows, scope, revisions.held(revision), state, m)
+            ruling = decide(app._gateway.engine.rules, rows, scope, revisions.held(revision), state, m)
             write(rows, [ruling.commit])
             for statement in rows.statements:
                 await db.execute(*statement)
@@ -113,6 +113,6 @@ async def locked(app: habitus.App, path: Path) -> AsyncIterator[None]:
 
     async with aiosqlite.connect(path, isolation_level=None) as db:
         await db.executescript(PRAGMAS)
-        app._link.scope = ask
+        app._gateway.scope = ask
         yield
-        del app._link.scope
+        del app._gateway.scope

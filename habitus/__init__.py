@@ -47,7 +47,7 @@ from ._approvals.handle import Approvals
 from ._approvals.human import Decision, Prompt
 from ._approvals.review import Assessor, Review, Reviewer, ReviewRequest
 from ._background import Background, start
-from ._link.policy import Access, Grant, Policy
+from ._gateway.policy import Access, Grant, Policy
 from ._open import attach, open
 from ._owner import Owner
 from ._preferences.delivery import Delivered, DeliveryReceipt, Sink, SinkOwner

@@ -15,8 +15,9 @@ from habitus_codecs.config import Config
 from habitus_codecs.errors import HabitusError
 from habitus_codecs.reports import Event
 
-from ._approvals.desk import Desk
-from ._link.link import Link, Seat
+from ._approvals.services import CallServices
+from ._gateway.client import ScopeClient
+from ._gateway.gateway import Gateway
 from ._owner import Owner
 from ._preferences.delivery import Sink
 from ._preferences.host import HostOperations
@@ -29,44 +30,46 @@ class App:
         host: The `HostOperations`.
     """
 
-    def __init__(self, link: Link, desk: Desk) -> None:
-        self._link, self._desk = link, desk
-        self.host = HostOperations(link)
+    def __init__(self, gateway: Gateway, services: CallServices) -> None:
+        self._gateway, self._services = gateway, services
+        self.host = HostOperations(gateway)
 
     @property
     def config(self) -> Config:
         """The settings in use, with the profile's filled in."""
-        return self._link.config
+        return self._gateway.config
 
     @property
     def has_reviewer(self) -> bool:
         """Whether the host has one. When attached: whether the latest host had, as this app opened."""
-        return self._desk.host_reviews
+        return self._services.host_reviews
 
     def choices(self) -> dict[str, tuple[str, ...]]:
         """Every T1 and T2 key, the host's own included, with its values."""
-        catalog = self._link.catalog
+        catalog = self._gateway.catalog
         return {key: tuple(catalog.entries[key].sentences) for key in catalog.keys("T1") + catalog.keys("T2")}
 
     def user(self, name: str, *, workspace: str | PathLike[str] = "/", preset: str = "primary") -> Owner:
         """The owner's handle. It is cheap, so make one for each request."""
-        return Owner(Seat(self._link, "owner", identity.scope(name, workspace, preset)), self._desk)
+        return Owner(
+            ScopeClient(self._gateway, "owner", identity.scope(name, workspace, preset)), self._services
+        )
 
     def register_sink(self) -> Sink:
         """For a host with its own delivery system, in place of the built-in inbox. There is one at most."""
-        return Sink(self._link, self._desk)
+        return Sink(self._gateway, self._services)
 
     def events(self) -> AsyncIterator[Event]:
         """This process's events from now until it closes. A reader that is 1,000 behind loses the oldest."""
-        return _Events(self._link, self._link.engine.events.subscribe())
+        return _Events(self._gateway, self._gateway.engine.events.subscribe())
 
     async def health(self) -> Health:
         """Queue depths, restarts and backlogs. It answers even when the database does not."""
-        return await self._link.call(self._link.engine.health)
+        return await self._gateway.call(self._gateway.engine.health)
 
     async def maintain(self) -> None:
         """Run one round of maintenance, the outbox and any pending purge now."""
-        await self._link.call(self._link.engine.maintain)
+        await self._gateway.call(self._gateway.engine.maintain)
 
     async def users(self, *, after: str | None = None, limit: int = 100) -> UserPage:
         """A page of those who have data. `after` is an earlier page's `next`."""
@@ -74,31 +77,31 @@ class App:
             raise HabitusError("invalid-input", "after must be the `next` of an earlier page")
         if identity.whole(limit, "limit") > 1000:
             raise HabitusError("invalid-input", "limit must be at most 1000")
-        return await self._link.store(Users(bytes.fromhex(after or ""), limit))
+        return await self._gateway.store(Users(bytes.fromhex(after or ""), limit))
 
     async def diagnose(self) -> Diagnosis:
         """Check the database's integrity and permissions. It reads every page, and holds up this process."""
-        return await self._link.call(self._link.engine.writer.alone, lambda store: store.diagnose())
+        return await self._gateway.call(self._gateway.engine.writer.alone, lambda store: store.diagnose())
 
     async def backup(self, target: str | PathLike[str]) -> None:
         """Copy a live SQLite database to a new file. A later forget cannot reach the copy."""
         path = Path(os.path.expanduser(target)).absolute()
-        await self._link.call(self._link.engine.writer.alone, lambda store: store.backup(path))
+        await self._gateway.call(self._gateway.engine.writer.alone, lambda store: store.backup(path))
 
 
 class _Events:
-    def __init__(self, link: Link, subscription: Subscription) -> None:
-        self._link, self._subscription = link, subscription
+    def __init__(self, gateway: Gateway, subscription: Subscription) -> None:
+        self._gateway, self._subscription = gateway, subscription
 
     def __aiter__(self) -> "_Events":
         return self
 
     async def __anext__(self) -> Event:
         # Taken here, not on the runtime's thread, so that a cancelled wait loses no event.
-        engine, buffer = self._link.engine, self._subscription.buffer
+        engine, buffer = self._gateway.engine, self._subscription.buffer
         while not buffer and not engine.closed:
             try:
-                await self._link.call(engine.events.wait, self._subscription)
+                await self._gateway.call(engine.events.wait, self._subscription)
             except HabitusError:
                 if not engine.closed:
                     raise

@@ -18,8 +18,8 @@ from habitus_codecs.errors import HabitusError
 
 from ._app import App
 from ._approvals.review import Assessor, Reviewer
-from ._link.link import Link
-from ._link.policy import Policy
+from ._gateway.gateway import Gateway
+from ._gateway.policy import Policy
 from ._open import Clock, Database, open, wall_clock
 
 T = TypeVar("T")
@@ -41,7 +41,7 @@ class Background(App):
         if opened.exception():
             self._thread.join()
         app = opened.result()
-        super().__init__(app._link, app._desk)
+        super().__init__(app._gateway, app._services)
         atexit.register(self.close)
 
     def _main(self, opening: AbstractAsyncContextManager[App], opened: Future[App]) -> None:
@@ -51,7 +51,7 @@ class Background(App):
             async with anyio.from_thread.BlockingPortal() as portal:
                 try:
                     async with opening as app:
-                        app._link.portal = portal
+                        app._gateway.portal = portal
                         opened.set_result(app)
                         await stop.wait()
                 except Exception as error:  # handed over here, before the portal's task group wraps it
@@ -66,11 +66,11 @@ class Background(App):
 
     def run(self, call: Coroutine[Any, Any, T]) -> T:
         """Block until a handle's call is done. It runs on the runtime's thread, so it must not block."""
-        return block(self._link, call)
+        return block(self._gateway, call)
 
     def close(self) -> None:
         """Finish the work that has started, and stop. Any thread may call it, any number of times."""
-        if self._link.forked:
+        if self._gateway.forked:
             return
         self._require_outside()
         atexit.unregister(self.close)
@@ -97,7 +97,7 @@ class Background(App):
         self.close()
 
 
-def block(link: Link, call: Coroutine[Any, Any, T]) -> T:
+def block(gateway: Gateway, call: Coroutine[Any, Any, T]) -> T:
     """Run `call` on the runtime's thread, and wait for it."""
     if not inspect.iscoroutine(call):
         raise HabitusError("invalid-input", "run takes a call that is not yet awaited, such as ada.status()")
@@ -110,12 +110,12 @@ def block(link: Link, call: Coroutine[Any, Any, T]) -> T:
         return result
 
     try:
-        link.require_open()
-        if link.portal is None:
+        gateway.require_open()
+        if gateway.portal is None:
             raise HabitusError("conflict", "sync code needs a runtime from habitus.start, not habitus.open")
-        if link.at_home:
+        if gateway.at_home:
             raise HabitusError("conflict", _OWN_THREAD)
-        wait: Callable[[], T] = partial(link.portal.call, work)
+        wait: Callable[[], T] = partial(gateway.portal.call, work)
         if not trio.lowlevel.in_trio_task():
             return wait()
         with ThreadPoolExecutor(1) as pool:  # trio lets none of its tasks block on another trio thread
@@ -124,7 +124,7 @@ def block(link: Link, call: Coroutine[Any, Any, T]) -> T:
         if not started:
             call.close()
         if not started or isinstance(error, CancelledError):
-            link.require_open()
+            gateway.require_open()
         raise
 
 

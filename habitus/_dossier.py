@@ -8,20 +8,20 @@ from msgspec import Struct
 from habitus_actors.preferences.state import everywhere_of
 from habitus_actors.storage.users import Holdings, Rows
 
-from ._link.link import Seat
+from ._gateway.client import ScopeClient
 
 FORMAT, VERSION = "habitus-user", 1
 
 
-async def export(seat: Seat) -> str:
-    await seat.allow("manage", "user:export")
-    held = await seat.link.store(Holdings(seat.user))
-    own = held.pop(seat.user)
+async def export(client: ScopeClient) -> str:
+    await client.allow("manage", "user:export")
+    held = await client.gateway.store(Holdings(client.user))
+    own = held.pop(client.user)
     document = {
         "format": FORMAT,
         "version": VERSION,
-        "user": seat.names.user,
-        "exported_at": seat.link.now(),
+        "user": client.names.user,
+        "exported_at": client.gateway.now(),
         "scopes": [_scope(id, rows) for id, rows in held.items()],
         "approvals": {
             "settings": next(iter(own["choices"]), None),

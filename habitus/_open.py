@@ -26,12 +26,12 @@ from habitus_codecs.config import Config, ReviewerConfig, checked
 from habitus_codecs.errors import HabitusError
 
 from ._app import App
-from ._approvals.desk import Desk
 from ._approvals.review import Assessor, Reviewer
+from ._approvals.services import CallServices
 from ._extras import needs_extra
+from ._gateway.gateway import Gateway
+from ._gateway.policy import Policy
 from ._learners import Learner, announced, live_learner
-from ._link.link import Link
-from ._link.policy import Policy
 
 T = TypeVar("T")
 Database = str | PathLike[str]
@@ -127,10 +127,10 @@ async def _run(
                 if host:
                     await _start_hosting(engine, host, may_publish=not (host.is_guest and "config" in meta))
                 judges = (host.reviewer, host.assessor) if host else (None, None)
-                desk = Desk(
+                services = CallServices(
                     config.approvals, meta["secret"], (*store.files, str(pending.folder)), *judges, reviews
                 )
-                yield App(Link(engine, meta["secret"], policy or Policy()), desk)
+                yield App(Gateway(engine, meta["secret"], policy or Policy()), services)
     finally:
         await store.close()
 

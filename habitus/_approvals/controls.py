@@ -29,9 +29,9 @@ from habitus_codecs.config import DAY, MINUTE, clamp_threshold
 from habitus_codecs.descriptions import RELEASING
 from habitus_codecs.errors import HabitusError
 
-from .._link.link import Seat
+from .._gateway.client import ScopeClient
 from .calls import Asked, Calls, Cwd
-from .desk import Desk
+from .services import CallServices
 
 _ALIVE = (*RELEASING, "counting", "one-more")
 _KEY = re.compile(r"[0-9a-f]{64}")
@@ -41,15 +41,15 @@ _KEY_PREFIX = re.compile(r"#?([0-9a-f]{4,64})")
 class Controls:
     """The half of `Approvals` that is for the owner. All of it works while learning is off."""
 
-    def __init__(self, seat: Seat, desk: Desk) -> None:
-        self._seat, self._link, self._desk = seat, seat.link, desk
-        self._config, self._calls = seat.link.config.approvals, Calls(seat, desk)
+    def __init__(self, client: ScopeClient, services: CallServices) -> None:
+        self._client, self._gateway, self._services = client, client.gateway, services
+        self._config, self._calls = client.gateway.config.approvals, Calls(client, services)
 
     async def why(self, tool: str, args: object, *, cwd: Cwd = None, effect: Effect | None = None) -> Check:
         """What `check` would say in a new session. It changes nothing, and calls no reviewer."""
-        await self._seat.allow("manage", "approval:why")
+        await self._client.allow("manage", "approval:why")
         message = await self._imagine(tool, args, cwd, effect)
-        if message.review == "missing" and self._desk.host_reviews:  # in the host's process
+        if message.review == "missing" and self._services.host_reviews:  # in the host's process
             message = replace(message, review="due")
         if not await self._settled():
             message = replace(message, doubt="a denial, revoke or pause is still being stored")
@@ -57,7 +57,7 @@ class Controls:
 
     async def entries(self) -> Sequence[LearnedEntry]:
         """The user's entries in every workspace, newest first."""
-        await self._seat.allow("manage", "approval:list")
+        await self._client.allow("manage", "approval:list")
         await self._settled()
         return await self._entries()
 
@@ -66,7 +66,7 @@ class Controls:
 
         It looks at the disk for each one, so give it those that you are about to show.
         """
-        await self._seat.allow("manage", "approval:list")
+        await self._client.allow("manage", "approval:list")
         return [replace(e, standing=await self._standing(e)) if e.standing in _ALIVE else e for e in entries]
 
     async def find(
@@ -77,7 +77,7 @@ class Controls:
         That includes its entries for other branches and folders, and those made under other settings.
         The start of a key, from four characters, finds an entry in any workspace.
         """
-        await self._seat.allow("manage", "approval:list")
+        await self._client.allow("manage", "approval:list")
         entries = await self._entries(expired_too=True)  # the clock may be ahead, and come back
         typed = " ".join(named.strip("` ").casefold().split()) if isinstance(named, str) else ""
         prefix = _KEY_PREFIX.fullmatch(typed)
@@ -109,50 +109,50 @@ class Controls:
 
         `settings` adds changes of the user's own settings, and their pauses, resumes and forgets.
         """
-        await self._seat.allow("manage", "approval:audit")
+        await self._client.allow("manage", "approval:audit")
         limit, settings = identity.whole(limit, "limit"), identity.flag(settings, "settings")
-        return await self._link.store(ledger_reports.Audit(self._seat.user, limit, settings))
+        return await self._gateway.store(ledger_reports.Audit(self._client.user, limit, settings))
 
     async def prompts(self, *, utc_offset: int = 0) -> Sequence[DayCount]:
         """How many prompts were saved and asked on each of the last 30 days, oldest first.
 
         The days are those of a clock that is `utc_offset` minutes ahead of UTC.
         """
-        await self._seat.allow("manage", "approval:audit")
+        await self._client.allow("manage", "approval:audit")
         if abs(identity.whole(utc_offset, "utc_offset", -1440)) > 1440:
             raise HabitusError("invalid-input", "utc_offset is in minutes, and at most a day")
-        now = self._link.now()
+        now = self._gateway.now()
         today = now - (now + utc_offset * MINUTE) % DAY
         days = range(today - 29 * DAY, today + 1, DAY)
-        return await self._link.store(ledger_reports.DayCounts(self._seat.user, days))
+        return await self._gateway.store(ledger_reports.DayCounts(self._client.user, days))
 
     async def settings(self) -> ApprovalSettings:
         """This user's switch and threshold: their own, or else the host's."""
-        await self._seat.allow("manage", "approval:settings")
-        return await self._link.store(ledger_reports.Settings(self._config, self._seat.user))
+        await self._client.allow("manage", "approval:settings")
+        return await self._gateway.store(ledger_reports.Settings(self._config, self._client.user))
 
     async def configure(
         self, *, enabled: bool | None = None, threshold: int | None = None
     ) -> ApprovalSettings:
         """Set this user's own switch or threshold, unless the host has locked them."""
-        await self._seat.allow("manage", "approval:configure")
+        await self._client.allow("manage", "approval:configure")
         if self._config.locked:
             raise HabitusError("policy-denied", "the host has locked the approval settings")
         if enabled is not None:
             identity.flag(enabled, "enabled")
         if threshold is not None:
             threshold = clamp_threshold(identity.whole(threshold, "threshold", -(2**31)))
-        return await self._link.store(replace(self._choosing(), enabled=enabled, threshold=threshold))
+        return await self._gateway.store(replace(self._choosing(), enabled=enabled, threshold=threshold))
 
     async def _stop(self, stopped: bool) -> ApprovalSettings:
         """For whoever sets up the host: stop learning in every running process, whatever its config."""
-        return await self._link.store(replace(self._choosing(), stopped=stopped))
+        return await self._gateway.store(replace(self._choosing(), stopped=stopped))
 
     async def _last_call(self) -> AuditRecord | None:
-        await self._seat.allow("manage", "approval:audit")
+        await self._client.allow("manage", "approval:audit")
         await self._settled()
-        return await self._link.store(
-            ledger_reports.LastCall(self._seat.user, await self._workspaces(), self._seat.id)
+        return await self._gateway.store(
+            ledger_reports.LastCall(self._client.user, await self._workspaces(), self._client.id)
         )
 
     async def _workspaces(self) -> tuple[str, ...]:
@@ -164,27 +164,39 @@ class Controls:
         self, change: Change, *, keys: Sequence[str] = (), call: str = "", id: str | None = None
     ) -> list[AuditRecord]:
         """An `id` that has been used has no second effect, and gives the first one's records."""
-        seat, link = self._seat, self._link
+        client, gateway = self._client, self._gateway
         keys = [identity.label(key, "key").lower() for key in keys]
         if not all(map(_KEY.fullmatch, keys)):
             raise HabitusError("not-found", "this user has no learned entry with that key")
-        receipt = link.digests.inside(seat.user, "amend", id or secrets.token_hex(16))
+        receipt = gateway.digests.inside(client.user, "amend", id or secrets.token_hex(16))
         m = Amend(
-            link.now(), seat.user, receipt, change, tuple(keys), bytes.fromhex(call), self._calls.scopes()
+            gateway.now(),
+            client.user,
+            receipt,
+            change,
+            tuple(keys),
+            bytes.fromhex(call),
+            self._calls.scopes(),
         )
         if change == "always-allow":
-            await seat.allow("approve", "approval:resolve")
-            return cast(list[AuditRecord], await link.allow(m))
+            await client.allow("approve", "approval:resolve")
+            return cast(list[AuditRecord], await gateway.allow(m))
         return cast(
-            list[AuditRecord], await link.outcome(await seat.hand_over("manage", "approval:revoke", m))
+            list[AuditRecord], await gateway.outcome(await client.hand_over("manage", "approval:revoke", m))
         )
 
     async def _standing(self, entry: LearnedEntry) -> Standing:
         """No argument is stored, so this imagines the plainest call that has the entry's name."""
-        if entry.standing in RELEASING and self._config.review == "required" and not self._desk.host_reviews:
+        if (
+            entry.standing in RELEASING
+            and self._config.review == "required"
+            and not self._services.host_reviews
+        ):
             return "no-reviewer"
-        there = Seat(self._link, self._seat.subject, replace(self._seat.names, workspace=entry.workspace))
-        m = await Controls(there, self._desk)._imagine(*_plainest_call(entry), None)
+        there = ScopeClient(
+            self._gateway, self._client.subject, replace(self._client.names, workspace=entry.workspace)
+        )
+        m = await Controls(there, self._services)._imagine(*_plainest_call(entry), None)
         if m.call.verdict in ("deny", "ask"):
             return "overruled"
         if len(m.call.parts) != 1 or not _runs_the_same(entry, part := m.call.parts[0]):
@@ -196,18 +208,18 @@ class Controls:
         return "changed" if entry.standing in RELEASING or now.count < entry.count else entry.standing
 
     async def _explain(self, m: Judge) -> Check:
-        return await self._link.store(ledger.Explaining(self._config, self._link.rules, m))
+        return await self._gateway.store(ledger.Explaining(self._config, self._gateway.rules, m))
 
     async def _always_allow_part(self, m: Judge, part: Part) -> bool:
         """The owner's word for one part of a call that nobody is making now, so no habit has a say in it."""
         assert part.key
         call = replace(m.call, key=part.key, skeleton=part.skeleton, parts=(part,), work=Work())
-        await self._link.judge(replace(m, call=call))
+        await self._gateway.judge(replace(m, call=call))
         yes = Resolve(m.now, m.user, m.session, m.id, True, "human", always=True, scopes=m.scopes)
-        return bool((await self._link.allow(yes)).always)
+        return bool((await self._gateway.allow(yes)).always)
 
     def _choosing(self) -> ledger.Choosing:
-        return ledger.Choosing(self._config, self._seat.user, self._seat.names.user, self._link.now())
+        return ledger.Choosing(self._config, self._client.user, self._client.names.user, self._gateway.now())
 
     async def _imagine(self, tool: str, args: object, cwd: Cwd, effect: Effect | None = None) -> Judge:
         """The message for a call that nobody has made."""
@@ -217,15 +229,15 @@ class Controls:
     async def _settled(self) -> bool:
         """Try to store any No that waits, so that a read shows it."""
         with suppress(HabitusError):
-            await self._link.settle(self._seat.user, control=False)
+            await self._gateway.settle(self._client.user, control=False)
             return True
         return False
 
     async def _entries(self, *, expired_too: bool = False) -> list[LearnedEntry]:
-        seat = self._seat
-        scopes = everywhere_of(seat.id), self._calls.scope_of
-        return await self._link.store(
-            ledger_reports.Entries(self._config, seat.user, self._link.now(), *scopes, expired_too)
+        client = self._client
+        scopes = everywhere_of(client.id), self._calls.scope_of
+        return await self._gateway.store(
+            ledger_reports.Entries(self._config, client.user, self._gateway.now(), *scopes, expired_too)
         )
 
 

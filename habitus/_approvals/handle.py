@@ -71,11 +71,11 @@ class Approvals(Controls):
         if m.call.verdict == "deny":
             return Check("deny", m.call.reason, m.call.risk, m.call.category, m.call.skeleton, m.call.key)
         try:
-            check = await self._link.screen(replace(m, minds_refusals=unattended))
+            check = await self._gateway.screen(replace(m, minds_refusals=unattended))
         except HabitusError as error:
-            await self._link.degrade("screen", error)
+            await self._gateway.degrade("screen", error)
         if m.moves_shell:  # even if it is sent back, since a host may run it on the owner's yes
-            self._link.hand_over(ShellMoved(m.now, m.user, m.session, m.shell_at or b""))
+            self._gateway.hand_over(ShellMoved(m.now, m.user, m.session, m.shell_at or b""))
         return check
 
     async def resolve(
@@ -162,23 +162,23 @@ class Approvals(Controls):
         async def heard(prompt: Prompt) -> Answer:
             answer = await human(prompt)
             if (denial := self._answer(asked.id, asked.session, ending_of(answer))).denies:
-                self._link.hand_over(denial)  # "deny and stop" may cancel us before the race has ended
+                self._gateway.hand_over(denial)  # "deny and stop" may cancel us before the race has ended
             return answer
 
         prompt = Prompt(check, None if humans_only else countdown(self._config, check.risk))
         return await race(prompt, heard, review, may_allow=may_allow, may_deny=may_deny)
 
     async def _check(self, asked: Asked, message: Judge) -> Check:
-        with self._link.telemetry.span("check"):
+        with self._gateway.telemetry.span("check"):
             ground, check = await self._verdict(asked, message)
-            self._link.telemetry.count("verdicts", verdict=check.verdict, reason=ground)
+            self._gateway.telemetry.count("verdicts", verdict=check.verdict, reason=ground)
         return check
 
     async def _verdict(self, asked: Asked, message: Judge) -> tuple[str, Check]:
-        link, outcome = self._link, None
+        gateway, outcome = self._gateway, None
         try:
-            await self._seat.allow("approve", "approval:check")
-            judgment = await link.judge(message)
+            await self._client.allow("approve", "approval:check")
+            judgment = await gateway.judge(message)
             while judgment.writes is None:
                 # No actor waits for the reviewer. Afterwards the call and the ledger are read again.
                 outcome = await self._calls.review(asked, message.call)
@@ -189,9 +189,9 @@ class Approvals(Controls):
                 if (again.call, again.fingerprint) != (message.call, message.fingerprint):
                     state = "stale"
                 message = replace(again, review=state)
-                judgment = await link.judge(message)
+                judgment = await gateway.judge(message)
         except HabitusError as error:
-            return "degraded", self._without_store(message, await link.degrade("check", error))
+            return "degraded", self._without_store(message, await gateway.degrade("check", error))
         check = judgment.check
         if outcome and message.review == "refused":  # added only here, since it may quote the call
             check = replace(check, reason=f"{check.reason}: {objection(outcome)}")
@@ -201,23 +201,25 @@ class Approvals(Controls):
         call = message.call
         if call.verdict == "deny":
             return Check("deny", call.reason, call.risk, call.category, degraded=degraded)
-        self._link.hand_over_ask(message)
+        self._gateway.hand_over_ask(message)
         why = f"the learned approvals could not be consulted ({degraded})"
         check = Check("ask", why, call.risk, call.category, call.skeleton, call.key)
         return replace(check, forced=call.verdict == "ask", degraded=degraded)
 
     def _answer(self, id: str, session: str, ending: Ending) -> Resolve:
         ids, scopes = self._calls.ids(id, session), self._calls.scopes()
-        return Resolve(self._link.now(), *ids, ending.allowed, ending.by, always=ending.always, scopes=scopes)
+        return Resolve(
+            self._gateway.now(), *ids, ending.allowed, ending.by, always=ending.always, scopes=scopes
+        )
 
     async def _resolve(self, message: Resolve) -> Resolution:
-        seat, link = self._seat, self._link
-        with link.telemetry.span("resolve"):
+        client, gateway = self._client, self._gateway
+        with gateway.telemetry.span("resolve"):
             try:
                 if message.denies:
-                    held = await seat.hand_over("approve", "approval:resolve", message)
-                    return cast(Resolution, await link.outcome(held))
-                await seat.allow("approve", "approval:resolve")
-                return cast(Resolution, await link.allow(message))
+                    held = await client.hand_over("approve", "approval:resolve", message)
+                    return cast(Resolution, await gateway.outcome(held))
+                await client.allow("approve", "approval:resolve")
+                return cast(Resolution, await gateway.allow(message))
             except HabitusError as error:
-                return Resolution(False, await link.degrade("resolve", error))
+                return Resolution(False, await gateway.degrade("resolve", error))

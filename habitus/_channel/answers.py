@@ -28,7 +28,7 @@ def answering(app: App) -> Callable[[Sequence[lines.Message]], Awaitable[list[Re
 
 def is_held_up(app: App, message: lines.Message) -> bool:
     """Whether a message that takes long is waiting for another process's lock, or for the reviewer."""
-    return app._link.engine.writer.is_locked_out or (app.has_reviewer and isinstance(message, lines.Check))
+    return app._gateway.engine.writer.is_locked_out or (app.has_reviewer and isinstance(message, lines.Check))
 
 
 def refusal(error: HabitusError) -> Reply:
@@ -46,12 +46,12 @@ async def _answer(user: Callable[..., Owner], queued: Sequence[lines.Message]) -
         for m in queued:
             if not isinstance(m, lines.Turn) or (m.workspace, m.preset) != (first.workspace, first.preset):
                 break
-            heard = await hear(owner._seat, m.text, m.id, m.reply_to, m.from_owner)
+            heard = await hear(owner._client, m.text, m.id, m.reply_to, m.from_owner)
             if not isinstance(heard.meaning, Reading):
                 break
             run.append((heard, heard.meaning))
         if run:
-            return [_reply(*_of_turn(turn)) for turn in await turns.converse(owner._seat, run, True)]
+            return [_reply(*_of_turn(turn)) for turn in await turns.converse(owner._client, run, True)]
     return [_reply(*await _apply(owner, first))]
 
 

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from .. import App, Approvals, Check, Config, HabitusError, Owner, Policy, open
 from .._channel.pump import ReplayClock
 from .._history.records import BY_ITSELF, PastCall
-from .._history.replay import ReplayDesk
+from .._history.replay import ReplayServices
 from .._open import Clock, wall_clock
 from . import call_log
 from .call_log import Log, LoggedCall
@@ -83,14 +83,14 @@ class _Player:
     def __init__(self, app: App, log: Log, workspace: str) -> None:
         self.tally = Savings()
         self._app, self._log, self._workspace = app, log, workspace
-        app._desk = self._desk = ReplayDesk(app._desk)
+        app._services = self._services = ReplayServices(app._services)
 
     async def play(self, step: LoggedCall) -> None:
         row, past = step.row, step.past
         owner = self._app.user(
             step.user, workspace=self._workspace if row.workspace is None else row.workspace
         )
-        self._desk.branch, self._desk.last = past.branch if past else "", None
+        self._services.branch, self._services.last = past.branch if past else "", None
         if past and (past.unasked or await self._only_reads(owner, past)):
             if past.answer == "no":  # it saves no prompt, but Habitus would have heard it
                 await owner.approvals.refuse(
@@ -99,11 +99,11 @@ class _Player:
         else:
             await self._decide(owner.approvals, step)
             self.tally.workspaces.add(owner.scope.workspace)
-        call = self._desk.last
+        call = self._services.last
         if past and past.edits:
-            self._desk.edited(owner.scope.workspace, past.edits)
+            self._services.edited(owner.scope.workspace, past.edits)
         elif call and call.category in ("file-edit", "delete") and row.allowed is not False:
-            self._desk.edited(owner.scope.workspace, _edited_file(row.args))
+            self._services.edited(owner.scope.workspace, _edited_file(row.args))
 
     async def _only_reads(self, owner: Owner, past: PastCall) -> bool:
         """Both agents read a project without asking, so a slow read is no sign of a prompt."""

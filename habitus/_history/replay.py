@@ -10,16 +10,16 @@ from msgspec.structs import replace
 
 from habitus_codecs.call import Call, Part
 
-from .._approvals.desk import Desk
+from .._approvals.services import CallServices
 
 _TASK_FILE = re.compile(r"(gnu)?makefile|justfile|package\.json|taskfile\.ya?ml|\.?mise\.toml", re.IGNORECASE)
 
 
-class ReplayDesk(Desk):
+class ReplayServices(CallServices):
     """Reads calls as the runtime does, and then marks them with what the log has changed so far."""
 
-    def __init__(self, desk: Desk) -> None:
-        vars(self).update(vars(desk))
+    def __init__(self, services: CallServices) -> None:
+        vars(self).update(vars(services))
         self.branch = ""  # that of the call that is read next
         self.last: Call | None = None
         self._edits: defaultdict[str, Counter[str]] = defaultdict(Counter)  # by workspace, and file name

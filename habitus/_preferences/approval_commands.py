@@ -107,4 +107,4 @@ async def was_just_approved(approvals: Approvals) -> bool:
         last = await approvals._last_call()
     except HabitusError:
         return False
-    return last is not None and last.counted and approvals._link.now() - last.at <= HOUR
+    return last is not None and last.counted and approvals._gateway.now() - last.at <= HOUR

@@ -14,10 +14,11 @@ from habitus_codecs.identity import flag
 from habitus_codecs.messages import Utterance
 from habitus_codecs.signals import Reading
 
-from .._link.link import Link, Seat
+from .._gateway.client import ScopeClient
+from .._gateway.gateway import Gateway
 
 Reader = Callable[[str], Reading]
-_readers: WeakKeyDictionary[Link, Reader] = WeakKeyDictionary()  # those that are warm
+_readers: WeakKeyDictionary[Gateway, Reader] = WeakKeyDictionary()  # those that are warm
 _warming = RunVar[anyio.Lock]("warming")  # one for each event loop
 
 
@@ -30,32 +31,37 @@ class Heard(Struct, frozen=True):
 
 
 async def hear(
-    seat: Seat, text: str, id: str, reply_to: str | None, from_owner: bool = True, sent: tuple[str, ...] = ()
+    client: ScopeClient,
+    text: str,
+    id: str,
+    reply_to: str | None,
+    from_owner: bool = True,
+    sent: tuple[str, ...] = (),
 ) -> Heard:
     """`sent` is how a host's own delivery system sent it, which a replay must repeat."""
     if not isinstance(text, str):
         raise HabitusError("invalid-input", "text must be a string")
     utterance = Utterance(
-        seat.key("owner", id),
-        seat.fingerprint(id, text, *sent) if sent else seat.fingerprint(id, "turn", text),
-        reply_to=seat.optional_key("reply", reply_to, "reply_to"),
+        client.key("owner", id),
+        client.fingerprint(id, text, *sent) if sent else client.fingerprint(id, "turn", text),
+        reply_to=client.optional_key("reply", reply_to, "reply_to"),
         from_owner=flag(from_owner, "from_owner"),
     )
     if not from_owner:
         return Heard(id, utterance, Reading("abstain"))
-    link = seat.link
-    meaning = parse(text, link.catalog) or (_readers.get(link) or await _warmed(link))(text)
+    gateway = client.gateway
+    meaning = parse(text, gateway.catalog) or (_readers.get(gateway) or await _warmed(gateway))(text)
     return Heard(id, utterance, meaning)
 
 
-async def _warmed(link: Link) -> Reader:
+async def _warmed(gateway: Gateway) -> Reader:
     """On a thread, since loading the tables and the detector would stall the host's loop."""
     _warming.set(lock := _warming.get(None) or anyio.Lock())
     async with lock:
-        if link not in _readers:
-            config, thread = link.config.preferences, anyio.CapacityLimiter(1)
-            _readers[link] = await anyio.to_thread.run_sync(_load, config, limiter=thread)
-    return _readers[link]
+        if gateway not in _readers:
+            config, thread = gateway.config.preferences, anyio.CapacityLimiter(1)
+            _readers[gateway] = await anyio.to_thread.run_sync(_load, config, limiter=thread)
+    return _readers[gateway]
 
 
 def _load(config: PreferenceConfig) -> Reader:

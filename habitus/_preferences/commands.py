@@ -12,10 +12,10 @@ from habitus_codecs.messages import Action, Control, Look, Record, Respond, Utte
 from habitus_codecs.reports import Offer, Report
 
 from .._approvals.handle import Approvals
-from .._link.link import Seat
+from .._gateway.client import ScopeClient
 from . import approval_commands
 from .controls import control, respond
-from .everywhere import seat_everywhere
+from .everywhere import client_for_everywhere
 
 
 class Obeyed(Struct, frozen=True):
@@ -27,20 +27,20 @@ class Obeyed(Struct, frozen=True):
     offer: Offer | None = None
 
 
-async def obey(seat: Seat, approvals: Approvals, command: Command, said: Utterance) -> Obeyed:
+async def obey(client: ScopeClient, approvals: Approvals, command: Command, said: Utterance) -> Obeyed:
     if command.usage:
-        seen = await _look(seat, said)
-        return Obeyed(replies.usage(command, seat.link.catalog, seen.language), seen.active)
+        seen = await _look(client, said)
+        return Obeyed(replies.usage(command, client.gateway.catalog, seen.language), seen.active)
     if command.accept is not None:
-        return await _answer(seat, command, said)
+        return await _answer(client, command, said)
     if command.approvals:
-        return await _change_approvals(seat, approvals, command.approvals, said)
+        return await _change_approvals(client, approvals, command.approvals, said)
     if command.action is None:
-        return await _feedback(seat, command, said)
+        return await _feedback(client, command, said)
     if command.everywhere:
-        return await _control_everywhere(seat, command, command.action, said)
+        return await _control_everywhere(client, command, command.action, said)
     done = await control(
-        seat, Control(seat.link.now(), said.id, command.action, command.key, said.stamp, True)
+        client, Control(client.gateway.now(), said.id, command.action, command.key, said.stamp, True)
     )
     shows = done.result.applied and command.action in ("status", "explain")
     brief = command.action == "status"
@@ -54,68 +54,72 @@ def _obeyed(reply: str, done: Outcome[Report]) -> Obeyed:
     )
 
 
-async def _look(seat: Seat, said: Utterance, id: bytes | None = None) -> Outcome[Report]:
-    return await seat.ask(Look(seat.link.now(), said.stamp.lineage if said.stamp else None, id), control=True)
+async def _look(client: ScopeClient, said: Utterance, id: bytes | None = None) -> Outcome[Report]:
+    return await client.ask(
+        Look(client.gateway.now(), said.stamp.lineage if said.stamp else None, id), control=True
+    )
 
 
-async def _admit(seat: Seat, said: Utterance) -> Outcome[Report]:
+async def _admit(client: ScopeClient, said: Utterance) -> Outcome[Report]:
     """For a command that acts outside the scope: a read, which applies only if the sender is its owner.
 
     Its key is the text's fingerprint, so that the id cannot serve another command.
     """
-    message = Control(seat.link.now(), said.id, "status", said.fingerprint.hex(), said.stamp, True)
-    return await seat.ask(message, control=True)
+    message = Control(client.gateway.now(), said.id, "status", said.fingerprint.hex(), said.stamp, True)
+    return await client.ask(message, control=True)
 
 
-async def _feedback(seat: Seat, command: Command, said: Utterance) -> Obeyed:
+async def _feedback(client: ScopeClient, command: Command, said: Utterance) -> Obeyed:
     for signal in command.signals:
-        await seat.allow_signal(signal.key)
+        await client.allow_signal(signal.key)
         if command.everywhere:
-            await seat_everywhere(seat).allow_signal(signal.key)
+            await client_for_everywhere(client).allow_signal(signal.key)
     utterance = replace(said, signals=command.signals, everywhere=command.everywhere)
-    recorded = await seat.ask(Record(seat.link.now(), seat.names, (utterance,)), control=True)
+    recorded = await client.ask(Record(client.gateway.now(), client.names, (utterance,)), control=True)
     [admitted] = recorded.result
-    reply = replies.feedback(command, seat.link.catalog, admitted, recorded.active, recorded.language)
+    reply = replies.feedback(command, client.gateway.catalog, admitted, recorded.active, recorded.language)
     counted = admitted.counted and bool(command.signals)
     return Obeyed(reply, recorded.active, "recorded", counted, admitted.replayed, admitted.offer)
 
 
-async def _answer(seat: Seat, command: Command, said: Utterance) -> Obeyed:
-    accept, now = bool(command.accept), seat.link.now()
+async def _answer(client: ScopeClient, command: Command, said: Utterance) -> Obeyed:
+    accept, now = bool(command.accept), client.gateway.now()
     message = Respond(
-        now, seat.names, said.id, None, accept, command.everywhere, "direct-owner-feedback", said.stamp
+        now, client.names, said.id, None, accept, command.everywhere, "direct-owner-feedback", said.stamp
     )
-    done = await respond(seat, message)
+    done = await respond(client, message)
     obeyed = _obeyed(replies.answer(command, done.result, done.language), done)
     return replace(obeyed, counted=accept and bool(done.result.answered))
 
 
-async def _control_everywhere(seat: Seat, command: Command, action: Action, said: Utterance) -> Obeyed:
+async def _control_everywhere(
+    client: ScopeClient, command: Command, action: Action, said: Utterance
+) -> Obeyed:
     # The owner's own pause does not wait for a write, which a locked database would hold up.
     is_urgent = action == "pause" and not said.stamp
-    here, there = await (_look if is_urgent else _admit)(seat, said), seat_everywhere(seat)
+    here, there = await (_look if is_urgent else _admit)(client, said), client_for_everywhere(client)
     if not here.result.applied:
         return _obeyed(replies.plain("stale", here.language), here)
-    message = Control(seat.link.now(), there.key("command", said.id.hex()), action, command.key)
+    message = Control(client.gateway.now(), there.key("command", said.id.hex()), action, command.key)
     done = await control(there, replace(message, principal=here.principal))
     if is_urgent:
-        await _admit(seat, said)
+        await _admit(client, said)
     if not done.result.applied:
         return replace(_obeyed(replies.plain("not-theirs", here.language), done), active=here.active)
     reply = replies.control(command, done.result, here.language, ())
-    return replace(_obeyed(reply, done), active=(await _look(seat, said)).active)
+    return replace(_obeyed(reply, done), active=(await _look(client, said)).active)
 
 
 async def _change_approvals(
-    seat: Seat, approvals: Approvals, command: ApprovalCommand, said: Utterance
+    client: ScopeClient, approvals: Approvals, command: ApprovalCommand, said: Utterance
 ) -> Obeyed:
     """A second receipt says that it is done, since the first may be all that an earlier try got to."""
-    done = replace(said, id=seat.key("revoked", said.id.hex()))
-    here = await _look(seat, said, done.id)
+    done = replace(said, id=client.key("revoked", said.id.hex()))
+    here = await _look(client, said, done.id)
     was_done = here.result.replayed
     # The owner's own No does not wait for a write, which a locked database would hold up.
     if was_done or said.stamp or command.change == "always-allow":
-        here = await _admit(seat, said)
+        here = await _admit(client, said)
     if not here.result.applied:
         return _obeyed(replies.plain("stale", here.language), here)
     if was_done:
@@ -124,5 +128,5 @@ async def _change_approvals(
         approvals, command, (said.id + said.fingerprint).hex(), here.language
     )
     for receipt in said, done:
-        await _admit(seat, receipt)
+        await _admit(client, receipt)
     return _obeyed(reply, here)

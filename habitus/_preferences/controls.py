@@ -13,49 +13,52 @@ from habitus_codecs.errors import HabitusError
 from habitus_codecs.messages import Control, Look, Respond
 from habitus_codecs.reports import Report
 
-from .._link.link import Link, Seat
-from .everywhere import seat_everywhere
+from .._gateway.client import ScopeClient
+from .._gateway.gateway import Gateway
+from .everywhere import client_for_everywhere
 
 
-async def control(seat: Seat, message: Control) -> Outcome[Report]:
-    outcome = await _send(seat, message)
+async def control(client: ScopeClient, message: Control) -> Outcome[Report]:
+    outcome = await _send(client, message)
     done = outcome.result
     if message.action in ("pause", "resume", "forget") and done.applied and not done.replayed:
         with suppress(HabitusError):  # it has taken effect, so its caller must not hear otherwise
-            await seat.link.store(
-                Auditing(seat.id, AuditRecord(seat.link.now(), f"learning-{message.action}"))
+            await client.gateway.store(
+                Auditing(client.id, AuditRecord(client.gateway.now(), f"learning-{message.action}"))
             )
     if message.action == "forget" and done.applied:
-        return replace(outcome, result=await purged(seat.link, done))
+        return replace(outcome, result=await purged(client.gateway, done))
     return outcome
 
 
-async def _send(seat: Seat, message: Control) -> Outcome[Report]:
+async def _send(client: ScopeClient, message: Control) -> Outcome[Report]:
     if message.action == "pause":  # it stops releases too, so it must hold even if the store is locked
-        held = await seat.hand_over("control", "learning:pause", Pause(seat.id, message))
-        return cast(Outcome[Report], await seat.link.outcome(held))
-    await seat.allow("control", f"learning:{message.action}")
+        held = await client.hand_over("control", "learning:pause", Pause(client.id, message))
+        return cast(Outcome[Report], await client.gateway.outcome(held))
+    await client.allow("control", f"learning:{message.action}")
     if message.action == "resume":  # or a pause that still waits would undo it
-        await seat.link.settle(seat.user, control=True)
-    return await seat.ask(replace(message, now=seat.link.now()), control=True)  # the policy may be slow
+        await client.gateway.settle(client.user, control=True)
+    return await client.ask(
+        replace(message, now=client.gateway.now()), control=True
+    )  # the policy may be slow
 
 
-async def respond(seat: Seat, message: Respond) -> Outcome[Report]:
+async def respond(client: ScopeClient, message: Respond) -> Outcome[Report]:
     """Answer the open offer, under the grants that its changes need. With no `choices`, whichever is open."""
-    await seat.allow("control", "learning:answer")
-    look = Look(seat.link.now(), message.stamp.lineage if message.stamp else None)
-    status = (await seat.ask(look, control=True)).result.status
+    await client.allow("control", "learning:answer")
+    look = Look(client.gateway.now(), message.stamp.lineage if message.stamp else None)
+    status = (await client.ask(look, control=True)).result.status
     choices = status.offer.choices if status and status.offer else {}
     if message.choices is not None and message.choices != choices:
         choices = {}  # it may still be a replay
     for key, value in choices.items() if message.accept else ():
         crosses = message.everywhere if value else bool(status and key in status.everywhere)
-        for where in (seat, seat_everywhere(seat)) if crosses else (seat,):
+        for where in (client, client_for_everywhere(client)) if crosses else (client,):
             await (where.allow_signal(key) if value else where.allow("control", "learning:rollback"))
-    return await seat.ask(replace(message, now=seat.link.now(), choices=choices), control=True)
+    return await client.ask(replace(message, now=client.gateway.now(), choices=choices), control=True)
 
 
-async def purged(link: Link, report: Report) -> Report:
+async def purged(gateway: Gateway, report: Report) -> Report:
     """Wait for the purge. What it could reach depends on the store, so no stored receipt says that."""
-    await link.purged()
-    return replace(report, bytes_may_remain=not link.engine.scrubs)
+    await gateway.purged()
+    return replace(report, bytes_may_remain=not gateway.engine.scrubs)

@@ -13,9 +13,10 @@ from habitus_codecs.identity import Cursor, Lineage
 from habitus_codecs.messages import Inject, Record, Stamp, Utterance
 from habitus_codecs.reports import Offer, Overlay
 
-from .._approvals.desk import Desk
 from .._approvals.handle import Approvals
-from .._link.link import Link, Seat
+from .._approvals.services import CallServices
+from .._gateway.client import ScopeClient
+from .._gateway.gateway import Gateway
 from . import grants
 from . import turn as turns
 from .chat import hear
@@ -55,59 +56,61 @@ class DeliveryReceipt(Struct, frozen=True):
 class Sink:
     """Your own delivery system's way in. While it is registered, the built-in inbox takes no turns."""
 
-    def __init__(self, link: Link, desk: Desk) -> None:
-        if link.sink is not None:
+    def __init__(self, gateway: Gateway, services: CallServices) -> None:
+        if gateway.sink is not None:
             raise HabitusError("conflict", "a delivery sink is registered already")
-        self._link, self._desk, link.sink = link, desk, self
+        self._gateway, self._services, gateway.sink = gateway, services, self
 
     def owner(
         self, user: str, *, lineage: Lineage, workspace: str | PathLike[str] = "/", preset: str = "primary"
     ) -> "SinkOwner":
         """Delivering under a new lineage, at a later cursor, rotates the scope's owner."""
-        return SinkOwner(self, Seat(self._link, "delivery", identity.scope(user, workspace, preset)), lineage)
+        return SinkOwner(
+            self, ScopeClient(self._gateway, "delivery", identity.scope(user, workspace, preset)), lineage
+        )
 
     def close(self) -> None:
         """Give turns back to the built-in inbox."""
-        if self._link.sink is self:
-            self._link.sink = None
+        if self._gateway.sink is self:
+            self._gateway.sink = None
 
 
 class SinkOwner:
     """One principal's lane into one scope."""
 
-    def __init__(self, sink: Sink, seat: Seat, lineage: Lineage) -> None:
-        self._sink, self._seat, self._link = sink, seat, seat.link
-        self._lineage = seat.link.digests.lineage(seat.home, lineage)
-        self._principal = principal(seat, lineage)
+    def __init__(self, sink: Sink, client: ScopeClient, lineage: Lineage) -> None:
+        self._sink, self._client, self._gateway = sink, client, client.gateway
+        self._lineage = client.gateway.digests.lineage(client.home, lineage)
+        self._principal = principal(client, lineage)
 
     async def overlay(self, id: str, *, session: str | None = None) -> Overlay:
         """For the turn that will be delivered as `id`. Empty unless this lineage owns the scope."""
-        seat = self._registered()
+        client = self._registered()
         message = Inject(
-            self._link.now(),
-            seat.key("owner", id),
-            turns.session_key(seat, session),
+            self._gateway.now(),
+            client.key("owner", id),
+            turns.session_key(client, session),
             self._lineage,
             self._principal,
         )
-        return await turns.inject(seat, message)
+        return await turns.inject(client, message)
 
     def model_tools(self) -> ModelTools:
         """As `Owner.model_tools`, for this lineage."""
-        return ModelTools(Seat(self._link, "model", self._registered().names), self._lineage)
+        return ModelTools(ScopeClient(self._gateway, "model", self._registered().names), self._lineage)
 
     async def deliver(self, *events: Delivered) -> list[DeliveryReceipt]:
         """Commit 1 to 16 events, all or nothing. A `/learning` or `/feedback` command must come alone."""
-        seat = self._registered()
+        client = self._registered()
         if not 0 < len(events) <= MAX_BATCH or not all(isinstance(event, Delivered) for event in events):
             raise HabitusError("invalid-input", f"a batch holds 1 to {MAX_BATCH} Delivered events")
-        await seat.allow("converse", "turn")
+        await client.allow("converse", "turn")
         read = [await self._read(event) for event in events]
         for utterance, command in read:
             if command and len(events) > 1:
                 raise HabitusError("invalid-input", "a command must be delivered alone")
             if command:
-                done = await obey(seat, Approvals(seat, self._sink._desk), command, utterance)
+                done = await obey(client, Approvals(client, self._sink._services), command, utterance)
                 return [
                     DeliveryReceipt(
                         events[0].id, done.status, done.counted, done.replayed, done.reply, done.offer
@@ -116,42 +119,42 @@ class SinkOwner:
         utterances = tuple(utterance for utterance, _ in read)
         if len({utterance.id for utterance in utterances}) < len(events):
             raise HabitusError("invalid-input", "an id is repeated inside the batch")
-        outcome = await seat.ask(Record(self._link.now(), seat.names, utterances))
+        outcome = await client.ask(Record(self._gateway.now(), client.names, utterances))
         return [
             DeliveryReceipt(event.id, "recorded", admitted.counted, admitted.replayed, offer=admitted.offer)
             for event, admitted in zip(events, outcome.result, strict=True)
         ]
 
-    def _registered(self) -> Seat:
-        if self._link.sink is not self._sink:
+    def _registered(self) -> ScopeClient:
+        if self._gateway.sink is not self._sink:
             raise HabitusError("disposed", "this delivery sink has been closed")
-        return self._seat
+        return self._client
 
     async def _read(self, event: Delivered) -> tuple[Utterance, Command | None]:
-        seat, cursor = self._seat, identity.cursor(event.cursor)
-        window = self._link.config.preferences.signal_ttl_ms
-        at = identity.occurred(identity.whole(event.at, "at", 0), self._link.now(), window)
+        client, cursor = self._client, identity.cursor(event.cursor)
+        window = self._gateway.config.preferences.signal_ttl_ms
+        at = identity.occurred(identity.whole(event.at, "at", 0), self._gateway.now(), window)
         stamp = Stamp(self._lineage, cursor, at, self._principal)
         sent = f"{cursor} {event.at}", self._lineage.hex()
-        reply = seat.optional_key("reply", event.reply_id, "reply_id")
+        reply = client.optional_key("reply", event.reply_id, "reply_id")
         if event.text is None:
             return replace(await self._choice(event, sent), reply=reply, stamp=stamp), None
         if event.choice is not None:
             raise HabitusError("invalid-input", "an event has text or a choice, not both")
-        heard = await hear(seat, event.text, event.id, event.reply_to, sent=sent)
+        heard = await hear(client, event.text, event.id, event.reply_to, sent=sent)
         utterance = replace(heard.utterance, reply=reply, stamp=stamp)
         if isinstance(heard.meaning, Command):
             return utterance, heard.meaning
-        return await grants.evidence(seat, utterance, heard.meaning), None
+        return await grants.evidence(client, utterance, heard.meaning), None
 
     async def _choice(self, event: Delivered, sent: tuple[str, ...]) -> Utterance:
-        seat = self._seat
+        client = self._client
         if not isinstance(event.choice, tuple | list) or len(event.choice) != 2:
             raise HabitusError("invalid-input", "an event needs text, or a choice of (key, value)")
-        signal = await grants.choice(seat, *event.choice)
+        signal = await grants.choice(client, *event.choice)
         return Utterance(
-            seat.key("owner", event.id),
-            seat.fingerprint(event.id, "", *event.choice, *sent),
+            client.key("owner", event.id),
+            client.fingerprint(event.id, "", *event.choice, *sent),
             (signal,),
-            seat.optional_key("reply", event.reply_to, "reply_to"),
+            client.optional_key("reply", event.reply_to, "reply_to"),
         )

@@ -3,19 +3,19 @@
 from habitus_actors.preferences.state import everywhere_of, names_of_everywhere
 from habitus_codecs.identity import Lineage
 
-from .._link.link import Seat
+from .._gateway.client import ScopeClient
 
 
-def seat_everywhere(seat: Seat) -> Seat:
-    there = Seat(seat.link, seat.subject, names_of_everywhere(seat.names))
-    there.id = everywhere_of(seat.id)
+def client_for_everywhere(client: ScopeClient) -> ScopeClient:
+    there = ScopeClient(client.gateway, client.subject, names_of_everywhere(client.names))
+    there.id = everywhere_of(client.id)
     return there
 
 
-def is_everywhere(seat: Seat) -> bool:
-    return seat.names.workspace == "*"
+def is_everywhere(client: ScopeClient) -> bool:
+    return client.names.workspace == "*"
 
 
-def principal(seat: Seat, lineage: Lineage) -> bytes:
+def principal(client: ScopeClient, lineage: Lineage) -> bytes:
     """A lineage's digest differs from scope to scope. This one is the same in all of a user's."""
-    return seat.link.digests.lineage(names_of_everywhere(seat.names), lineage)
+    return client.gateway.digests.lineage(names_of_everywhere(client.names), lineage)

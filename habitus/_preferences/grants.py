@@ -7,30 +7,30 @@ from habitus_codecs.errors import HabitusError
 from habitus_codecs.messages import Utterance
 from habitus_codecs.signals import Reading, Signal, explicit
 
-from .._link.link import Seat
+from .._gateway.client import ScopeClient
 
 
-async def evidence(seat: Seat, utterance: Utterance, reading: Reading) -> Utterance:
+async def evidence(client: ScopeClient, utterance: Utterance, reading: Reading) -> Utterance:
     """A key that the policy withholds is left out, and the conversation goes on."""
     found = (
         [Signal(LANGUAGE, reading.language)] if reading.language else [explicit(*c) for c in reading.choices]
     )
-    signals = tuple([signal for signal in found if await _granted(seat, signal.key)])
-    hints = tuple([hint for hint in reading.hints if await _granted(seat, hint.key)])
+    signals = tuple([signal for signal in found if await _granted(client, signal.key)])
+    hints = tuple([hint for hint in reading.hints if await _granted(client, hint.key)])
     return replace(
         utterance, signals=signals, hints=hints, language=reading.written_in, converses=utterance.from_owner
     )
 
 
-async def choice(seat: Seat, key: str, value: str) -> Signal:
-    seat.link.catalog.require(key, value)
-    await seat.allow_signal(key)
+async def choice(client: ScopeClient, key: str, value: str) -> Signal:
+    client.gateway.catalog.require(key, value)
+    await client.allow_signal(key)
     return explicit(key, value, "signed-ui-feedback")
 
 
-async def _granted(seat: Seat, key: str) -> bool:
+async def _granted(client: ScopeClient, key: str) -> bool:
     try:
-        await seat.allow_signal(key)
+        await client.allow_signal(key)
     except HabitusError as error:
         if error.code != "policy-denied":
             raise

@@ -21,10 +21,11 @@ from habitus_codecs.messages import (
 )
 from habitus_codecs.reports import Preference, Report
 
-from .._link.link import Link, Seat
-from .._link.policy import RECOVERY
+from .._gateway.client import ScopeClient
+from .._gateway.gateway import Gateway
+from .._gateway.policy import RECOVERY
 from .controls import control
-from .everywhere import seat_everywhere
+from .everywhere import client_for_everywhere
 from .tools import for_review
 
 
@@ -67,9 +68,9 @@ class HostOperations:
     be refused if the owner has rotated since.
     """
 
-    def __init__(self, link: Link) -> None:
-        self._link = link
-        self._issued: weakref.WeakKeyDictionary[HostScope, Seat] = weakref.WeakKeyDictionary()
+    def __init__(self, gateway: Gateway) -> None:
+        self._gateway = gateway
+        self._issued: weakref.WeakKeyDictionary[HostScope, ScopeClient] = weakref.WeakKeyDictionary()
 
     def scope(
         self,
@@ -80,17 +81,17 @@ class HostOperations:
         everywhere: bool = False,
     ) -> HostScope:
         """The token for the other calls. With `everywhere`, for the user's choices for all workspaces."""
-        seat = Seat(self._link, RECOVERY, identity.scope(user, workspace, preset))
+        client = ScopeClient(self._gateway, RECOVERY, identity.scope(user, workspace, preset))
         if identity.flag(everywhere, "everywhere"):
-            seat = seat_everywhere(seat)
-        token = HostScope(seat.names.user, seat.names.workspace, seat.names.preset)
-        self._issued[token] = seat
+            client = client_for_everywhere(client)
+        token = HostScope(client.names.user, client.names.workspace, client.names.preset)
+        self._issued[token] = client
         return token
 
     async def review(self, scope: HostScope, *, lineage: Lineage, id: str) -> list[Preference]:
         """Up to `max_review_hypotheses` of them: active ones first, then by confidence."""
         found = await self._inspect(scope, lineage, id, "hypotheses")
-        return for_review(found.report.preferences, self._link.config.preferences.max_review_hypotheses)
+        return for_review(found.report.preferences, self._gateway.config.preferences.max_review_hypotheses)
 
     async def owner_fence(self, scope: HostScope, *, lineage: Lineage, id: str) -> OwnerFence:
         """Compare it before and after a job, to be sure that the owner is the same."""
@@ -109,10 +110,10 @@ class HostOperations:
         if not isinstance(candidate, Candidate):
             raise HabitusError("invalid-input", "candidate must be a habitus.Candidate")
         target = _target(candidate.hypothesis_id, candidate.expected_version)
-        seat = await self._enter(scope, id, "activate", f"hypothesis:{target[0]}")
-        owner = self._owner(seat, candidate.lineage, whole(candidate.owner_generation, "owner_generation"))
-        message = Activate(self._link.now(), owner, *target, self._operation(id))
-        changed = (await seat.ask(message, control=True)).result
+        client = await self._enter(scope, id, "activate", f"hypothesis:{target[0]}")
+        owner = self._owner(client, candidate.lineage, whole(candidate.owner_generation, "owner_generation"))
+        message = Activate(self._gateway.now(), owner, *target, self._operation(id))
+        changed = (await client.ask(message, control=True)).result
         return Activation(changed.generation, candidate.lineage, *target, changed.number, changed.replayed)
 
     async def rollback_one(
@@ -130,47 +131,47 @@ class HostOperations:
         Name it by the `id` and `version` that `review` gave. If that has moved on, it is a `conflict`.
         """
         target = _target(hypothesis_id, expected_version)
-        seat = await self._enter(scope, id, "rollback", f"hypothesis:{target[0]}")
-        owner = self._owner(seat, lineage, owner_generation)
+        client = await self._enter(scope, id, "rollback", f"hypothesis:{target[0]}")
+        owner = self._owner(client, lineage, owner_generation)
         # With its target, since one job's id may serve several rollbacks.
-        operation = self._link.digests.of(seat.id, "rollback", label(id, "id"), *map(str, target))
-        message = RollBack(self._link.now(), owner, *target, "regression", operation)
-        return (await seat.ask(message, control=True)).result.number
+        operation = self._gateway.digests.of(client.id, "rollback", label(id, "id"), *map(str, target))
+        message = RollBack(self._gateway.now(), owner, *target, "regression", operation)
+        return (await client.ask(message, control=True)).result.number
 
     async def maintain_one(
         self, scope: HostScope, *, lineage: Lineage, id: str, owner_generation: int | None = None
     ) -> bool:
         """Delete the oldest signal that is past its TTL, if there is one. The same id deletes no second."""
-        seat = await self._enter(scope, id, "maintain", "retention")
+        client = await self._enter(scope, id, "maintain", "retention")
         message = MaintainOne(
-            self._link.now(), self._owner(seat, lineage, owner_generation), self._operation(id)
+            self._gateway.now(), self._owner(client, lineage, owner_generation), self._operation(id)
         )
-        return bool((await seat.ask(message, control=True)).result.number)
+        return bool((await client.ask(message, control=True)).result.number)
 
     async def forget(self, scope: HostScope, *, id: str) -> Report:
         """As the owner's forget, whoever owns the scope."""
-        seat = self._seat(scope)
-        return (await control(seat, Control(self._link.now(), seat.key("host", id), "forget"))).result
+        client = self._client(scope)
+        return (await control(client, Control(self._gateway.now(), client.key("host", id), "forget"))).result
 
-    def _seat(self, scope: HostScope) -> Seat:
+    def _client(self, scope: HostScope) -> ScopeClient:
         if not isinstance(scope, HostScope) or scope not in self._issued:
             raise HabitusError(
                 "invalid-scope", "pass the very token that App.host.scope returned, not a copy"
             )
         return self._issued[scope]
 
-    async def _enter(self, scope: HostScope, id: str, action: str, resource: str) -> Seat:
-        seat = self._seat(scope)
+    async def _enter(self, scope: HostScope, id: str, action: str, resource: str) -> ScopeClient:
+        client = self._client(scope)
         label(id, "id")
-        await seat.allow(action, resource)
-        return seat
+        await client.allow(action, resource)
+        return client
 
     async def _inspect(self, scope: HostScope, lineage: Lineage, id: str, resource: str) -> Inspection:
-        seat = await self._enter(scope, id, "inspect", resource)
-        message = Inspect(self._link.now(), self._owner(seat, lineage, None))
-        return (await seat.ask(message, control=True)).result
+        client = await self._enter(scope, id, "inspect", resource)
+        message = Inspect(self._gateway.now(), self._owner(client, lineage, None))
+        return (await client.ask(message, control=True)).result
 
-    def _owner(self, seat: Seat, lineage: Lineage, generation: int | None) -> ExpectedOwner:
+    def _owner(self, client: ScopeClient, lineage: Lineage, generation: int | None) -> ExpectedOwner:
         generation = None if generation is None else whole(generation, "owner_generation")
         if (
             isinstance(lineage, Lineage)
@@ -180,11 +181,11 @@ class HostOperations:
             return ExpectedOwner(
                 bytes.fromhex(lineage.id), generation
             )  # a proposal's, which is a digest already
-        return ExpectedOwner(self._link.digests.lineage(seat.home, lineage), generation)
+        return ExpectedOwner(self._gateway.digests.lineage(client.home, lineage), generation)
 
     def _operation(self, id: str) -> bytes:
         """Not inside the scope, so that one id cannot serve two scopes."""
-        return self._link.digests.of(b"", "operation", label(id, "id"))
+        return self._gateway.digests.of(b"", "operation", label(id, "id"))
 
 
 def _target(id: object, version: object) -> tuple[str, int]:

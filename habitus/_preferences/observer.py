@@ -9,7 +9,7 @@ from habitus_codecs.messages import Observe
 from habitus_codecs.reports import Recorded
 from habitus_codecs.signals import Hint, Signal
 
-from .._link.link import Seat
+from .._gateway.client import ScopeClient
 
 _ALLOWED = {
     "stance": ("support", "contradict"),
@@ -24,8 +24,8 @@ class Observer:
     Its observations show in `explain`, but no number of them activates or rolls back anything.
     """
 
-    def __init__(self, seat: Seat) -> None:
-        self._seat = seat
+    def __init__(self, client: ScopeClient) -> None:
+        self._client = client
 
     async def observe(
         self,
@@ -41,18 +41,18 @@ class Observer:
         at: int | None = None,
     ) -> bool:
         """Whether it was kept: it is not while learning is paused or disabled. `at` is in epoch ms."""
-        seat, link = self._seat, self._seat.link
-        link.catalog.require(key, value)
+        client, gateway = self._client, self._client.gateway
+        gateway.catalog.require(key, value)
         for (name, allowed), given in zip(_ALLOWED.items(), (stance, interpretation, source), strict=True):
             if given not in allowed:
                 raise HabitusError("invalid-input", f"an observation's {name} is one of {', '.join(allowed)}")
-        await seat.allow_signal(key)
-        now = link.now()
-        when = occurred(at, now, link.config.preferences.signal_ttl_ms)
+        await client.allow_signal(key)
+        now = gateway.now()
+        when = occurred(at, now, gateway.config.preferences.signal_ttl_ms)
         signal = Signal(key, value, interpretation, source, "system-attested", stance)
-        fingerprint = seat.fingerprint(id, key, value, stance, interpretation, source, str(at))
-        outcome = await seat.ask(
-            Observe(now, seat.names, seat.key("observer", id), fingerprint, signal, when)
+        fingerprint = client.fingerprint(id, key, value, stance, interpretation, source, str(at))
+        outcome = await client.ask(
+            Observe(now, client.names, client.key("observer", id), fingerprint, signal, when)
         )
         return outcome.result.counted
 
@@ -60,14 +60,14 @@ class Observer:
         self, key: str, value: str, *, id: str, lasting: bool = False, against: bool = False
     ) -> Recorded:
         """A wish that the host's own classifier found in the owner's words. It may lead to an `offer`."""
-        seat, link = self._seat, self._seat.link
-        link.catalog.require(key, value)
-        if link.catalog.tier(key) != "T1":
+        client, gateway = self._client, self._client.gateway
+        gateway.catalog.require(key, value)
+        if gateway.catalog.tier(key) != "T1":
             raise HabitusError("forbidden-tier", "only a T1 preference can be offered")
         hint = Hint(key, value, flag(lasting, "lasting"), flag(against, "against"))
-        await seat.allow_signal(key)
-        now, fingerprint = link.now(), seat.fingerprint(id, "hint", key, value, f"{lasting} {against}")
-        outcome = await seat.ask(
-            Observe(now, seat.names, seat.key("observer", id), fingerprint, observation(hint), now, hint)
+        await client.allow_signal(key)
+        now, fingerprint = gateway.now(), client.fingerprint(id, "hint", key, value, f"{lasting} {against}")
+        outcome = await client.ask(
+            Observe(now, client.names, client.key("observer", id), fingerprint, observation(hint), now, hint)
         )
         return Recorded(outcome.result.counted, outcome.active, offer=outcome.result.offer)

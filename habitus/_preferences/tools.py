@@ -10,7 +10,7 @@ from habitus_codecs.errors import HabitusError
 from habitus_codecs.messages import Activate, ExpectedOwner, Look, RollBack
 from habitus_codecs.reports import Preference
 
-from .._link.link import Seat
+from .._gateway.client import ScopeClient
 
 _ORDER = ("active", "shadow", "inactive", "rolled-back")
 # The model is shown no scope, mass or trust.
@@ -49,8 +49,8 @@ def for_review(preferences: Iterable[Preference], limit: int) -> list[Preference
 class ModelTools:
     """One agent run's tools. It may try one activation or rollback; a failed try spends it too."""
 
-    def __init__(self, seat: Seat, lineage: bytes | None) -> None:
-        self._seat, self._lineage = seat, lineage
+    def __init__(self, client: ScopeClient, lineage: bytes | None) -> None:
+        self._client, self._lineage = client, lineage
         self._spent = False
 
     @staticmethod
@@ -63,18 +63,18 @@ class ModelTools:
 
     async def call(self, name: str, arguments: Mapping[str, object]) -> dict[str, Any]:
         """Run a tool. A refusal raises `HabitusError`, whose text is safe to show to the model."""
-        seat = self._seat
+        client = self._client
         if not isinstance(name, str) or name not in _TOOLS:
             raise HabitusError("not-found", f"the tools are {', '.join(_TOOLS)}")
-        await seat.allow("execute", f"tool:{name}")
-        await seat.allow(name.removeprefix("preference_"), "preference:*")
+        await client.allow("execute", f"tool:{name}")
+        await client.allow(name.removeprefix("preference_"), "preference:*")
         try:
             target = msgspec.convert(arguments, _TOOLS[name][1])
         except msgspec.ValidationError:
             raise HabitusError("invalid-input", f"the arguments do not fit the schema of {name}") from None
         if not isinstance(target, _Target):
-            report = (await seat.ask(Look(seat.link.now(), self._lineage))).result
-            listed = for_review(report.preferences, seat.link.config.preferences.max_review_hypotheses)
+            report = (await client.ask(Look(client.gateway.now(), self._lineage))).result
+            listed = for_review(report.preferences, client.gateway.config.preferences.max_review_hypotheses)
             return {
                 "hypotheses": [
                     {"hypothesis_id": p.id} | {f: getattr(p, f) for f in _SHOWN.split()} for p in listed
@@ -84,8 +84,8 @@ class ModelTools:
             raise HabitusError("conflict", "this agent run has used its one activation or rollback")
         self._spent = True
         owner = None if self._lineage is None else ExpectedOwner(self._lineage)
-        fields = seat.link.now(), owner, target.hypothesis_id, target.expected_version
+        fields = client.gateway.now(), owner, target.hypothesis_id, target.expected_version
         activates = name == "preference_activate"
-        outcome = await seat.ask(Activate(*fields) if activates else RollBack(*fields, "operator-request"))
+        outcome = await client.ask(Activate(*fields) if activates else RollBack(*fields, "operator-request"))
         state = "active" if activates else "rolled-back"
         return {"hypothesis_id": target.hypothesis_id, "state": state, "version": outcome.result.number}

@@ -12,9 +12,9 @@ from habitus_codecs.messages import Begin, Complete, Inject, Record
 from habitus_codecs.reports import Offer, Overlay, Recorded
 from habitus_codecs.signals import Reading
 
-from .._approvals.desk import Desk
 from .._approvals.handle import Approvals
-from .._link.link import Seat
+from .._approvals.services import CallServices
+from .._gateway.client import ScopeClient
 from . import grants
 from .approval_commands import was_just_approved
 from .chat import Heard
@@ -36,8 +36,8 @@ class Turn:
     """
 
     __slots__ = (
+        "_client",
         "_key",
-        "_seat",
         "active",
         "counted",
         "cursor",
@@ -49,8 +49,8 @@ class Turn:
         "reply",
     )
 
-    def __init__(self, seat: Seat, id: str) -> None:
-        self._seat, self._key = seat, seat.key("owner", id)
+    def __init__(self, client: ScopeClient, id: str) -> None:
+        self._client, self._key = client, client.key("owner", id)
         self.id = id
         self.kind: Literal["durable", "one-turn", "ordinary", "abstain", "command"] | None = None
         self.language: str | None = None
@@ -65,75 +65,77 @@ class Turn:
         """The text for the next model step, recorded as shown. Call it before every step."""
         if self.degraded:
             return Overlay(degraded=self.degraded)
-        seat = self._seat
+        client = self._client
         turn = None if self.kind == "command" else self._key
-        return await inject(seat, Inject(seat.link.now(), turn, session_key(seat, session)))
+        return await inject(client, Inject(client.gateway.now(), turn, session_key(client, session)))
 
     async def complete(self, *, reply_id: str | None = None) -> Recorded:
         """Make the turn evidence, once its reply is safely out. Pass `reply_id` so it can be corrected."""
         if self.degraded or self.kind == "command":
             return Recorded(self.counted, self.active, self.degraded, self.offer)
-        seat = self._seat
-        reply = seat.optional_key("reply", reply_id, "reply_id")
-        with seat.link.telemetry.span("complete"):
+        client = self._client
+        reply = client.optional_key("reply", reply_id, "reply_id")
+        with client.gateway.telemetry.span("complete"):
             try:
-                await seat.allow("converse", "turn")
-                outcome = await seat.ask(Complete(seat.link.now(), seat.names, self._key, reply))
+                await client.allow("converse", "turn")
+                outcome = await client.ask(Complete(client.gateway.now(), client.names, self._key, reply))
             except HabitusError as error:
-                return Recorded(False, degraded=await seat.link.degrade("complete", error))
+                return Recorded(False, degraded=await client.gateway.degrade("complete", error))
         self.counted, self.active, self.offer = outcome.result.counted, outcome.active, outcome.result.offer
         return Recorded(self.counted, self.active, offer=self.offer)
 
 
-def session_key(seat: Seat, session: str | None) -> bytes | None:
-    return None if session is None else seat.key("session", session, "session")[-8:]
+def session_key(client: ScopeClient, session: str | None) -> bytes | None:
+    return None if session is None else client.key("session", session, "session")[-8:]
 
 
-async def inject(seat: Seat, message: Inject) -> Overlay:
-    with seat.link.telemetry.span("overlay"):
+async def inject(client: ScopeClient, message: Inject) -> Overlay:
+    with client.gateway.telemetry.span("overlay"):
         try:
-            await seat.allow("snapshot", "preference:*")
-            return (await seat.ask(message)).result
+            await client.allow("snapshot", "preference:*")
+            return (await client.ask(message)).result
         except HabitusError as error:
-            return Overlay(degraded=await seat.link.degrade("overlay", error))
+            return Overlay(degraded=await client.gateway.degrade("overlay", error))
 
 
-async def admit(seat: Seat, desk: Desk, heard: Heard, finished: bool) -> Turn:
+async def admit(client: ScopeClient, services: CallServices, heard: Heard, finished: bool) -> Turn:
     """The built-in inbox."""
-    if seat.link.sink is not None:
+    if client.gateway.sink is not None:
         raise HabitusError("conflict", "a delivery sink is registered, so turns must come through it")
-    with seat.link.telemetry.span("turn"):
+    with client.gateway.telemetry.span("turn"):
         if isinstance(meaning := heard.meaning, Reading):
-            if meaning.tired_of_asks and await was_just_approved(Approvals(seat, desk)):
+            if meaning.tired_of_asks and await was_just_approved(Approvals(client, services)):
                 language = meaning.written_in or meaning.language or "en"
                 heard = replace(heard, utterance=replace(heard.utterance, pointer=language))
-            return (await converse(seat, [(heard, meaning)], finished))[0]
-        seat.link.telemetry.count("turns", kind="command")
-        await seat.allow("converse", "turn")
-        obeyed = await obey(seat, Approvals(seat, desk), meaning, heard.utterance)
-    turn = Turn(seat, heard.id)
+            return (await converse(client, [(heard, meaning)], finished))[0]
+        client.gateway.telemetry.count("turns", kind="command")
+        await client.allow("converse", "turn")
+        obeyed = await obey(client, Approvals(client, services), meaning, heard.utterance)
+    turn = Turn(client, heard.id)
     turn.kind, turn.reply, turn.offer = "command", obeyed.reply, obeyed.offer
     turn.active, turn.counted = obeyed.active, obeyed.counted
     return turn
 
 
-async def converse(seat: Seat, messages: Sequence[tuple[Heard, Reading]], finished: bool) -> list[Turn]:
+async def converse(
+    client: ScopeClient, messages: Sequence[tuple[Heard, Reading]], finished: bool
+) -> list[Turn]:
     """Messages that are no commands. Several finished ones share one write, all or nothing."""
-    link, turns = seat.link, [Turn(seat, heard.id) for heard, _ in messages]
+    gateway, turns = client.gateway, [Turn(client, heard.id) for heard, _ in messages]
     for turn, (_, reading) in zip(turns, messages, strict=True):
         turn.kind = reading.kind
-        link.telemetry.count("turns", kind=reading.kind)
+        gateway.telemetry.count("turns", kind=reading.kind)
     try:
-        await seat.allow("converse", "turn")
-        utterances = [await grants.evidence(seat, heard.utterance, reading) for heard, reading in messages]
+        await client.allow("converse", "turn")
+        utterances = [await grants.evidence(client, heard.utterance, reading) for heard, reading in messages]
         if finished:
-            recorded = await seat.ask(Record(link.now(), seat.names, tuple(utterances)))
+            recorded = await client.ask(Record(gateway.now(), client.names, tuple(utterances)))
             results, active = recorded.result, recorded.active
         else:
-            begun = await seat.ask(Begin(link.now(), *utterances))
+            begun = await client.ask(Begin(gateway.now(), *utterances))
             results, active = (begun.result,), begun.active
     except HabitusError as error:
-        degraded = await link.degrade("turn", error)
+        degraded = await gateway.degrade("turn", error)
         for turn in turns:
             turn.degraded = degraded
         return turns
@@ -142,5 +144,5 @@ async def converse(seat: Seat, messages: Sequence[tuple[Heard, Reading]], finish
         observed = utterance.signals and (admitted.open or admitted.counted)
         turn.language = reading.language if observed and turn.active.get(LANGUAGE) != AUTO else None
         turn.counted, turn.offer = admitted.counted, admitted.offer
-        turn.cursor = Cursor(link.epoch, admitted.sequence) if admitted.sequence else None
+        turn.cursor = Cursor(gateway.epoch, admitted.sequence) if admitted.sequence else None
     return turns

@@ -86,7 +86,7 @@ class Calls:
     async def check(self, state: RunState[Any], item: ToolApprovalItem) -> Check:
         await self._recall(state, item)
         release = read_item(item).release
-        is_wide = self._gate.owner._link.config.approvals.signatures == "wide"
+        is_wide = self._gate.owner._gateway.config.approvals.signatures == "wide"
         direct = release == "never" or (release == "wide" and not is_wide)
         return await self._gate.check(self._use(item), direct=direct)
 

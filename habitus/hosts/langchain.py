@@ -192,7 +192,7 @@ class _Step:
 
     def wait(self, work: Coroutine[Any, Any, T]) -> T:
         """Do the work for a sync hook, on the runtime's thread."""
-        return block(self.run.owner._link, work)
+        return block(self.run.owner._gateway, work)
 
     async def begin(self, state: Mapping[str, Any], reply_to: str | None) -> Update:
         """Begin the turn. If the message is a command, end the run with its reply."""
@@ -257,7 +257,7 @@ def _tool(spec: ToolSpec) -> StructuredTool:
         return run.tools
 
     def call(**arguments: object) -> str:
-        return block(tools()._seat.link, call_tool(tools(), spec.name, arguments))
+        return block(tools()._client.gateway, call_tool(tools(), spec.name, arguments))
 
     async def acall(**arguments: object) -> str:
         return await call_tool(tools(), spec.name, arguments)

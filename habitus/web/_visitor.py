@@ -37,7 +37,7 @@ class Visitor(Struct, frozen=True):
 
     @property
     def overview(self) -> Overview:
-        return Overview(self.owner._seat)
+        return Overview(self.owner._client)
 
     async def shown(self) -> Owner:
         """The scope that the request names, else one in which something was learned, else everywhere."""
@@ -55,7 +55,7 @@ class Visitor(Struct, frozen=True):
 
     def _at_home(self, owner: Owner) -> Owner:
         """A linked worktree is shown as the main checkout whose preferences it uses."""
-        home = owner._seat.home
+        home = owner._client.home
         return self.at(home.workspace, home.preset)
 
 

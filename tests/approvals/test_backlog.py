@@ -29,7 +29,7 @@ def cut_off(agent):
         await anyio.lowlevel.checkpoint()
         return [habitus.HabitusError("unavailable", "the database failed") for _ in ops]
 
-    store = agent.app._link.engine.writer._store
+    store = agent.app._gateway.engine.writer._store
     store.run = run
     try:
         yield
@@ -121,7 +121,7 @@ async def test_allows_that_wait_for_one_denial_do_not_count_after_a_later_one(ag
 async def test_a_check_that_gave_up_is_not_released_behind_its_callers_back(using, path):
     async with using() as agent:
         await agent.confirm()
-        events, agent.app._link.deadline = agent.app.events(), 0.01
+        events, agent.app._gateway.deadline = agent.app.events(), 0.01
         with closing(sqlite3.connect(path, isolation_level=None)) as outsider:
             outsider.execute("BEGIN IMMEDIATE")
             assert (await agent.check()).degraded
@@ -134,7 +134,7 @@ async def test_no_ask_that_was_shed_becomes_an_allow(using, monkeypatch):
     async with using() as agent:
         await agent.confirm()
         with monkeypatch.context() as flood:
-            flood.setattr("habitus._link.link.MAX_IN_FLIGHT", 0)
+            flood.setattr("habitus._gateway.gateway.MAX_IN_FLIGHT", 0)
             async with anyio.create_task_group() as tasks:
                 for n in range(300):
                     tasks.start_soon(agent.check, "make docs", str(n))
@@ -155,7 +155,7 @@ async def test_past_its_bound_no_ask_becomes_an_allow_and_no_denial_is_lost(usin
         await caught_up(agent)
         verdicts = [await bob.verdict(), await agent.verdict(id="4"), await agent.verdict()]
         assert verdicts == ["allow", "ask", "allow"]
-        agent.app._link.engine.backlog._recent.clear()  # as after thousands of other calls
+        agent.app._gateway.engine.backlog._recent.clear()  # as after thousands of other calls
         await agent.resolve("5", allowed=False)
         assert [await agent.verdict(), await bob.verdict()] == ["ask", "allow"]
 
@@ -243,7 +243,7 @@ async def test_a_no_that_its_process_cannot_store_binds_the_others_at_once(using
         with cut_off(agent):
             await say_no(agent, how)
             assert await other.verdict() == "ask"
-            assert not other.app._link.engine.pending.folder.exists()
+            assert not other.app._gateway.engine.pending.folder.exists()
 
 
 @pytest.mark.parametrize("how", ["denial", "revoke", "pause"])

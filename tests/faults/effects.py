@@ -23,7 +23,7 @@ def cut_off(app):
         await anyio.lowlevel.checkpoint()
         return [HabitusError("unavailable", "the database failed") for _ in ops]
 
-    store = app._link.engine.writer._store
+    store = app._gateway.engine.writer._store
     store.run = run
     try:
         yield

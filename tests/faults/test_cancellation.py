@@ -15,7 +15,7 @@ import asyncio, os, sys, time, habitus
 async def host(batch_waits):
     async with habitus.open(sys.argv[1], policy=habitus.Policy.personal()) as app:
         await app.maintain()
-        file, loop = app._link.engine.writer._store._tx, asyncio.get_running_loop()
+        file, loop = app._gateway.engine.writer._store._tx, asyncio.get_running_loop()
 
         def on_statement(sql):
             if sql == "BEGIN IMMEDIATE":

@@ -60,7 +60,7 @@ async def look_around(app):
 async def test_a_jump_forward_and_back_loses_nothing(opened, clock, days, restarts):
     async with opened(approvals={}) as app:
         await fill(app)
-        before = await app._link.store(Counts())
+        before = await app._gateway.store(Counts())
         clock.advance(days=days)
         if not restarts:
             await look_around(app)
@@ -69,7 +69,7 @@ async def test_a_jump_forward_and_back_loses_nothing(opened, clock, days, restar
         await look_around(app)
         clock.advance(days=-days)
         await app.maintain()
-        after, ada = await app._link.store(Counts()), app.user("ada")
+        after, ada = await app._gateway.store(Counts()), app.user("ada")
         assert [table for table in before if after[table] < before[table]] == []
         assert ((await ada.overlay()).active, await verdict(ada, "after")) == (CONCISE, "allow")
         assert (await ada.turn("open").complete()).counted
@@ -105,7 +105,7 @@ async def test_a_real_absence_expires_everything(app, clock):
     ada = await fill(app)
     await absence(app, clock, 200)
     await app.maintain()
-    left = await app._link.store(Counts())
+    left = await app._gateway.store(Counts())
     expiring = "entries", "pins", "audit", "sessions", "signals", "receipts", "memories", "names"
     assert [table for table in expiring if left[table]] == []
     assert ((await ada.overlay()).active, await verdict(ada, "after")) == ({}, "ask")

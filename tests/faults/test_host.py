@@ -40,12 +40,12 @@ async def test_a_faulty_policy_check_fails_closed_and_for_its_own_caller_alone(o
         ada, bo = app.user("ada"), app.user("bo")
         await teach(ada)
         broken.add("ada")
-        patient, app._link.deadline = app._link.deadline, 0.01
+        patient, app._gateway.deadline = app._gateway.deadline, 0.01
         assert (await ada.begin_turn(ENGLISH, id="t")).degraded == "unavailable"
         assert ((await ada.overlay()).text, await verdict(ada, "c")) == ("", "ask")
         with pytest.raises(HabitusError, match="policy's check failed"):
             await ada.forget()
-        app._link.deadline = patient
+        app._gateway.deadline = patient
         assert (await bo.choose(VERBOSITY, "concise")).active == CONCISE
         broken.clear()
         assert ((await ada.overlay()).active, await verdict(ada, "d")) == (CONCISE, "allow")
@@ -165,7 +165,7 @@ async def test_a_busy_loop_makes_room_for_a_slow_batch(opened, monkeypatch):
         await app.maintain()
         monkeypatch.setattr(writer, "time", SimpleNamespace(**vars(time) | {"sleep": lambda _: paused.set()}))
         tasks.start_soon(keep_busy)
-        assert await app._link.store(Starved())
+        assert await app._gateway.store(Starved())
 
 
 @pytest.mark.stores

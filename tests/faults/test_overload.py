@@ -35,7 +35,7 @@ def slow(monkeypatch):
     monkeypatch.setattr(SqliteStore, "run", run)
     monkeypatch.setattr(writer, "MAX_BATCH", BATCH)
     monkeypatch.setattr(writer, "_SLOW_BATCH", 10)
-    monkeypatch.setattr("habitus._link.link.MAX_IN_FLIGHT", IN_FLIGHT)
+    monkeypatch.setattr("habitus._gateway.gateway.MAX_IN_FLIGHT", IN_FLIGHT)
     monkeypatch.setattr(engine, "Actors", lambda *args, **options: Actors(*args, live=LIVE, **options))
 
 
@@ -70,7 +70,7 @@ async def test_a_flood_is_refused_quickly_and_forget_and_revoke_get_through(slow
             host.start_soon(produce, n)
             await trio.sleep(BATCH_SECONDS / BATCH / 10)
             peaks["callers"] = max(peaks["callers"], n + 1 - len(waits))
-            peaks["actors"] = max(peaks["actors"], len(app._link.engine.scopes))
+            peaks["actors"] = max(peaks["actors"], len(app._gateway.engine.scopes))
 
     async with opened(approvals={}) as app, trio.open_nursery() as host:
         ada = app.user("ada")

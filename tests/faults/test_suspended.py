@@ -93,7 +93,7 @@ async def test_reads_pass_this_process_s_own_waiting_writes(opened, suspended_wr
                 for value in "balanced", "detailed":
                     tasks.start_soon(ada.choose, VERBOSITY, value)
                     await anyio.wait_all_tasks_blocked()
-                while not app._link.engine.writer.is_locked_out:
+                while not app._gateway.engine.writer.is_locked_out:
                     await anyio.sleep(0.01)
                 await read_everything(app)
         assert (await ada.overlay()).active == {VERBOSITY: "detailed"}

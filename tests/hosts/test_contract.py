@@ -175,8 +175,8 @@ async def test_a_call_paused_below_the_threshold_and_then_rejected_does_not_run(
 async def test_a_paused_call_stays_rejected_though_its_ask_was_never_stored(host, monkeypatch, always):
     await host.confirm(3)
     with monkeypatch.context() as outage:
-        outage.setattr(host.app._link, "judge", unavailable)
-        outage.setattr(host.app._link, "hand_over_ask", lambda ask: None)  # as in another process
+        outage.setattr(host.app._gateway, "judge", unavailable)
+        outage.setattr(host.app._gateway, "hand_over_ask", lambda ask: None)  # as in another process
         paused = await host.pause("go", bash())
     host.answer, host.always = "no", always
     await host.resume(paused, "ada")

@@ -142,7 +142,7 @@ async def test_a_silent_connection_is_given_up_on(app, ada, relay):
     async def lose_patience():
         await until(relay.swallowed.is_set)
         relay.silent = False
-        app._link.engine.writer._store._tx.silence = 0
+        app._gateway.engine.writer._store._tx.silence = 0
 
     relay.silent = True
     async with anyio.create_task_group() as tasks:

@@ -30,6 +30,8 @@ async def test_session_pooling_works(postgres, database, size):
 async def test_a_session_that_a_pooler_loses_later_names_the_cause_too(postgres, database):
     with postgres.pooled(database, pool_mode="session") as url:
         async with habitus.open(url, policy=habitus.Policy.personal()) as app:
-            await app._link.engine.writer.alone(lambda store: store.hop(store._tx.run, "SET search_path = x"))
+            await app._gateway.engine.writer.alone(
+                lambda store: store.hop(store._tx.run, "SET search_path = x")
+            )
             with pytest.raises(habitus.HabitusError, match="pool_mode = session"):
                 await app.user("ada").status()

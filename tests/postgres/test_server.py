@@ -63,7 +63,7 @@ async def test_a_frozen_host_loses_its_locks(opened, database, monkeypatch):
         frozen = Connection(parse(database))
         frozen.set_up()
         frozen.expect(sql(database, "SELECT body FROM meta WHERE name = 'secret'")[0][0])
-        await anyio.to_thread.run_sync(frozen.begin, {ada._seat.user})
+        await anyio.to_thread.run_sync(frozen.begin, {ada._client.user})
         assert (await ada.choose(KEY, "concise")).counted
         frozen.rollback()
         assert frozen.lost

@@ -133,7 +133,7 @@ async def test_a_reader_keeps_a_purge_pending_until_it_lets_go_even_across_a_res
         owner, other = named(app, "gone"), named(app, "kept")
         for each in owner, other:
             await say(each, BE_CONCISE)
-        keys = query(path, "SELECT * FROM keys WHERE id = ?", owner._seat.id)
+        keys = query(path, "SELECT * FROM keys WHERE id = ?", owner._client.id)
         with closing(sqlite3.connect(path, isolation_level=None)) as reader:
             reader.execute("BEGIN")
             reader.execute("SELECT count(*) FROM sqlite_master").fetchall()

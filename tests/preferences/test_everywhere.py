@@ -181,9 +181,9 @@ async def test_its_forget_asks_for_a_purge(app, ada, monkeypatch):
     await say(ada, EVERYWHERE)
     woken = []
     monkeypatch.setattr(
-        app._link.engine.purger, "wake", lambda wake=app._link.engine.purger.wake: woken.append(wake())
+        app._gateway.engine.purger, "wake", lambda wake=app._gateway.engine.purger.wake: woken.append(wake())
     )
-    monkeypatch.setattr(app._link, "purged", anyio.lowlevel.checkpoint)
+    monkeypatch.setattr(app._gateway, "purged", anyio.lowlevel.checkpoint)
     await ada.everywhere.forget()
     assert woken
 

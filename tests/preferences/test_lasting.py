@@ -178,7 +178,7 @@ async def test_a_choice_that_pushes_another_out_of_a_full_overlay_says_so(opened
 async def test_tool_calls_are_held_only_to_the_habits_that_were_chosen_and_apply(app, ada, clock):
     class Habits(Read, frozen=True):
         def run(self, tx):
-            return habits(tx, app._link.engine.rules, ada._seat.id, clock())
+            return habits(tx, app._gateway.engine.rules, ada._client.id, clock())
 
     await ada.observer().hint("git.commits", "when-asked", id="h", lasting=True)
     await ada.choose("work.scope", "minimal")
@@ -188,15 +188,15 @@ async def test_tool_calls_are_held_only_to_the_habits_that_were_chosen_and_apply
     await ada.choose("git.branching", "current")
     await ada.choose("work.checks", "before-done")
     clock.advance(days=400)
-    found = await app._link.store(Habits())
+    found = await app._gateway.store(Habits())
     assert (found.kept, found.language) == (
         {"work.checks": "before-done", "tools.js_packages": "pnpm"},
         "zh-CN",
     )
     await ada.everywhere.pause()
-    assert (await app._link.store(Habits())).kept == {"work.checks": "before-done"}
+    assert (await app._gateway.store(Habits())).kept == {"work.checks": "before-done"}
     await ada.pause()
-    assert (await app._link.store(Habits())).kept == {}
+    assert (await app._gateway.store(Habits())).kept == {}
 
 
 @pytest.mark.parametrize("where", ["", " everywhere"])

@@ -136,7 +136,7 @@ async def test_a_delivery_is_leased_and_taken_over_when_its_holder_dies(opened, 
         await qualify(ada_of(app))
         await reached.wait()
         # A host that closes gives its lease back, which one that dies cannot.
-        monkeypatch.setattr(app._link.engine.writer, "tell", lambda op: None)
+        monkeypatch.setattr(app._gateway.engine.writer, "tell", lambda op: None)
     async with opened(memory=memory) as app:
         await app.maintain()
         assert memory.attempts == 0

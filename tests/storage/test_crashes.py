@@ -39,7 +39,7 @@ async def test_damaged_scopes_keep_no_other_from_maintenance(opened, clock):
     async with opened(maintenance_batch_size=2) as app:
         for user in "abc":
             await say(app.user(user), ENGLISH)
-        await app._link.store(Spoil())
+        await app._gateway.store(Spoil())
         clock.advance(days=1)
         await say(app.user("sound"), ENGLISH)
         clock.advance(days=90)
@@ -56,7 +56,7 @@ async def test_damaged_scopes_keep_no_other_from_maintenance(opened, clock):
 async def test_a_damaged_scope_keeps_no_other_from_the_outbox(opened):
     async with opened(memory=None) as app:
         await qualify(app.user("damaged"))
-        await app._link.store(Spoil())
+        await app._gateway.store(Spoil())
         await qualify(app.user("sound"))
     async with opened(memory=(memory := HostMemory())) as app:
         await app.maintain()
@@ -71,7 +71,7 @@ async def test_a_damaged_scope_keeps_its_pause(opened, how, paused):
     async with opened() as app:
         await say(app.user("ada"), ENGLISH)
         await (app.user("ada").pause() if paused else app.user("ada").resume())
-        await app._link.store(Spoil())
+        await app._gateway.store(Spoil())
     async with opened() as app:
         await getattr(app.user("ada"), how)()
         assert (await app.user("ada").status()).paused == paused
@@ -80,7 +80,7 @@ async def test_a_damaged_scope_keeps_its_pause(opened, how, paused):
 async def test_a_damaged_signal_does_not_keep_its_scope_from_being_forgotten(app, ada, clock):
     await say(ada, ENGLISH)
     await app.maintain()
-    await app._link.store(Spoil("signals"))
+    await app._gateway.store(Spoil("signals"))
     clock.advance(days=91)
     assert (await ada.forget()).applied and (await app.diagnose()).problems == ()
 
@@ -92,7 +92,7 @@ async def test_a_bug_outside_any_actor_fails_alone_and_is_reported(app, monkeypa
         except HabitusError as error:
             ended[name] = error.code
 
-    ended, name_of, unlucky = {}, users._name, app.user("unlucky")._seat.user
+    ended, name_of, unlucky = {}, users._name, app.user("unlucky")._client.user
     monkeypatch.setattr(users, "_name", lambda tx, user: 1 / 0 if user == unlucky else name_of(tx, user))
     async with anyio.create_task_group() as tasks:
         for name in "first", "unlucky", "last":
@@ -103,7 +103,7 @@ async def test_a_bug_outside_any_actor_fails_alone_and_is_reported(app, monkeypa
 
 async def test_a_damaged_memory_hides_no_other(app, ada):
     for owner in app.user("ada", workspace="/other"), ada:
-        await app._link.store(Spoil("memories"))
+        await app._gateway.store(Spoil("memories"))
         await qualify(owner)
         await app.maintain()
     assert [record.proposal.workspace for record in await ada.memories.list()] == ["/ws"]

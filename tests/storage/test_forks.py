@@ -90,7 +90,7 @@ def test_a_child_that_was_forked_behind_pythons_back_is_refused(launch):
 from habitus_actors.storage.sqlite import SqliteStore
 if not ctypes.PyDLL(None).fork():
     try:
-        SqliteStore(app._link.engine.writer._store._path)
+        SqliteStore(app._gateway.engine.writer._store._path)
     except habitus.HabitusError as error:
         say(error.message)
     os._exit(0)

@@ -55,7 +55,7 @@ async def test_each_kind_of_data_lists_its_user_until_the_last_of_it_goes(app, c
     await app.user("everywhere").everywhere.forget()
     await app.user("configures").erase()
     assert await app.users() == UserPage((), 0, None)
-    assert (await app._link.store(Counts()))["names"] == 0
+    assert (await app._gateway.store(Counts()))["names"] == 0
 
 
 async def test_with_learning_off_a_call_stores_no_name(opened):
@@ -106,7 +106,7 @@ async def test_the_export_leaves_out_no_row_of_any_table(opened):
             for workspace in "/waits", "/cancelled":
                 await promote(last := app.user(name, workspace=workspace))
             await last.forget()
-            return await app._link.store(Counts()), json.loads(await last.export_all())
+            return await app._gateway.store(Counts()), json.loads(await last.export_all())
 
     stored, document = await fill("ada")
     scopes, approvals = document["scopes"], document["approvals"]
@@ -140,10 +140,10 @@ async def test_the_export_leaves_out_no_row_of_any_table(opened):
 
 async def test_an_export_of_nobody_is_empty_and_stores_nothing(app):
     await app.maintain()
-    before = await app._link.store(Counts())
+    before = await app._gateway.store(Counts())
     document = json.loads(await app.user("nobody").export_all())
     assert (document["scopes"], document["memories"], any(document["approvals"].values())) == ([], [], False)
-    assert await app._link.store(Counts()) == before
+    assert await app._gateway.store(Counts()) == before
 
 
 async def test_data_that_holds_no_name_is_counted_until_it_expires(app, clock):

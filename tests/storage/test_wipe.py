@@ -40,7 +40,7 @@ async def churn(app, path, deletions):
             await owner.approvals.check(*CALL, id="call", session="s")
         if how:
             wiped.extend(
-                query(path, "SELECT * FROM keys WHERE id IN (?, ?)", owner._seat.id, owner._seat.user)
+                query(path, "SELECT * FROM keys WHERE id IN (?, ?)", owner._client.id, owner._client.user)
             )
             await getattr(owner, how)()
 
@@ -119,10 +119,10 @@ async def test_no_sealed_row_holds_a_digest_that_a_guessed_name_gives(opened, pa
         await fill(app, ada := app.user("ada"))
         [entry] = await ada.approvals.entries()
         guesses = (
-            ada._seat.user,
-            ada._seat.user.hex().encode(),
+            ada._client.user,
+            ada._client.user.hex().encode(),
             entry.key.encode(),
-            ada._seat.key("owner", "retain")[-12:],
+            ada._client.key("owner", "retain")[-12:],
         )
         assert not any(
             g in value for value in sealed_values(path) if isinstance(value, bytes) for g in guesses
@@ -142,7 +142,7 @@ async def test_each_deletion_wipes_its_key_also_in_a_restored_backup(opened, pat
         (tmp_path / "backup").replace(path)
     async with opened() as app:
         ada = app.user("ada")
-        held = query(path, "SELECT * FROM keys WHERE id = ?", ada._seat.id)
+        held = query(path, "SELECT * FROM keys WHERE id = ?", ada._client.id)
         assert traces(path, held)
         await (ada.rotate(Lineage("bo")) if how == "rotate" else getattr(ada, how)())
         assert not traces(path, held)
@@ -162,7 +162,7 @@ async def test_a_forget_does_the_same_work_beside_many_other_users(opened, path)
     async def steps(name):
         await (owner := app.user(name)).choose(*CHOICES[0])
         await app.maintain()
-        counted, connection = [], app._link.engine.writer._store._tx.connection
+        counted, connection = [], app._gateway.engine.writer._store._tx.connection
         connection.set_progress_handler(lambda: counted.append(None), 1)
         await owner.forget()
         await owner.erase()
@@ -191,7 +191,7 @@ async def test_why_a_proposal_was_withdrawn_is_forgotten_too(opened, path):
 async def test_forgetting_everywhere_wipes_what_a_workspace_wrote_there(opened, path):
     async with opened() as app:
         await (ada := app.user("ada")).record_turn("/feedback response.verbosity concise everywhere", id="1")
-        held = query(path, "SELECT * FROM keys WHERE id = ?", ada.everywhere._seat.id)
+        held = query(path, "SELECT * FROM keys WHERE id = ?", ada.everywhere._client.id)
         assert traces(path, held)
         await ada.record_turn("/learning forget everywhere confirm", id="2")
         assert not traces(path, held)

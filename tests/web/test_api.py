@@ -189,13 +189,13 @@ async def test_a_request_for_another_user_than_the_one_signed_in_changes_nothing
 
 @one_backend
 async def test_a_request_makes_as_many_reads_with_many_workspaces_as_with_few(app, monkeypatch):
-    web, reads, admit = client(app), [], app._link._admit
+    web, reads, admit = client(app), [], app._gateway._admit
 
     def counted(*args):
         reads.append(args)
         return admit(*args)
 
-    monkeypatch.setattr(app._link, "_admit", counted)
+    monkeypatch.setattr(app._gateway, "_admit", counted)
     counts = []
     for workspaces in range(2), range(2, 20):
         for n in workspaces:

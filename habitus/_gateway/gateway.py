@@ -8,26 +8,22 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import anyio
 import trio
-from msgspec.structs import replace
 
 from habitus_actors.approvals.backlog import Held
 from habitus_actors.approvals.judge import Judgment
 from habitus_actors.engine import Engine
 from habitus_actors.preferences.decide import Outcome
-from habitus_actors.storage.adoption import Adopting, Orphaned
 from habitus_actors.storage.peek import Peek, only_reads
 from habitus_actors.storage.pending import Note
 from habitus_actors.storage.scopes import Decide
 from habitus_actors.storage.store import Op
-from habitus_codecs import identity
 from habitus_codecs.approvals import Amend, Check, Judge, Resolve
 from habitus_codecs.errors import Code, HabitusError
 from habitus_codecs.identity import Digests, Scope
 from habitus_codecs.messages import Question
-from habitus_codecs.worktrees import main_checkout
 from habitus_runtime import AskError, Closed, Crashed, Overloaded, TimedOut
 
-from .policy import Policy, authorize
+from .policy import Policy
 
 if TYPE_CHECKING:
     from anyio.from_thread import BlockingPortal
@@ -47,7 +43,7 @@ _forks: list[None] = []  # cheaper to look at than the process id
 os.register_at_fork(after_in_child=lambda: _forks.append(None))
 
 
-class Link:
+class Gateway:
     def __init__(self, engine: Engine, secret: bytes, policy: Policy) -> None:
         self.engine, self.policy = engine, policy
         self.config, self.rules, self.catalog = engine.config, engine.rules, engine.rules.catalog
@@ -172,68 +168,3 @@ class Link:
         elif self._trio:
             with suppress(trio.RunFinishedError):
                 self._trio.run_sync_soon(notify, news)
-
-
-class Seat:
-    """One subject's access to one scope.
-
-    `names` are as they were given. `home` names the scope that holds their preferences, which for a linked
-    git worktree is its main checkout's, under the setting that shares its approvals.
-    """
-
-    __slots__ = ("home", "id", "link", "names", "subject")
-
-    def __init__(self, link: Link, subject: str, names: Scope) -> None:
-        self.link, self.subject, self.names = link, subject, names
-        main = main_checkout(names.workspace) if link.config.approvals.signatures == "wide" else None
-        self.home = Scope(names.user, main, names.preset) if main else names
-        self.id = link.digests.scope(self.home)
-
-    @property
-    def user(self) -> bytes:
-        return self.id[: identity.USER_BYTES]
-
-    def allow(self, action: str, resource: str) -> Awaitable[None]:
-        return authorize(self.link.policy, self.subject, action, resource, self.names, self.link.deadline)
-
-    async def hand_over(self, action: str, resource: str, no: Note) -> Held:
-        """Put a No in force unless the policy refuses. One that fails or is cancelled does not lose it."""
-        try:
-            await self.allow(action, resource)
-        except BaseException as error:
-            if not (isinstance(error, HabitusError) and error.code == "policy-denied"):
-                self.link.hand_over(no)
-            raise
-        return self.link.hand_over(no)
-
-    def allow_signal(self, key: str) -> Awaitable[None]:
-        return self.allow("signal", f"preference:{self.names.preset}/{key}")
-
-    def key(self, lane: str, id: object, what: str = "id") -> bytes:
-        """Lanes keep one producer from taking another's ids."""
-        return self.link.digests.inside(self.id, lane, identity.label(id, what))
-
-    def optional_key(self, lane: str, id: object, what: str) -> bytes | None:
-        return None if id is None else self.key(lane, id, what)
-
-    def fingerprint(self, id: str, *content: str) -> bytes:
-        """Tells a replay from a reuse. It is salted with the raw id, which is never stored."""
-        return self.link.digests.of(self.id, identity.label(id, "id"), *content)[:8]
-
-    def ask(self, message: Question[T], *, control: bool = False) -> Awaitable[Outcome[T]]:
-        if self.home is self.names:
-            return self.link.scope(self.id, message, control)
-        return self._ask_from_worktree(message, control)
-
-    async def _ask_from_worktree(self, message: Question[T], control: bool) -> Outcome[T]:
-        link, serve = self.link, self.link.engine.writer.serve
-        if self.names not in link.adopted:
-            former = link.digests.scope(self.names)
-            if await link._admit(serve, control, Orphaned(former, self.id)):
-                await link._admit(
-                    serve, control, Adopting(link.rules, former, self.id, self.home, link.now())
-                )
-            link.adopted.add(self.names)
-        if hasattr(message, "names"):  # Its evidence is stored under the main checkout's name.
-            message = replace(message, names=self.home)
-        return await link.scope(self.id, message, control)

@@ -25,7 +25,7 @@ _threads = RunVar[anyio.CapacityLimiter]("readers")
 _canonical = msgspec.json.Encoder(order="sorted").encode
 
 
-class Desk:
+class CallServices:
     def __init__(
         self,
         config: ApprovalConfig,
