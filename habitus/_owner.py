@@ -9,7 +9,16 @@ from habitus_actors.storage.users import Erasing
 from habitus_codecs import replies
 from habitus_codecs.errors import HabitusError
 from habitus_codecs.identity import Lineage, Scope, flag
-from habitus_codecs.messages import Action, Control, Inject, Look, Record, Respond, Rotate, Utterance
+from habitus_codecs.messages import (
+    Action,
+    Control,
+    ReadScope,
+    Record,
+    RenderOverlay,
+    Respond,
+    Rotate,
+    Utterance,
+)
 from habitus_codecs.reports import Offer, Overlay, Preference, Recorded, Report, Status, Transition
 
 from . import _dossier as dossier
@@ -82,7 +91,7 @@ class Owner:
 
     async def overlay(self) -> Overlay:
         """The overlay outside any turn. It records no exposure."""
-        return await turns.inject(self._client, Inject(self._gateway.now()))
+        return await turns.inject(self._client, RenderOverlay(self._gateway.now()))
 
     async def choose(
         self, key: str, value: str, *, id: str | None = None, everywhere: bool = False
@@ -199,7 +208,7 @@ class Owner:
 
     async def _look(self, action: Action) -> Report:
         await self._client.allow("control", f"learning:{action}")
-        return (await self._client.ask(Look(self._gateway.now()), control=True)).result
+        return (await self._client.ask(ReadScope(self._gateway.now()), control=True)).result
 
     async def _control(
         self, action: Action, id: str | None, key: str | None = None, value: str | None = None

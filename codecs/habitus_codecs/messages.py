@@ -46,7 +46,7 @@ class Changed(Struct, frozen=True, tag="changed"):
     replayed: bool = False
 
 
-class Stamp(Struct, frozen=True):
+class HostStamp(Struct, frozen=True):
     """Where a message stands in a host's own delivery system."""
 
     lineage: bytes
@@ -63,13 +63,13 @@ class Utterance(Struct, frozen=True):
     signals: tuple[Signal, ...] = ()
     reply_to: bytes | None = None
     reply: bytes | None = None
-    stamp: Stamp | None = None  # None: the built-in inbox admits it
+    stamp: HostStamp | None = None  # None: the built-in inbox admits it
     hints: tuple[Hint, ...] = ()
     language: str | None = None  # that the hints were written in
     from_owner: bool = True
     converses: bool = False  # the owner's message, and neither a command nor a choice in the host's UI
     everywhere: bool = False  # the signals are choices for every workspace; only in a `Record`
-    pointer: str | None = None  # the language in which its reply should point to `/learning always`
+    pointer_language: str | None = None  # the language in which its reply should point to `/learning always`
 
 
 class Begin(Question[Admitted], frozen=True):
@@ -98,7 +98,7 @@ class Observe(Question[Admitted], frozen=True):
     hint: Hint | None = None
 
 
-class Inject(Question[Overlay], frozen=True):
+class RenderOverlay(Question[Overlay], frozen=True):
     """Render the overlay, and record its exposure when it is for a turn."""
 
     turn: bytes | None = None
@@ -107,7 +107,7 @@ class Inject(Question[Overlay], frozen=True):
     principal: bytes = b""
 
 
-class Look(Question[Report], frozen=True):
+class ReadScope(Question[Report], frozen=True):
     """Read the scope, leaving no receipt. To another lineage it looks empty."""
 
     lineage: bytes | None = None
@@ -118,7 +118,7 @@ class Control(Question[Report], frozen=True):
     id: bytes
     action: Action
     key: str | None = None
-    stamp: Stamp | None = None
+    stamp: HostStamp | None = None
     claims: bool = False  # it came from the conversation, whose sender is the owner
     value: str | None = None  # roll back only if this is the active one
     principal: bytes | None = None  # for everywhere: stale if another owns that scope
@@ -133,7 +133,7 @@ class Respond(Question[Report], frozen=True):
     accept: bool
     everywhere: bool
     source: Source
-    stamp: Stamp | None = None
+    stamp: HostStamp | None = None
 
 
 class Inherit(Question[None], frozen=True):

@@ -9,7 +9,7 @@ from habitus_codecs.signals import Reading
 
 from .. import App, HabitusError, Offer, Owner, Turn
 from .._preferences import turn as turns
-from .._preferences.chat import Heard, hear
+from .._preferences.chat import ParsedMessage, hear
 from . import lines
 
 Reply = dict[str, Any]
@@ -41,7 +41,7 @@ async def _answer(user: Callable[..., Owner], queued: Sequence[lines.Message]) -
     owner = user(first.user, workspace=first.workspace, preset=first.preset)
     if len(queued) == 1:
         return [_reply(*await _apply(owner, first))]
-    run: list[tuple[Heard, Reading]] = []
+    run: list[tuple[ParsedMessage, Reading]] = []
     with suppress(HabitusError):  # nothing has changed, and taking them singly finds the bad line
         for m in queued:
             if not isinstance(m, lines.Turn) or (m.workspace, m.preset) != (first.workspace, first.preset):

@@ -22,7 +22,7 @@ _readers: WeakKeyDictionary[Gateway, Reader] = WeakKeyDictionary()  # those that
 _warming = RunVar[anyio.Lock]("warming")  # one for each event loop
 
 
-class Heard(Struct, frozen=True):
+class ParsedMessage(Struct, frozen=True):
     """All that is left of a message. Its utterance holds no evidence yet: the policy must grant that."""
 
     id: str
@@ -37,7 +37,7 @@ async def hear(
     reply_to: str | None,
     from_owner: bool = True,
     sent: tuple[str, ...] = (),
-) -> Heard:
+) -> ParsedMessage:
     """`sent` is how a host's own delivery system sent it, which a replay must repeat."""
     if not isinstance(text, str):
         raise HabitusError("invalid-input", "text must be a string")
@@ -48,10 +48,10 @@ async def hear(
         from_owner=flag(from_owner, "from_owner"),
     )
     if not from_owner:
-        return Heard(id, utterance, Reading("abstain"))
+        return ParsedMessage(id, utterance, Reading("abstain"))
     gateway = client.gateway
     meaning = parse(text, gateway.catalog) or (_readers.get(gateway) or await _warmed(gateway))(text)
-    return Heard(id, utterance, meaning)
+    return ParsedMessage(id, utterance, meaning)
 
 
 async def _warmed(gateway: Gateway) -> Reader:

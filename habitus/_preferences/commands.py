@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from habitus_actors.preferences.decide import Outcome
 from habitus_codecs import replies
 from habitus_codecs.commands import ApprovalCommand, Command
-from habitus_codecs.messages import Action, Control, Look, Record, Respond, Utterance
+from habitus_codecs.messages import Action, Control, ReadScope, Record, Respond, Utterance
 from habitus_codecs.reports import Offer, Report
 
 from .._approvals.handle import Approvals
@@ -56,7 +56,7 @@ def _obeyed(reply: str, done: Outcome[Report]) -> Obeyed:
 
 async def _look(client: ScopeClient, said: Utterance, id: bytes | None = None) -> Outcome[Report]:
     return await client.ask(
-        Look(client.gateway.now(), said.stamp.lineage if said.stamp else None, id), control=True
+        ReadScope(client.gateway.now(), said.stamp.lineage if said.stamp else None, id), control=True
     )
 
 

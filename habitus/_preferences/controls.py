@@ -10,7 +10,7 @@ from habitus_actors.storage.ledger import Auditing
 from habitus_actors.storage.pending import Pause
 from habitus_codecs.approvals import AuditRecord
 from habitus_codecs.errors import HabitusError
-from habitus_codecs.messages import Control, Look, Respond
+from habitus_codecs.messages import Control, ReadScope, Respond
 from habitus_codecs.reports import Report
 
 from .._gateway.client import ScopeClient
@@ -46,7 +46,7 @@ async def _send(client: ScopeClient, message: Control) -> Outcome[Report]:
 async def respond(client: ScopeClient, message: Respond) -> Outcome[Report]:
     """Answer the open offer, under the grants that its changes need. With no `choices`, whichever is open."""
     await client.allow("control", "learning:answer")
-    look = Look(client.gateway.now(), message.stamp.lineage if message.stamp else None)
+    look = ReadScope(client.gateway.now(), message.stamp.lineage if message.stamp else None)
     status = (await client.ask(look, control=True)).result.status
     choices = status.offer.choices if status and status.offer else {}
     if message.choices is not None and message.choices != choices:

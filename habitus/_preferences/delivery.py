@@ -10,7 +10,7 @@ from habitus_codecs import identity
 from habitus_codecs.commands import Command
 from habitus_codecs.errors import HabitusError
 from habitus_codecs.identity import Cursor, Lineage
-from habitus_codecs.messages import Inject, Record, Stamp, Utterance
+from habitus_codecs.messages import HostStamp, Record, RenderOverlay, Utterance
 from habitus_codecs.reports import Offer, Overlay
 
 from .._approvals.handle import Approvals
@@ -86,7 +86,7 @@ class SinkOwner:
     async def overlay(self, id: str, *, session: str | None = None) -> Overlay:
         """For the turn that will be delivered as `id`. Empty unless this lineage owns the scope."""
         client = self._registered()
-        message = Inject(
+        message = RenderOverlay(
             self._gateway.now(),
             client.key("owner", id),
             turns.session_key(client, session),
@@ -134,7 +134,7 @@ class SinkOwner:
         client, cursor = self._client, identity.cursor(event.cursor)
         window = self._gateway.config.preferences.signal_ttl_ms
         at = identity.occurred(identity.whole(event.at, "at", 0), self._gateway.now(), window)
-        stamp = Stamp(self._lineage, cursor, at, self._principal)
+        stamp = HostStamp(self._lineage, cursor, at, self._principal)
         sent = f"{cursor} {event.at}", self._lineage.hex()
         reply = client.optional_key("reply", event.reply_id, "reply_id")
         if event.text is None:

@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from habitus_codecs.errors import HabitusError
-from habitus_codecs.messages import Activate, ExpectedOwner, Look, RollBack
+from habitus_codecs.messages import Activate, ExpectedOwner, ReadScope, RollBack
 from habitus_codecs.reports import Preference
 
 from .._gateway.client import ScopeClient
@@ -73,7 +73,7 @@ class ModelTools:
         except msgspec.ValidationError:
             raise HabitusError("invalid-input", f"the arguments do not fit the schema of {name}") from None
         if not isinstance(target, _Target):
-            report = (await client.ask(Look(client.gateway.now(), self._lineage))).result
+            report = (await client.ask(ReadScope(client.gateway.now(), self._lineage))).result
             listed = for_review(report.preferences, client.gateway.config.preferences.max_review_hypotheses)
             return {
                 "hypotheses": [

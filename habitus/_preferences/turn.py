@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from habitus_codecs.catalog import AUTO, LANGUAGE
 from habitus_codecs.errors import HabitusError
 from habitus_codecs.identity import Cursor
-from habitus_codecs.messages import Begin, Complete, Inject, Record
+from habitus_codecs.messages import Begin, Complete, Record, RenderOverlay
 from habitus_codecs.reports import Offer, Overlay, Recorded
 from habitus_codecs.signals import Reading
 
@@ -17,7 +17,7 @@ from .._approvals.services import CallServices
 from .._gateway.client import ScopeClient
 from . import grants
 from .approval_commands import was_just_approved
-from .chat import Heard
+from .chat import ParsedMessage
 from .commands import obey
 
 
@@ -67,7 +67,7 @@ class Turn:
             return Overlay(degraded=self.degraded)
         client = self._client
         turn = None if self.kind == "command" else self._key
-        return await inject(client, Inject(client.gateway.now(), turn, session_key(client, session)))
+        return await inject(client, RenderOverlay(client.gateway.now(), turn, session_key(client, session)))
 
     async def complete(self, *, reply_id: str | None = None) -> Recorded:
         """Make the turn evidence, once its reply is safely out. Pass `reply_id` so it can be corrected."""
@@ -89,7 +89,7 @@ def session_key(client: ScopeClient, session: str | None) -> bytes | None:
     return None if session is None else client.key("session", session, "session")[-8:]
 
 
-async def inject(client: ScopeClient, message: Inject) -> Overlay:
+async def inject(client: ScopeClient, message: RenderOverlay) -> Overlay:
     with client.gateway.telemetry.span("overlay"):
         try:
             await client.allow("snapshot", "preference:*")
@@ -98,7 +98,7 @@ async def inject(client: ScopeClient, message: Inject) -> Overlay:
             return Overlay(degraded=await client.gateway.degrade("overlay", error))
 
 
-async def admit(client: ScopeClient, services: CallServices, heard: Heard, finished: bool) -> Turn:
+async def admit(client: ScopeClient, services: CallServices, heard: ParsedMessage, finished: bool) -> Turn:
     """The built-in inbox."""
     if client.gateway.sink is not None:
         raise HabitusError("conflict", "a delivery sink is registered, so turns must come through it")
@@ -106,7 +106,7 @@ async def admit(client: ScopeClient, services: CallServices, heard: Heard, finis
         if isinstance(meaning := heard.meaning, Reading):
             if meaning.tired_of_asks and await was_just_approved(Approvals(client, services)):
                 language = meaning.written_in or meaning.language or "en"
-                heard = replace(heard, utterance=replace(heard.utterance, pointer=language))
+                heard = replace(heard, utterance=replace(heard.utterance, pointer_language=language))
             return (await converse(client, [(heard, meaning)], finished))[0]
         client.gateway.telemetry.count("turns", kind="command")
         await client.allow("converse", "turn")
@@ -118,7 +118,7 @@ async def admit(client: ScopeClient, services: CallServices, heard: Heard, finis
 
 
 async def converse(
-    client: ScopeClient, messages: Sequence[tuple[Heard, Reading]], finished: bool
+    client: ScopeClient, messages: Sequence[tuple[ParsedMessage, Reading]], finished: bool
 ) -> list[Turn]:
     """Messages that are no commands. Several finished ones share one write, all or nothing."""
     gateway, turns = client.gateway, [Turn(client, heard.id) for heard, _ in messages]

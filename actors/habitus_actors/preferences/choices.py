@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from habitus_codecs.identity import Scope
-from habitus_codecs.messages import Stamp
+from habitus_codecs.messages import HostStamp
 from habitus_codecs.signals import Signal
 
 from . import evidence, fence, lifetime
@@ -27,7 +27,7 @@ def catch_up(d: Draft) -> None:
         _across(d)
 
 
-def choose_everywhere(d: Draft, names: Scope, signals: Iterable[Signal], stamp: Stamp | None) -> bool:
+def choose_everywhere(d: Draft, names: Scope, signals: Iterable[Signal], stamp: HostStamp | None) -> bool:
     """False if that scope is paused, or was reset after a host's inbox had admitted the message."""
     there = _across(d)
     if stamp and stamp.at <= there.state.fence.cutoff_at:

@@ -8,7 +8,7 @@
 from msgspec.structs import replace
 
 from habitus_codecs.errors import HabitusError
-from habitus_codecs.messages import Control, Inherit, Look, Respond, Rotate, Stamp
+from habitus_codecs.messages import Control, HostStamp, Inherit, ReadScope, Respond, Rotate
 from habitus_codecs.reports import Report
 from habitus_codecs.signals import explicit
 
@@ -24,7 +24,7 @@ STALE = Report(applied=False)
 _READS = ("status", "explain", "export")
 
 
-def look(d: Draft, message: Look) -> Report:
+def look(d: Draft, message: ReadScope) -> Report:
     if not fence.is_owner(d, message.lineage):
         return STALE
     known = message.id is not None and d.receipt(message.id) is not None
@@ -60,7 +60,7 @@ def control(d: Draft, message: Control) -> Report:
     return report
 
 
-def _overtaken(d: Draft, stamp: Stamp | None) -> bool:
+def _overtaken(d: Draft, stamp: HostStamp | None) -> bool:
     latest = max(d.state.fence.high[0], d.state.fence.claimed - 1)
     return stamp is not None and stamp.cursor is not None and stamp.cursor.sequence <= latest
 
@@ -70,7 +70,7 @@ def _receipt(d: Draft, fingerprint: bytes, report: Report) -> Receipt:
     return Receipt(fingerprint, result=stored, language=d.language)
 
 
-def _replayed(d: Draft, known: Receipt, stamp: Stamp | None) -> Report:
+def _replayed(d: Draft, known: Receipt, stamp: HostStamp | None) -> Report:
     report = known.result
     if not (isinstance(report, Report) and fence.is_owner(d, stamp.lineage if stamp else None)):
         return STALE

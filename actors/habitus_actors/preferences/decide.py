@@ -25,11 +25,11 @@ from .state import ScopeState, everywhere_of
 
 _HANDLERS: dict[type[m.Message], Callable[[Draft, Any], object]] = {
     m.Begin: turns.begin,
-    m.Inject: turns.inject,
+    m.RenderOverlay: turns.inject,
     m.Complete: turns.complete,
     m.Record: turns.record,
     m.Observe: turns.observe,
-    m.Look: controls.look,
+    m.ReadScope: controls.look,
     m.Control: controls.control,
     m.Respond: controls.respond,
     m.Inherit: controls.inherit,
@@ -81,7 +81,7 @@ def decide(
         d.events += there.events
     if d.state is not state or commit.added or commit.changed or there or type(message) is m.Sweep:
         commit.state, commit.due = d.state, evidence.due(d)
-    if type(message) is m.Inject:
+    if type(message) is m.RenderOverlay:
         outcome = Outcome(result, {})
     elif type(message) in (m.Begin, m.Complete):
         outcome = Outcome(result, views.overlay(d).active)

@@ -8,14 +8,14 @@
 
 from habitus_codecs.errors import HabitusError
 from habitus_codecs.memory import CancelReason
-from habitus_codecs.messages import ExpectedOwner, Stamp
+from habitus_codecs.messages import ExpectedOwner, HostStamp
 
 from . import promotion
 from .draft import Draft
 from .state import Position, ScopeState
 
 
-def claim(d: Draft, stamp: Stamp | None) -> bool:
+def claim(d: Draft, stamp: HostStamp | None) -> bool:
     """Make the sender the owner, or refuse. Whatever cannot be put in order is refused."""
     fence = d.state.fence
     if stamp is None:
@@ -69,7 +69,7 @@ def wipe(d: Draft, reason: CancelReason) -> None:
     d.state = ScopeState(d.state.fence)
 
 
-def admit(d: Draft, stamp: Stamp | None) -> Position:
+def admit(d: Draft, stamp: HostStamp | None) -> Position:
     """Give a claimed message its position, and raise the high-water."""
     high = d.state.fence.high
     if stamp is None or stamp.cursor is None:
@@ -80,12 +80,12 @@ def admit(d: Draft, stamp: Stamp | None) -> Position:
     return (stamp.cursor.sequence, 0)
 
 
-def past_cutoff(d: Draft, position: Position, stamp: Stamp | None = None) -> bool:
+def past_cutoff(d: Draft, position: Position, stamp: HostStamp | None = None) -> bool:
     fence = d.state.fence
     return position > fence.cutoff and (stamp is None or stamp.at > fence.cutoff_at)
 
 
-def cut(d: Draft, position: Position, stamp: Stamp | None) -> None:
+def cut(d: Draft, position: Position, stamp: HostStamp | None) -> None:
     """Nothing admitted up to here counts any more."""
     d.update_fence(cutoff=position)
     if stamp is None:

@@ -190,11 +190,11 @@ class Receipt(Struct, frozen=True, omit_defaults=True):
     hints: tuple[Hint, ...] = ()
     language: str | None = None  # that the hints were written in, or of the offer that it answered
     reads: bool = False  # an open turn whose reply the owner will read, so a queued offer may come with it
-    pointer: str | None = None  # as in `Utterance`
+    pointer_language: str | None = None  # as in `Utterance`
 
 
 # What a forget or a rotation leaves of a receipt: the id is known, and does nothing again.
-DEAD = Receipt(counted=False)
+VOID_RECEIPT = Receipt(counted=False)
 
 
 class Job(Struct, frozen=True, omit_defaults=True):

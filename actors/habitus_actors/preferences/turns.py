@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from habitus_codecs.catalog import AUTO, LANGUAGE
 from habitus_codecs.errors import HabitusError
 from habitus_codecs.identity import Scope
-from habitus_codecs.messages import Admitted, Begin, Complete, Inject, Observe, Record, Utterance
+from habitus_codecs.messages import Admitted, Begin, Complete, Observe, Record, RenderOverlay, Utterance
 from habitus_codecs.reports import Offer, Overlay
 from habitus_codecs.signals import Hint, Signal
 from habitus_codecs.wording import say_from
@@ -19,7 +19,7 @@ from . import choices, evidence, fence, offers, views
 from .activation import active
 from .draft import Draft
 from .precedence import choice
-from .state import DEAD, START, Exposure, Receipt
+from .state import START, VOID_RECEIPT, Exposure, Receipt
 
 MAX_EXPOSURES = 64  # for one turn or reply; the latest are kept
 
@@ -27,7 +27,7 @@ MAX_EXPOSURES = 64  # for one turn or reply; the latest are kept
 def replay(d: Draft, id: bytes, fingerprint: bytes) -> Receipt | None:
     """The id's receipt, if it was sent before."""
     receipt = d.receipt(id)
-    if receipt is None or receipt is DEAD or receipt.fingerprint == fingerprint:
+    if receipt is None or receipt is VOID_RECEIPT or receipt.fingerprint == fingerprint:
         return receipt
     if not receipt.fingerprint:  # a host's turn that was shown an overlay, and is delivered only now
         return None
@@ -61,7 +61,7 @@ def _begin(d: Draft, utterance: Utterance) -> Admitted:
         hints=utterance.hints if live else (),
         language=utterance.language if live else None,
         reads=live and utterance.converses and d.config.offers,
-        pointer=utterance.pointer,
+        pointer_language=utterance.pointer_language,
     )
     d.keep(utterance.id, receipt)
     return Admitted(position[1] or None, open=live)
@@ -71,7 +71,7 @@ def complete(d: Draft, message: Complete) -> Admitted:
     if not d.config.enabled:
         return Admitted()
     receipt = d.receipt(message.id)
-    if receipt is None or not (receipt.fingerprint or receipt is DEAD):
+    if receipt is None or not (receipt.fingerprint or receipt is VOID_RECEIPT):
         raise HabitusError("not-found", "no turn with this id has begun")
     counted = _complete(d, message.names, message.id, receipt, message.reply)
     return Admitted(counted=counted, offer=offers.made_by(d, message.id) or _pointer(receipt))
@@ -79,11 +79,15 @@ def complete(d: Draft, message: Complete) -> Admitted:
 
 def _pointer(turn: Receipt) -> Offer | None:
     """It has no choices, so it opens nothing, and only the owner's own command changes anything."""
-    return Offer({}, say_from("approvals", "reply", "pointer", turn.pointer)) if turn.pointer else None
+    return (
+        Offer({}, say_from("approvals", "reply", "pointer", turn.pointer_language))
+        if turn.pointer_language
+        else None
+    )
 
 
 def _complete(d: Draft, names: Scope, id: bytes, turn: Receipt, reply: bytes | None) -> bool:
-    if turn is DEAD:
+    if turn is VOID_RECEIPT:
         return False
     if turn.reply and reply and turn.reply != reply:
         raise HabitusError("idempotency-conflict", "this turn is bound to another reply")
@@ -96,7 +100,7 @@ def _complete(d: Draft, names: Scope, id: bytes, turn: Receipt, reply: bytes | N
     if reply and not turn.reply:
         done = replace(done, reply=reply)
         if turn.shown:
-            shown = (d.receipt(reply) or DEAD).shown + turn.shown
+            shown = (d.receipt(reply) or VOID_RECEIPT).shown + turn.shown
             d.keep(reply, Receipt(shown=shown[-MAX_EXPOSURES:]))
     if done is not turn:
         d.keep(id, done)
@@ -163,7 +167,7 @@ def observe(d: Draft, message: Observe) -> Admitted:
     return Admitted(counted=d.running, offer=offers.made_by(d, message.id))
 
 
-def inject(d: Draft, message: Inject) -> Overlay:
+def inject(d: Draft, message: RenderOverlay) -> Overlay:
     if not fence.is_owner(d, message.lineage):
         return views.overlay(d, message.principal) if d.state.fence.lineage is None else Overlay()
     overlay = views.overlay(d)

@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from habitus_codecs.messages import Inject, Inspect, Look, Message
+from habitus_codecs.messages import Inspect, Message, ReadScope, RenderOverlay
 
 from ..preferences.decide import Ruling
 from ..preferences.draft import Commit
@@ -12,7 +12,9 @@ from .store import Read, Tx
 
 def only_reads(message: Message) -> bool:
     """A turn's overlay is no mere read, since it records what the turn was shown."""
-    return isinstance(message, Look | Inspect) or (isinstance(message, Inject) and message.turn is None)
+    return isinstance(message, ReadScope | Inspect) or (
+        isinstance(message, RenderOverlay) and message.turn is None
+    )
 
 
 class Peek(Read[Ruling], frozen=True):

@@ -7,7 +7,7 @@ from msgspec import json
 from habitus_codecs.identity import USER_BYTES
 
 from ..preferences.draft import Commit
-from ..preferences.state import DEAD, Receipt
+from ..preferences.state import VOID_RECEIPT, Receipt
 from .states import Conflict
 from .store import Tx, insert, marks, required
 from .vaults import Vault
@@ -27,7 +27,7 @@ def find(tx: Tx, scope: bytes, vault: Vault, id: bytes) -> Receipt | None:
         " (SELECT 1 FROM dead_ids WHERE id = ?)",
         *(vault.alias, vault.hide(id.removeprefix(scope)), id),
     )
-    return vault.require(body, Receipt) if body is not None else DEAD if dead else None
+    return vault.require(body, Receipt) if body is not None else VOID_RECEIPT if dead else None
 
 
 def write(tx: Tx, commits: Sequence[Commit], held: Mapping[bytes, Vault]) -> None:
