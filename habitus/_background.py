@@ -1,4 +1,8 @@
-"""The same runtime on a trio thread of its own, for sync callers and for any event loop."""
+"""The same runtime on a trio thread of its own, for sync callers and for any event loop.
+
+Trio is imported inside the functions that use it, so that `import habitus` does not cost an asyncio host
+the time to load it.
+"""
 
 import atexit
 import inspect
@@ -10,7 +14,6 @@ from functools import partial
 from typing import Any, Self, TypeVar
 
 import anyio
-import trio
 
 from habitus_actors.engine import MemoryChoice
 from habitus_codecs.config import Config
@@ -31,9 +34,10 @@ class Background(App):
     """An `App` whose handles can be awaited on any loop, or passed to `run` by sync code."""
 
     def __init__(self, opening: AbstractAsyncContextManager[App]) -> None:
+        """Start the runtime's thread, and block until it has entered `opening` or has failed to."""
         # Not anyio's start_blocking_portal: its finalizer waits for the thread, which hangs a forked child.
         opened: Future[App] = Future()
-        self._ended: Future[None] = Future()
+        self._failure: Future[None] = Future()  # It is set only if the runtime fails after it has opened.
         self._thread = threading.Thread(
             target=self._main, args=(opening, opened), name="habitus", daemon=True
         )
@@ -45,6 +49,8 @@ class Background(App):
         atexit.register(self.close)
 
     def _main(self, opening: AbstractAsyncContextManager[App], opened: Future[App]) -> None:
+        """Keep the runtime open on this thread until `close` stops it. `opened` gets the app or the error."""
+
         async def serve() -> None:
             stop, token = trio.Event(), trio.lowlevel.current_trio_token()
             self._stop = partial(token.run_sync_soon, stop.set)
@@ -54,11 +60,15 @@ class Background(App):
                         app._gateway.portal = portal
                         opened.set_result(app)
                         await stop.wait()
-                except Exception as error:  # handed over here, before the portal's task group wraps it
-                    (self._ended if opened.done() else opened).set_exception(error)
-                await portal.stop(cancel_remaining=True)  # ends any `run` that still waits, as for a human
+                except Exception as error:
+                    # The error is handed over here, before the portal's task group wraps it in a group.
+                    (self._failure if opened.done() else opened).set_exception(error)
+                # This ends any `run` that still waits, such as one that waits for a person's answer.
+                await portal.stop(cancel_remaining=True)
 
         try:
+            import trio
+
             trio.run(serve)
         finally:
             if not opened.done():
@@ -70,23 +80,26 @@ class Background(App):
 
     def close(self) -> None:
         """Finish the work that has started, and stop. Any thread may call it, any number of times."""
-        if self._gateway.forked:
+        import trio
+
+        if self._gateway.forked:  # The thread exists only in the parent process.
             return
         self._require_outside()
         atexit.unregister(self.close)
         with suppress(trio.RunFinishedError):
             self._stop()
         self._thread.join()
-        if self._ended.done():
-            self._ended.result()
+        if self._failure.done():
+            self._failure.result()
 
     async def aclose(self) -> None:
-        """`close`, from any task, without blocking its loop."""
+        """Do what `close` does without blocking the event loop. A cancel scope cannot interrupt it."""
         self._require_outside()
         with anyio.CancelScope(shield=True):
             await anyio.to_thread.run_sync(self.close, limiter=anyio.CapacityLimiter(1))
 
     def _require_outside(self) -> None:
+        """Refuse a caller on the runtime's own thread, which would wait for itself for ever."""
         if threading.current_thread() is self._thread:
             raise HabitusError("conflict", _OWN_THREAD)
 
@@ -98,7 +111,7 @@ class Background(App):
 
 
 def block(gateway: Gateway, call: Coroutine[Any, Any, T]) -> T:
-    """Run `call` on the runtime's thread, and wait for it."""
+    """Run `call` on the runtime's thread, and block until it gives its result."""
     if not inspect.iscoroutine(call):
         raise HabitusError("invalid-input", "run takes a call that is not yet awaited, such as ada.status()")
     started = False
@@ -110,22 +123,31 @@ def block(gateway: Gateway, call: Coroutine[Any, Any, T]) -> T:
         return result
 
     try:
-        gateway.require_open()
-        if gateway.portal is None:
-            raise HabitusError("conflict", "sync code needs a runtime from habitus.start, not habitus.open")
-        if gateway.at_home:
-            raise HabitusError("conflict", _OWN_THREAD)
-        wait: Callable[[], T] = partial(gateway.portal.call, work)
-        if not trio.lowlevel.in_trio_task():
-            return wait()
-        with ThreadPoolExecutor(1) as pool:  # trio lets none of its tasks block on another trio thread
-            return pool.submit(wait).result()
+        return _call_through_portal(gateway, work)
     except (HabitusError, RuntimeError, CancelledError) as error:
         if not started:
-            call.close()
+            call.close()  # Otherwise Python warns that it was never awaited.
         if not started or isinstance(error, CancelledError):
+            # If the runtime closed meanwhile, say so in place of the portal's own error.
             gateway.require_open()
         raise
+
+
+def _call_through_portal(gateway: Gateway, work: Callable[[], Coroutine[Any, Any, T]]) -> T:
+    """Block on `work` in the runtime's portal. Refuse if there is no such thread, or if this is it."""
+    import trio
+
+    gateway.require_open()
+    if gateway.portal is None:
+        raise HabitusError("conflict", "sync code needs a runtime from habitus.start, not habitus.open")
+    if gateway.at_home:
+        raise HabitusError("conflict", _OWN_THREAD)
+    wait: Callable[[], T] = partial(gateway.portal.call, work)
+    if not trio.lowlevel.in_trio_task():
+        return wait()
+    # Trio lets none of its tasks block on another trio thread, so a plain thread does the waiting.
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(wait).result()
 
 
 def start(
@@ -138,7 +160,10 @@ def start(
     memory: MemoryChoice = "builtin",
     clock: Clock = wall_clock,
 ) -> Background:
-    """As `open`, on a thread of its own. Start it after any fork. A `memory` is called on trio."""
+    """Open the runtime as `open` does, on a thread of its own.
+
+    Start it after any fork, since a child process has no such thread. A `memory` is called on trio.
+    """
     return Background(
         open(
             database,

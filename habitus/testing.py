@@ -13,7 +13,10 @@ __all__ = ["Clock", "temporary", "temporary_background"]
 
 
 class Clock:
-    """Epoch milliseconds that stand still until moved. Timers do not follow it: call `App.maintain`."""
+    """A clock in epoch milliseconds that stands still until it is moved.
+
+    The runtime's timers do not follow it, so call `App.maintain` to expire what is due.
+    """
 
     def __init__(self, now: int = 1_800_000_000_000) -> None:
         self.now = now
@@ -22,7 +25,7 @@ class Clock:
         return self.now
 
     def advance(self, **span: float) -> None:
-        """Takes the arguments of `timedelta`, such as `days=31`."""
+        """Move the clock on. The arguments are those of `timedelta`, such as `days=31`."""
         self.now += timedelta(**span) // timedelta(milliseconds=1)
 
 
@@ -32,7 +35,7 @@ def _defaults(options: dict[str, Any]) -> dict[str, Any]:
 
 @asynccontextmanager
 async def temporary(**options: Any) -> AsyncIterator[App]:
-    """`habitus.open` on a temporary file, by default with `Policy.personal()` and a still clock."""
+    """Call `habitus.open` on a temporary file, by default with `Policy.personal()` and a `Clock`."""
     with TemporaryDirectory() as folder:
         async with open(Path(folder, "habitus.db"), **_defaults(options)) as app:
             yield app
@@ -40,6 +43,6 @@ async def temporary(**options: Any) -> AsyncIterator[App]:
 
 @contextmanager
 def temporary_background(**options: Any) -> Iterator[Background]:
-    """The same for `habitus.start`."""
+    """Call `habitus.start` on a temporary file, by default with `Policy.personal()` and a `Clock`."""
     with TemporaryDirectory() as folder, start(Path(folder, "habitus.db"), **_defaults(options)) as app:
         yield app
