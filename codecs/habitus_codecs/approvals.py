@@ -164,7 +164,7 @@ class ApprovalSettings(Struct, frozen=True):
     locked: bool
 
 
-class Judge(Struct, frozen=True):
+class CheckCall(Struct, frozen=True):
     """Decide one call."""
 
     now: int
@@ -234,7 +234,7 @@ class Resolve(Struct, frozen=True, tag="resolve"):
         return self.by == "human" and self.allowed and not self.edited
 
 
-class Amend(Struct, frozen=True, tag="amend"):
+class ChangeEntries(Struct, frozen=True, tag="amend"):
     """The owner changes entries: those with these `keys`, or those of the `call` with that id."""
 
     now: int

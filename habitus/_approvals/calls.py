@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from habitus_actors.preferences.state import everywhere_of
 from habitus_codecs import identity
-from habitus_codecs.approvals import Judge, ReviewState
+from habitus_codecs.approvals import CheckCall, ReviewState
 from habitus_codecs.call import Call, Effect
 from habitus_codecs.errors import HabitusError
 from habitus_codecs.identity import Scope
@@ -63,7 +63,7 @@ class Calls:
         ]
         return client.id, everywhere_of(client.id), *others
 
-    async def message(self, asked: Asked) -> Judge:
+    async def message(self, asked: Asked) -> CheckCall:
         gateway, names = self._gateway, self._client.names
         direct = identity.flag(asked.direct, "direct")
         ids, cwd = self.ids(asked.id, asked.session), self._directory(asked.cwd)
@@ -71,7 +71,7 @@ class Calls:
         fingerprint = gateway.digests.of(
             content(asked.args), asked.id.strip(), asked.tool, names.workspace, cwd
         )
-        return Judge(
+        return CheckCall(
             *(gateway.now(), *ids, fingerprint, names, self.scopes(call.checkout), call),
             reader=self._services.reader(asked.effect),
             review=self._review_state(),

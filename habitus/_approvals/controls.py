@@ -13,13 +13,13 @@ from habitus_actors.preferences.state import everywhere_of
 from habitus_actors.storage import ledger, ledger_reports
 from habitus_codecs import identity
 from habitus_codecs.approvals import (
-    Amend,
     ApprovalSettings,
     AuditRecord,
     Change,
+    ChangeEntries,
     Check,
+    CheckCall,
     DayCount,
-    Judge,
     LearnedEntry,
     Resolve,
     Standing,
@@ -169,7 +169,7 @@ class Controls:
         if not all(map(_KEY.fullmatch, keys)):
             raise HabitusError("not-found", "this user has no learned entry with that key")
         receipt = gateway.digests.inside(client.user, "amend", id or secrets.token_hex(16))
-        m = Amend(
+        m = ChangeEntries(
             gateway.now(),
             client.user,
             receipt,
@@ -207,10 +207,10 @@ class Controls:
             return entry.standing if entry.standing == "always-allow" else "learned"
         return "changed" if entry.standing in RELEASING or now.count < entry.count else entry.standing
 
-    async def _explain(self, m: Judge) -> Check:
+    async def _explain(self, m: CheckCall) -> Check:
         return await self._gateway.store(ledger.Explaining(self._config, self._gateway.rules, m))
 
-    async def _always_allow_part(self, m: Judge, part: Part) -> bool:
+    async def _always_allow_part(self, m: CheckCall, part: Part) -> bool:
         """The owner's word for one part of a call that nobody is making now, so no habit has a say in it."""
         assert part.key
         call = replace(m.call, key=part.key, skeleton=part.skeleton, parts=(part,), work=Work())
@@ -221,7 +221,7 @@ class Controls:
     def _choosing(self) -> ledger.Choosing:
         return ledger.Choosing(self._config, self._client.user, self._client.names.user, self._gateway.now())
 
-    async def _imagine(self, tool: str, args: object, cwd: Cwd, effect: Effect | None = None) -> Judge:
+    async def _imagine(self, tool: str, args: object, cwd: Cwd, effect: Effect | None = None) -> CheckCall:
         """The message for a call that nobody has made."""
         fresh = secrets.token_hex(16)
         return await self._calls.message(Asked(tool, args, fresh, fresh, cwd, effect=effect))
@@ -275,7 +275,7 @@ def _is_named(entry: LearnedEntry, typed: str) -> bool:
     return bool(typed) and typed in (skeleton, skeleton.partition(" #")[0], *names_in(skeleton), *shown)
 
 
-def _could_release(entry: LearnedEntry, m: Judge) -> bool:
+def _could_release(entry: LearnedEntry, m: CheckCall) -> bool:
     """Its key is this call's, or it has this call's name and differs only in what was not typed."""
     if any(part.key == entry.key for part in m.call.parts):
         return True

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from habitus_actors.approvals.kin import deniable, kin_of_call
 from habitus_codecs import identity
-from habitus_codecs.approvals import By, Check, Judge, Resolution, Resolve, ReviewState, ShellMoved
+from habitus_codecs.approvals import By, Check, CheckCall, Resolution, Resolve, ReviewState, ShellMoved
 from habitus_codecs.call import Effect
 from habitus_codecs.errors import HabitusError
 
@@ -145,7 +145,7 @@ class Approvals(Controls):
             ending.allowed, ending.by, check, resolution.counted, check.degraded or resolution.degraded
         )
 
-    async def _human_step(self, asked: Asked, message: Judge, check: Check, human: Human) -> Ending:
+    async def _human_step(self, asked: Asked, message: CheckCall, check: Check, human: Human) -> Ending:
         from habitus_codecs.calls import redact
 
         humans_only = check.forced or asked.direct
@@ -168,13 +168,13 @@ class Approvals(Controls):
         prompt = Prompt(check, None if humans_only else countdown(self._config, check.risk))
         return await race(prompt, heard, review, may_allow=may_allow, may_deny=may_deny)
 
-    async def _check(self, asked: Asked, message: Judge) -> Check:
+    async def _check(self, asked: Asked, message: CheckCall) -> Check:
         with self._gateway.telemetry.span("check"):
             ground, check = await self._verdict(asked, message)
             self._gateway.telemetry.count("verdicts", verdict=check.verdict, reason=ground)
         return check
 
-    async def _verdict(self, asked: Asked, message: Judge) -> tuple[str, Check]:
+    async def _verdict(self, asked: Asked, message: CheckCall) -> tuple[str, Check]:
         gateway, outcome = self._gateway, None
         try:
             await self._client.allow("approve", "approval:check")
@@ -197,7 +197,7 @@ class Approvals(Controls):
             check = replace(check, reason=f"{check.reason}: {objection(outcome)}")
         return judgment.ground, check
 
-    def _without_store(self, message: Judge, degraded: str) -> Check:
+    def _without_store(self, message: CheckCall, degraded: str) -> Check:
         call = message.call
         if call.verdict == "deny":
             return Check("deny", call.reason, call.risk, call.category, degraded=degraded)

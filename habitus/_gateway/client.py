@@ -5,10 +5,10 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from habitus_actors.approvals.backlog import Held
+from habitus_actors.approvals.backlog import BacklogItem
 from habitus_actors.preferences.decide import Outcome
 from habitus_actors.storage.adoption import Adopting, Orphaned
-from habitus_actors.storage.pending import Note
+from habitus_actors.storage.pending import PendingWrite
 from habitus_codecs import identity
 from habitus_codecs.errors import HabitusError
 from habitus_codecs.identity import Scope
@@ -45,7 +45,7 @@ class ScopeClient:
             self.gateway.policy, self.subject, action, resource, self.names, self.gateway.deadline
         )
 
-    async def hand_over(self, action: str, resource: str, no: Note) -> Held:
+    async def hand_over(self, action: str, resource: str, no: PendingWrite) -> BacklogItem:
         """Put a No in force unless the policy refuses. One that fails or is cancelled does not lose it."""
         try:
             await self.allow(action, resource)

@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import anyio
 import trio
 
-from habitus_actors.approvals.backlog import Held
-from habitus_actors.approvals.judge import Judgment
+from habitus_actors.approvals.backlog import BacklogItem
+from habitus_actors.approvals.judge import CheckOutcome
 from habitus_actors.engine import Engine
 from habitus_actors.preferences.decide import Outcome
 from habitus_actors.storage.peek import Peek, only_reads
-from habitus_actors.storage.pending import Note
+from habitus_actors.storage.pending import PendingWrite
 from habitus_actors.storage.scopes import Decide
 from habitus_actors.storage.store import Op
-from habitus_codecs.approvals import Amend, Check, Judge, Resolve
+from habitus_codecs.approvals import ChangeEntries, Check, CheckCall, Resolve
 from habitus_codecs.errors import Code, HabitusError
 from habitus_codecs.identity import Digests, Scope
 from habitus_codecs.messages import Question
@@ -108,26 +108,26 @@ class Gateway:
         finally:
             self._in_flight -= 1
 
-    def judge(self, message: Judge) -> Awaitable[Judgment]:
+    def judge(self, message: CheckCall) -> Awaitable[CheckOutcome]:
         return self._admit(self.engine.backlog.judge, False, message)
 
-    def screen(self, message: Judge) -> Awaitable[Check | None]:
+    def screen(self, message: CheckCall) -> Awaitable[Check | None]:
         return self._admit(self.engine.backlog.screen, False, message)
 
-    def allow(self, message: Resolve | Amend) -> Awaitable[Any]:
+    def allow(self, message: Resolve | ChangeEntries) -> Awaitable[Any]:
         """Send an answer or a word that is not a No."""
-        return self._admit(self.engine.backlog.allow, isinstance(message, Amend), message)
+        return self._admit(self.engine.backlog.allow, isinstance(message, ChangeEntries), message)
 
-    def hand_over(self, note: Note) -> Held:
+    def hand_over(self, note: PendingWrite) -> BacklogItem:
         """Put a note in force at once. Nothing can cancel that, and `outcome` waits for the store."""
-        held = Held(note)
+        held = BacklogItem(note)
         self.tell(self.engine.backlog.hold, held)
         return held
 
-    def hand_over_ask(self, message: Judge) -> None:
+    def hand_over_ask(self, message: CheckCall) -> None:
         self.tell(self.engine.backlog.hold_ask, message)
 
-    def outcome(self, held: Held) -> Awaitable[Any]:
+    def outcome(self, held: BacklogItem) -> Awaitable[Any]:
         return self._admit(self.engine.backlog.outcome, True, held)
 
     def settle(self, user: bytes, *, control: bool) -> Awaitable[None]:

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from habitus_actors.approvals.kin import deniable
 from habitus_codecs import descriptions, wording
-from habitus_codecs.approvals import Judge
+from habitus_codecs.approvals import CheckCall
 from habitus_codecs.call import Part
 from habitus_codecs.catalog import Catalog
 from habitus_codecs.chat import ChatReader
@@ -90,7 +90,7 @@ async def accept(app: App, user: str, suggestion: Suggestion) -> bool:
     return bool(same) and await owner.approvals._always_allow_part(m, same[0])
 
 
-async def _read(owner: Owner, call: PastCall) -> Judge:
+async def _read(owner: Owner, call: PastCall) -> CheckCall:
     id = secrets.token_hex(16)
     return await owner.approvals._calls.message(Asked(call.tool, call.args, id, id, call.cwd, direct=True))
 
@@ -128,7 +128,7 @@ async def _calls(
     approved: dict[str, CallSuggestion] = {}
     refused: set[str] = set()  # keys
     refused_names: set[tuple[str, str]] = set()  # of the refused commands that have no key, by project
-    readings: dict[str, Judge] = {}
+    readings: dict[str, CheckCall] = {}
     for done, call in enumerate(answered):
         update(done, len(answered))
         workspace = history.workspace(call.session)
@@ -162,7 +162,7 @@ def _is_free_yes(call: PastCall) -> bool:
     return call.answer == "yes" and not (call.unasked or call.forced)
 
 
-def _offerable(m: Judge, call: PastCall) -> list[Part]:
+def _offerable(m: CheckCall, call: PastCall) -> list[Part]:
     """A push is read on today's branch, so an approval that was given on another says nothing of it."""
     if m.call.never or m.call.verdict:
         return []

@@ -6,7 +6,7 @@ from typing import cast
 from msgspec.structs import replace
 
 from habitus_actors.preferences.decide import Outcome
-from habitus_actors.storage.ledger import Auditing
+from habitus_actors.storage.ledger import AuditControl
 from habitus_actors.storage.pending import Pause
 from habitus_codecs.approvals import AuditRecord
 from habitus_codecs.errors import HabitusError
@@ -24,7 +24,7 @@ async def control(client: ScopeClient, message: Control) -> Outcome[Report]:
     if message.action in ("pause", "resume", "forget") and done.applied and not done.replayed:
         with suppress(HabitusError):  # it has taken effect, so its caller must not hear otherwise
             await client.gateway.store(
-                Auditing(client.id, AuditRecord(client.gateway.now(), f"learning-{message.action}"))
+                AuditControl(client.id, AuditRecord(client.gateway.now(), f"learning-{message.action}"))
             )
     if message.action == "forget" and done.applied:
         return replace(outcome, result=await purged(client.gateway, done))

@@ -10,18 +10,18 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from habitus_codecs.approvals import Amend, AuditRecord, Kin, Resolve
+from habitus_codecs.approvals import AuditRecord, ChangeEntries, Kin, Resolve
 from habitus_codecs.config import ApprovalConfig
 from habitus_codecs.errors import HabitusError
 
 from . import entries
 from .kin import kin_of_entry
-from .state import Entry, Facts, Pin, Writes
+from .state import CallRecord, Entry, Facts, Writes
 
 MAX_ALWAYS_ASK = 1000
 
 
-def amend(config: ApprovalConfig, facts: Facts, call: Pin | None, m: Amend) -> Writes:
+def amend(config: ApprovalConfig, facts: Facts, call: CallRecord | None, m: ChangeEntries) -> Writes:
     """`call` is the record of the call that the message names, if it names one."""
     if m.change == "learning-revoked":
         writes = _revoke(facts, m)
@@ -32,18 +32,18 @@ def amend(config: ApprovalConfig, facts: Facts, call: Pin | None, m: Amend) -> W
         if not (call.counts or call.released) or not may_allow_always(config, facts, call.blanks):
             raise HabitusError("conflict", _why_not_always(config, facts, call))
         writes = allow_always(config, facts, call.blanks, m)
-    return replace(writes, pin=Pin())  # the receipt
+    return replace(writes, pin=CallRecord())  # the receipt
 
 
-def _as_call(facts: Facts, m: Amend) -> Pin:
+def _as_call(facts: Facts, m: ChangeEntries) -> CallRecord:
     """Entries that are named by key are amended as if a call had just met them."""
     found = [entry for key in m.keys if (entry := facts.entries.get(key))]
     if not found:
         raise HabitusError("not-found", "this user has no entry with that key")
-    return Pin(entry=found[0], more=tuple(found[1:]), counts=True, reused=True)
+    return CallRecord(entry=found[0], more=tuple(found[1:]), counts=True, reused=True)
 
 
-def _revoke(facts: Facts, m: Amend) -> Writes:
+def _revoke(facts: Facts, m: ChangeEntries) -> Writes:
     keys = tuple([key for key in m.keys if key in facts.entries or key in facts.choice.always_ask])
     if not keys:
         raise HabitusError("not-found", "this user has no learned entry with that key")
@@ -61,7 +61,7 @@ def may_allow_always(config: ApprovalConfig, facts: Facts, blanks: Sequence[Entr
     return bool(blanks) and own.enabled and not (own.locked or facts.paused or is_marked)
 
 
-def _why_not_always(config: ApprovalConfig, facts: Facts, call: Pin) -> str:
+def _why_not_always(config: ApprovalConfig, facts: Facts, call: CallRecord) -> str:
     own = entries.settings(config, facts.choice)
     if not own.enabled or facts.paused:
         return "approval learning is off or paused"
@@ -72,7 +72,9 @@ def _why_not_always(config: ApprovalConfig, facts: Facts, call: Pin) -> str:
     return "it was edited, is never learned, or a rule asks about it"
 
 
-def allow_always(config: ApprovalConfig, facts: Facts, blanks: Sequence[Entry], m: Resolve | Amend) -> Writes:
+def allow_always(
+    config: ApprovalConfig, facts: Facts, blanks: Sequence[Entry], m: Resolve | ChangeEntries
+) -> Writes:
     threshold, allowed = entries.settings(config, facts.choice).threshold, []
     for blank in blanks:
         entry = entries.standing(facts.entries.get(blank.key), blank, m.now)
@@ -81,7 +83,7 @@ def allow_always(config: ApprovalConfig, facts: Facts, blanks: Sequence[Entry], 
     return Writes(entries=tuple(allowed), audit=tuple([_audit("always-allow", e.key, e, m) for e in allowed]))
 
 
-def ask_always(config: ApprovalConfig, facts: Facts, call: Pin, m: Resolve | Amend) -> Writes:
+def ask_always(config: ApprovalConfig, facts: Facts, call: CallRecord, m: Resolve | ChangeEntries) -> Writes:
     """Mark the parts that a No to this call is about."""
     blanks = {blank.key: blank for blank in call.blanks}
     bystanders = entries.bystanders(entries.settings(config, facts.choice).threshold, facts, call, m.now)
@@ -100,19 +102,19 @@ def ask_always(config: ApprovalConfig, facts: Facts, call: Pin, m: Resolve | Ame
     )
 
 
-def _unsigned(key: str, call: Pin) -> Entry:
+def _unsigned(key: str, call: CallRecord) -> Entry:
     """An entry for a call that has no signature, or whose names were not collected."""
     about = call.about or AuditRecord(0, "")
     return Entry(key, about.workspace or "", "tool", about.skeleton or "", 0, 0, 0)
 
 
-def _kin_to_ask_about(call: Pin, entry: Entry, user: bytes) -> Kin:
+def _kin_to_ask_about(call: CallRecord, entry: Entry, user: bytes) -> Kin:
     """One part of a line is marked by its own names, so that the line's other commands are left alone."""
     is_whole_call = len(call.blanks) <= 1 or not entry.reader
     return call.kin if call.kin.names and is_whole_call else kin_of_entry(user, entry)
 
 
-def _audit(kind: str, key: str, entry: Entry | None, m: Resolve | Amend) -> AuditRecord:
+def _audit(kind: str, key: str, entry: Entry | None, m: Resolve | ChangeEntries) -> AuditRecord:
     record = AuditRecord(m.now, kind, key, call=m.id.hex())
     if entry is None:
         return record

@@ -18,14 +18,14 @@ from habitus_codecs.config import ApprovalConfig
 from . import entries
 from .amendments import allow_always, ask_always, may_allow_always
 from .kin import keys_of_kin, keys_of_neighbours, merged, traces
-from .state import Entry, Facts, Pin, Session, Writes
+from .state import CallRecord, Entry, Facts, Session, Writes
 
 UNNAMED_ANSWER = "unnamed-answer"  # a record that only `LastCall` sees; its `key` is its scope's digest
 _MAX_OTHERS = 64
 
 
 def resolve(config: ApprovalConfig, facts: Facts, m: Resolve) -> tuple[Resolution, Writes]:
-    pin = facts.pin or Pin()
+    pin = facts.pin or CallRecord()
     if m.denies:  # its check may not have reached the store
         pin = widened(pin, m.keys, m.kin)
     known = bool(pin.at or pin.others or pin.kin.names or m.blind)
@@ -58,7 +58,7 @@ def resolve(config: ApprovalConfig, facts: Facts, m: Resolve) -> tuple[Resolutio
     )
     session = _session(config, facts, m)
     audit = (_audit(pin, m, counted),) if collects and pin.fingerprint and (is_first or is_new_denial) else ()
-    if not audit and m.by == "human" and m.scopes and (facts.pin or Pin()) != Pin():
+    if not audit and m.by == "human" and m.scopes and (facts.pin or CallRecord()) != CallRecord():
         # No name may be kept, but `/learning ask` must not take an earlier call for the last one.
         audit = (AuditRecord(m.now, UNNAMED_ANSWER, m.scopes[0].hex(), call=m.id.hex()),)
     writes = replace(
@@ -70,7 +70,7 @@ def resolve(config: ApprovalConfig, facts: Facts, m: Resolve) -> tuple[Resolutio
     return Resolution(counted, known=known, always=always), writes
 
 
-def _is_overtaken(facts: Facts, pin: Pin, m: Resolve) -> bool:
+def _is_overtaken(facts: Facts, pin: CallRecord, m: Resolve) -> bool:
     """A yes must not count if "always ask" came after its ask, or a later No was stored before it."""
     if m.overtaken or any(blank.key in facts.choice.always_ask for blank in pin.blanks):
         return True
@@ -78,7 +78,7 @@ def _is_overtaken(facts: Facts, pin: Pin, m: Resolve) -> bool:
     return any(e and e.count == 0 and e.last_at > m.now and entries.is_sound(e, m.now) for e in stored)
 
 
-def _confirm(config: ApprovalConfig, facts: Facts, pin: Pin, m: Resolve) -> Writes:
+def _confirm(config: ApprovalConfig, facts: Facts, pin: CallRecord, m: Resolve) -> Writes:
     blanks = pin.blanks
     if m.always and may_allow_always(config, facts, blanks):
         return allow_always(config, facts, blanks, m)
@@ -86,7 +86,7 @@ def _confirm(config: ApprovalConfig, facts: Facts, pin: Pin, m: Resolve) -> Writ
     return Writes(entries=tuple(map(entries.confirmed, standing, blanks, [m.now] * len(blanks))))
 
 
-def _deny(config: ApprovalConfig, facts: Facts, pin: Pin, m: Resolve) -> Writes:
+def _deny(config: ApprovalConfig, facts: Facts, pin: CallRecord, m: Resolve) -> Writes:
     keys = facts.entries.keys() if m.blind and not pin.at else pin.deniable
     bystanders = entries.bystanders(entries.settings(config, facts.choice).threshold, facts, pin, m.now)
     writes = reset_writes(facts, m.user, keys, pin.kin, m.now, () if m.blind else bystanders)
@@ -117,7 +117,7 @@ def reset_writes(
     return Writes(entries=tuple(changed), drop=tuple(damaged))
 
 
-def widened(pin: Pin, keys: Iterable[str], kin: Kin) -> Pin:
+def widened(pin: CallRecord, keys: Iterable[str], kin: Kin) -> CallRecord:
     """The pin whose denial resets these too."""
     new = [key for key in keys if key not in pin.deniable]
     reused = pin.reused or bool(new and pin.deniable)
@@ -129,7 +129,7 @@ def store_ask(facts: Facts, m: UnstoredAsk) -> Writes:
 
     The user may have been erased since it was asked, so nothing is kept but keys that are stored anyway.
     """
-    known = facts.pin or Pin()
+    known = facts.pin or CallRecord()
     keys = [key for key in m.keys if key in facts.entries] + keys_of_kin(m.user, m.kin, facts.entries)
     keys += keys_of_neighbours(m.user, m.kin, facts.entries)
     # It knows only some of its line's parts, so its denial spares none of them.
@@ -139,7 +139,7 @@ def store_ask(facts: Facts, m: UnstoredAsk) -> Writes:
 
 
 def _session(config: ApprovalConfig, facts: Facts, m: Resolve) -> Session:
-    session, pin = facts.session, facts.pin or Pin()
+    session, pin = facts.session, facts.pin or CallRecord()
     if pin.checked is not None:  # if it was refused, a screening may have taken it to run
         session = replace(session, checked=pin.checked if m.allowed and not m.edited else None)
     if m.by == "human":
@@ -151,6 +151,6 @@ def _session(config: ApprovalConfig, facts: Facts, m: Resolve) -> Session:
     return session
 
 
-def _audit(pin: Pin, m: Resolve, counted: bool) -> AuditRecord:
+def _audit(pin: CallRecord, m: Resolve, counted: bool) -> AuditRecord:
     kind = f"{m.by}-{'allow' if m.allowed else 'deny'}"
     return replace(pin.about or AuditRecord(0, ""), at=m.now, kind=kind, call=m.id.hex(), counted=counted)

@@ -22,7 +22,15 @@ from typing import Any, cast
 import anyio
 from msgspec.structs import replace
 
-from habitus_codecs.approvals import Amend, Check, Judge, Resolution, Resolve, ShellMoved, UnstoredAsk
+from habitus_codecs.approvals import (
+    ChangeEntries,
+    Check,
+    CheckCall,
+    Resolution,
+    Resolve,
+    ShellMoved,
+    UnstoredAsk,
+)
 from habitus_codecs.config import ApprovalConfig
 from habitus_codecs.errors import HabitusError
 from habitus_codecs.messages import Message
@@ -30,8 +38,8 @@ from habitus_runtime import Actors, AskError, Periodic, Supervisor, TimedOut
 
 from ..preferences.draft import Rulebook
 from ..storage import ledger as ops
-from ..storage.pending import Note, Pause, Pending
-from .judge import Judgment
+from ..storage.pending import Pause, Pending, PendingWrite
+from .judge import CheckOutcome
 from .kin import deniable, kin_of_call
 from .ledger import Ledger
 from .state import Behind
@@ -48,12 +56,12 @@ _UNSCREENED = "what the owner has said against such calls could not be consulted
 _UNSTORED = "the store did not take this call when it was asked about"
 
 
-class Held:
+class BacklogItem:
     """A note on its way to the store."""
 
     __slots__ = ("failure", "file", "is_done", "note", "outcome")
 
-    def __init__(self, note: Note, file: str | None = None) -> None:
+    def __init__(self, note: PendingWrite, file: str | None = None) -> None:
         self.note, self.file = note, file
         self.is_done = False
         self.outcome: Any = None  # the store's answer, or its refusal
@@ -77,10 +85,10 @@ class Backlog(Periodic):
     ) -> None:
         self._config, self._pending, self._patience = config, pending, patience
         self._rules, self._ledger, self._scopes = rules, ledger, scopes
-        self._held: dict[bytes, dict[Held, None]] = {}  # by user, oldest first
+        self._held: dict[bytes, dict[BacklogItem, None]] = {}  # by user, oldest first
         self._size = self._noes = 0  # the notes held, and the Noes ever taken
         self._wanted: set[bytes] = set()  # the users whom somebody waits for
-        self._recent: OrderedDict[bytes, Judge] = OrderedDict()  # by call id
+        self._recent: OrderedDict[bytes, CheckCall] = OrderedDict()  # by call id
         self._marks = bytearray()
         self._objectors: set[bytes] = set()  # the users who had an "always ask" when they were last read
         self._closing = self.is_stuck = False
@@ -91,7 +99,7 @@ class Backlog(Periodic):
         noes = sum(held.is_no for notes in self._held.values() for held in notes)
         return self._size - noes, noes
 
-    def hold(self, held: Held) -> None:
+    def hold(self, held: BacklogItem) -> None:
         """Take a note. Once this returns, every process on this machine is bound by it."""
         note = held.note
         if isinstance(note, UnstoredAsk | ShellMoved) and self._size >= MAX_HELD:
@@ -104,20 +112,20 @@ class Backlog(Periodic):
         self._keep(held)
         self.wake()
 
-    def hold_ask(self, m: Judge) -> None:
+    def hold_ask(self, m: CheckCall) -> None:
         """Its caller was told to ask, without the store."""
-        self.hold(Held(UnstoredAsk(m.now, m.user, m.session, m.id, deniable(m.call), kin_of_call(m))))
+        self.hold(BacklogItem(UnstoredAsk(m.now, m.user, m.session, m.id, deniable(m.call), kin_of_call(m))))
         if m.moves_shell:
-            self.hold(Held(ShellMoved(m.now, m.user, m.session, m.shell_at or b"")))
+            self.hold(BacklogItem(ShellMoved(m.now, m.user, m.session, m.shell_at or b"")))
 
     def adopt(self) -> None:
         """Take over the notes that other processes have left."""
         known = {held.file for notes in self._held.values() for held in notes}
         for file, note in self._pending.read(unless=known):
-            self._keep(Held(note, file))
+            self._keep(BacklogItem(note, file))
             self.wake()
 
-    async def outcome(self, held: Held, *, timeout: float, urgent: bool) -> Any:
+    async def outcome(self, held: BacklogItem, *, timeout: float, urgent: bool) -> Any:
         """What the store says to a note. If that is a failure, the note is still tried again."""
         with anyio.move_on_after(timeout):
             while not (held.is_done or held.failure):
@@ -138,7 +146,7 @@ class Backlog(Periodic):
             raise TimedOut
         return None
 
-    async def judge(self, m: Judge, *, timeout: float, urgent: bool) -> Judgment:
+    async def judge(self, m: CheckCall, *, timeout: float, urgent: bool) -> CheckOutcome:
         self._recent[m.id] = m
         if len(self._recent) > _RECENT_CALLS:
             self._recent.popitem(last=False)
@@ -146,10 +154,11 @@ class Backlog(Periodic):
             m = replace(m, doubt=_UNSTORED)
         op = ops.Judging(self._config, self._rules, m, self._pending, time.monotonic() + timeout)
         return cast(
-            Judgment, await self._in_turn(m.user, partial(self._ledger.send, op, _keys(m), timeout), timeout)
+            CheckOutcome,
+            await self._in_turn(m.user, partial(self._ledger.send, op, _keys(m), timeout), timeout),
         )
 
-    async def allow(self, m: Resolve | Amend, *, timeout: float, urgent: bool) -> Any:
+    async def allow(self, m: Resolve | ChangeEntries, *, timeout: float, urgent: bool) -> Any:
         """An answer or a word that is not a No. It follows earlier Noes, and never undoes a later one."""
         if self._pending.has(m.user):
             self.adopt()
@@ -158,13 +167,13 @@ class Backlog(Periodic):
         async def send() -> Any:
             if self._noes == noes:
                 return await self._send(m, timeout)
-            if isinstance(m, Amend):
+            if isinstance(m, ChangeEntries):
                 raise HabitusError("conflict", "a later denial or revoke has overtaken this; nothing changed")
             return await self._send(replace(m, overtaken=True), timeout)
 
         return await self._in_turn(m.user, send, timeout)
 
-    async def screen(self, m: Judge, *, timeout: float, urgent: bool) -> Check | None:
+    async def screen(self, m: CheckCall, *, timeout: float, urgent: bool) -> Check | None:
         """If the store fails, the call is asked about wherever the owner may have had an objection."""
         if self._pending.has(m.user):
             self.adopt()
@@ -229,7 +238,7 @@ class Backlog(Periodic):
     def _is_marked(self, digest: bytes) -> bool:
         return bool(self._marks and self._marks[int.from_bytes(digest[-_MARK_BYTES:])])
 
-    def _keep(self, held: Held) -> None:
+    def _keep(self, held: BacklogItem) -> None:
         self._held.setdefault(held.note.user, {})[held] = None
         self._size += 1
         self._noes += held.is_no
@@ -253,14 +262,14 @@ class Backlog(Periodic):
             return 0 if self._held and not failed else None
         return RETRY if failed else 0 if self._held else math.inf
 
-    async def _store(self, notes: list[Held]) -> None:
+    async def _store(self, notes: list[BacklogItem]) -> None:
         failure: Exception | None = None
         for held in notes:
             failure = held.failure = failure or await self._attempt(held)
             if failure is None:
                 self._forget(held)
 
-    async def _attempt(self, held: Held) -> Exception | None:
+    async def _attempt(self, held: BacklogItem) -> Exception | None:
         """The failure, if it is worth another try."""
         try:
             held.outcome = await self._send(held.note, self._patience, held.file)
@@ -274,7 +283,7 @@ class Backlog(Periodic):
             log.warning("a denial reset nothing: no call with its id is on record in its session")
         return None
 
-    def _send(self, note: Note, timeout: float, file: str | None = None) -> Awaitable[Any]:
+    def _send(self, note: PendingWrite, timeout: float, file: str | None = None) -> Awaitable[Any]:
         match note:
             case Pause():
                 return self._scopes.ask(note.scope, note.control, timeout=timeout, urgent=True)
@@ -282,14 +291,14 @@ class Backlog(Periodic):
                 keys = _keys(call) if (call := self._recent.get(note.id)) else note.keys
                 path = self._pending.folder / file if file else None
                 return self._ledger.send(ops.Resolving(self._config, note, path), keys, timeout)
-            case Amend():
+            case ChangeEntries():
                 return self._ledger.send(ops.Amending(self._config, note), note.keys, timeout)
             case UnstoredAsk():
                 return self._ledger.send(ops.StoringAsk(note, self._size > MAX_FILED), (), timeout)
             case ShellMoved():
                 return self._ledger.writer.serve(ops.Moving(note), timeout=timeout)
 
-    def _forget(self, held: Held) -> None:
+    def _forget(self, held: BacklogItem) -> None:
         held.is_done, user = True, held.note.user
         if held.file:
             self._pending.remove(held.file)
@@ -309,12 +318,12 @@ class Backlog(Periodic):
             log.error("closed with %d asks and %d denials that were never stored", len(lost) - noes, noes)
 
 
-def _bears_on(m: Judge, note: Note) -> bool:
+def _bears_on(m: CheckCall, note: PendingWrite) -> bool:
     """Whether a note that waits could make a screening object."""
-    if isinstance(note, Amend):
+    if isinstance(note, ChangeEntries):
         return note.change == "always-ask"
     return isinstance(note, Resolve) and (note.always or m.minds_refusals)
 
 
-def _keys(m: Judge) -> list[str]:
+def _keys(m: CheckCall) -> list[str]:
     return [part.key for part in m.call.parts if part.key]

@@ -15,7 +15,7 @@ from habitus_codecs.approvals import ApprovalSettings
 from habitus_codecs.config import DAY, ApprovalConfig
 from habitus_codecs.identity import MAX_CLOCK_SKEW_MS
 
-from .state import Choice, Definition, Entry, Facts, Pin
+from .state import CallRecord, Definition, Entry, Facts, UserSettings
 
 ENTRY_TTL = 30 * DAY
 ALWAYS_TTL = 90 * DAY
@@ -26,8 +26,8 @@ SESSION_CAP = 50
 _LONG_GAP = 2 * DAY
 
 
-def settings(config: ApprovalConfig, choice: Choice) -> ApprovalSettings:
-    own = Choice() if config.locked else choice
+def settings(config: ApprovalConfig, choice: UserSettings) -> ApprovalSettings:
+    own = UserSettings() if config.locked else choice
     enabled = config.enabled if own.enabled is None else own.enabled
     return ApprovalSettings(
         enabled and not choice.stopped, max(2, own.threshold or config.threshold), config.locked
@@ -123,7 +123,7 @@ def suspended(entry: Entry) -> Entry:
     return replace(entry, earlier=(), displaced=None, used_at=0, always_allow=False, needs_yes=True)
 
 
-def bystanders(threshold: int, facts: Facts, pin: Pin, now: int) -> set[str]:
+def bystanders(threshold: int, facts: Facts, pin: CallRecord, now: int) -> set[str]:
     """The learned parts of a refused line, if it has an unlearned part that the No was probably about."""
     learned = set()
     for blank in pin.blanks or [entry for key in pin.others if (entry := facts.entries.get(key))]:
@@ -136,7 +136,7 @@ def bystanders(threshold: int, facts: Facts, pin: Pin, now: int) -> set[str]:
 
 
 def evictions(
-    config: ApprovalConfig, choice: Choice, now: int, stored: Sequence[tuple[str, Entry | None]]
+    config: ApprovalConfig, choice: UserSettings, now: int, stored: Sequence[tuple[str, Entry | None]]
 ) -> list[str]:
     """The keys of `stored`, which is oldest first, in the order in which they make room."""
     threshold = settings(config, choice).threshold

@@ -14,7 +14,7 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from habitus_codecs.approvals import ApprovalSettings, AuditRecord, Check, Judge, Kin, PartCheck
+from habitus_codecs.approvals import ApprovalSettings, AuditRecord, Check, CheckCall, Kin, PartCheck
 from habitus_codecs.call import Part
 from habitus_codecs.config import DAY, MINUTE, ApprovalConfig
 from habitus_codecs.prompts import covers, reason, translated
@@ -24,7 +24,7 @@ from .answers import UNNAMED_ANSWER, reset_writes, widened
 from .entries import SESSION_CAP
 from .kin import answerable, deniable, kin_of_call
 from .objections import Objection, objection
-from .state import Entry, Facts, Pin, Session, Writes
+from .state import CallRecord, Entry, Facts, Session, Writes
 
 REPLAY_WINDOW = MINUTE
 
@@ -46,7 +46,7 @@ Ground = Literal[
 ]
 
 
-class Judgment(Struct, frozen=True):
+class CheckOutcome(Struct, frozen=True):
     """No writes means a hit that awaits its review: ask again with the outcome, and all is checked again."""
 
     ground: Ground
@@ -60,7 +60,7 @@ class _Case(Struct, frozen=True):
     config: ApprovalConfig
     own: ApprovalSettings
     facts: Facts
-    m: Judge
+    m: CheckCall
 
     @property
     def collects(self) -> bool:
@@ -73,7 +73,7 @@ class _Case(Struct, frozen=True):
         return self.say("never", why=translated(why, self.facts.language))
 
 
-def judge(config: ApprovalConfig, facts: Facts, m: Judge) -> Judgment:
+def judge(config: ApprovalConfig, facts: Facts, m: CheckCall) -> CheckOutcome:
     objected, session = objection(facts, m)
     case = _Case(config, entries.settings(config, facts.choice), replace(facts, session=session), m)
     judgment = _decide(case, *_assess(case, objected))
@@ -169,7 +169,7 @@ def _joined(*clauses: str) -> str:
     return "; ".join(filter(None, clauses))
 
 
-def _blank(part: Part, key: str, m: Judge) -> Entry:
+def _blank(part: Part, key: str, m: CheckCall) -> Entry:
     """An entry with no count yet, which says where an answer would go."""
     return Entry(
         *(key, m.workspace, part.kind, part.skeleton, 0, 0, 0, part.runs),
@@ -179,7 +179,7 @@ def _blank(part: Part, key: str, m: Judge) -> Entry:
     )
 
 
-def _decide(case: _Case, ground: Ground, check: Check) -> Judgment:
+def _decide(case: _Case, ground: Ground, check: Check) -> CheckOutcome:
     """The verdict, given what the call's id and its session have met."""
     m, known, pin = case.m, case.facts.pin, _pin(case)
     was_allowed = known is not None and known.verdict == "allow" and known.fingerprint == m.fingerprint
@@ -188,22 +188,24 @@ def _decide(case: _Case, ground: Ground, check: Check) -> Judgment:
     if ground != "learned":
         return _record(case, ground, check, pin)
     if known and known.blanks == pin.blanks and 0 <= m.now - known.at <= REPLAY_WINDOW:
-        return Judgment(ground, _released(case, check), Writes())
+        return CheckOutcome(ground, _released(case, check), Writes())
     if case.facts.session.allows >= SESSION_CAP:
         capped = case.say(f"cap-{case.config.session_cap}", cap=SESSION_CAP)
         return _record(case, "cap", replace(check, reason=capped), pin)
     if m.review not in ("waived", "passed"):
         check = replace(check, reason=case.say(f"review-{m.review}", count=check.count))
-        return Judgment("review", check, None) if m.review == "due" else _record(case, "review", check, pin)
-    return Judgment(ground, _released(case, check), _redeem(case, pin))
+        return (
+            CheckOutcome("review", check, None) if m.review == "due" else _record(case, "review", check, pin)
+        )
+    return CheckOutcome(ground, _released(case, check), _redeem(case, pin))
 
 
-def _pin(case: _Case) -> Pin:
+def _pin(case: _Case) -> CallRecord:
     """Where an answer would go. A forced ask never counts, but its denial resets."""
     m, call = case.m, case.m.call
     denied = deniable(call)
     checked = case.facts.session.checked if call.work.runs_check else None
-    pin = Pin("ask", m.fingerprint, m.now, kin=kin_of_call(m), checked=checked)
+    pin = CallRecord("ask", m.fingerprint, m.now, kin=kin_of_call(m), checked=checked)
     if not case.collects:
         return replace(pin, others=denied)
     blanks = [_blank(part, key, m) for key, part in answerable(call).items()]
@@ -212,14 +214,14 @@ def _pin(case: _Case) -> Pin:
     return replace(pin, entry=first, more=tuple(blanks[1:]), spared=spared, about=_about(m))
 
 
-def _about(m: Judge) -> AuditRecord:
+def _about(m: CheckCall) -> AuditRecord:
     call = m.call
     name = call.skeleton or "; ".join(call.names) or None
     coverage = call.parts[0].coverage if len(call.parts) == 1 else None
     return AuditRecord(0, "", call.key, name, m.workspace, category=call.category, coverage=coverage)
 
 
-def _audit(kind: str, m: Judge) -> AuditRecord:
+def _audit(kind: str, m: CheckCall) -> AuditRecord:
     return replace(_about(m), at=m.now, kind=kind, call=m.id.hex())
 
 
@@ -230,7 +232,7 @@ def _released(case: _Case, check: Check) -> Check:
     return replace(check, verdict="allow", reason=why, counts=False, learned=True)
 
 
-def _redeem(case: _Case, pin: Pin) -> Writes:
+def _redeem(case: _Case, pin: CallRecord) -> Writes:
     m, session = case.m, case.facts.session
     audit = [replace(_audit("learned-allow", m), reviewed=m.review == "passed")]
     if session.allows + 1 == SESSION_CAP:
@@ -253,7 +255,7 @@ def _used(case: _Case, blank: Entry) -> Entry | None:
     return None if entry == before else entry
 
 
-def _record(case: _Case, ground: Ground, check: Check, pin: Pin) -> Judgment:
+def _record(case: _Case, ground: Ground, check: Check, pin: CallRecord) -> CheckOutcome:
     """Pin any verdict but a learned allow."""
     m, known, session = case.m, case.facts.pin, case.facts.session
     audit: tuple[AuditRecord, ...] = ()
@@ -272,7 +274,7 @@ def _record(case: _Case, ground: Ground, check: Check, pin: Pin) -> Judgment:
     if ground == "unconfirmed" and _offers_always(case):
         check = replace(check, reason=case.say("always-hint", reason=check.reason))
         session = replace(session, hinted=True)
-    return Judgment(ground, check, Writes(pin, session, _named(case), audit=audit))
+    return CheckOutcome(ground, check, Writes(pin, session, _named(case), audit=audit))
 
 
 def _offers_always(case: _Case) -> bool:
@@ -289,25 +291,25 @@ def _named(case: _Case) -> tuple[Entry, ...]:
     return tuple(named)
 
 
-def _repeat(case: _Case, ground: Ground, check: Check, known: Pin, pin: Pin) -> Judgment:
+def _repeat(case: _Case, ground: Ground, check: Check, known: CallRecord, pin: CallRecord) -> CheckOutcome:
     """An id that was not allowed before, or comes back with other arguments, is asked about."""
     m = case.m
     asked = replace(check, verdict="ask", counts=False, repeated=True)
     wider = widened(known, pin.deniable, pin.kin)
     if known.denied and not known.at:
-        return Judgment("repeated", asked, _after_its_denial(case, known, pin))
+        return CheckOutcome("repeated", asked, _after_its_denial(case, known, pin))
     writes = Writes(None if wider == known else wider)
     if known.fingerprint and known.fingerprint != m.fingerprint:
         # We cannot know which arguments the human will see, so their allow counts for neither.
         spoiled = replace(wider, verdict="ask", counts=False, denied=False, released=False, reused=True)
-        return Judgment("repeated", replace(asked, reason=case.say("reused-id")), Writes(spoiled))
+        return CheckOutcome("repeated", replace(asked, reason=case.say("reused-id")), Writes(spoiled))
     if ground == "learned" or check.verdict == "allow":
         asked = replace(asked, reason=case.say("asked-before"))
     counts = known.counts and known.counted is None and check.counts
-    return Judgment("repeated", replace(asked, counts=counts), writes)
+    return CheckOutcome("repeated", replace(asked, counts=counts), writes)
 
 
-def _after_its_denial(case: _Case, known: Pin, pin: Pin) -> Writes:
+def _after_its_denial(case: _Case, known: CallRecord, pin: CallRecord) -> Writes:
     """The denial overtook this check, so it could not be audited, and may not have known what to reset."""
     m = case.m
     missed = [key for key in pin.deniable if key not in known.deniable]
@@ -322,7 +324,7 @@ def _after_its_denial(case: _Case, known: Pin, pin: Pin) -> Writes:
     )
 
 
-def screen(facts: Facts, m: Judge) -> tuple[Check | None, Session]:
+def screen(facts: Facts, m: CheckCall) -> tuple[Check | None, Session]:
     """What the owner has against a call that the host would run unasked, and its session afterwards."""
     objected, session = objection(facts, m)
     check = Check("ask", "", m.call.risk, m.call.category, m.call.skeleton, m.call.key)

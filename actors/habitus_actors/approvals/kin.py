@@ -10,7 +10,7 @@ import re
 from collections.abc import Iterable
 from functools import partial
 
-from habitus_codecs.approvals import Judge, Kin
+from habitus_codecs.approvals import CheckCall, Kin
 from habitus_codecs.call import Call, Coverage, Part
 
 from .state import Entry
@@ -55,7 +55,7 @@ def names_joined(skeleton: str) -> set[str]:
     return names_in(skeleton) if len(_commands(skeleton)) > 1 else set()
 
 
-def kin_of_call(m: Judge) -> Kin:
+def kin_of_call(m: CheckCall) -> Kin:
     call = m.call
     names = {name.casefold() for name in call.names}
     unsigned: set[str] = set()

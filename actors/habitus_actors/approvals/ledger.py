@@ -12,14 +12,14 @@ from typing import Any
 import anyio
 from msgspec.structs import replace
 
-from habitus_codecs.approvals import Judge
+from habitus_codecs.approvals import CheckCall
 from habitus_codecs.errors import HabitusError
 from habitus_codecs.reports import Event
 from habitus_runtime import Actors, Supervisor, TimedOut
 
 from ..storage.ledger import Changing, Judging
 from ..storage.writer import Writer
-from .judge import Judgment
+from .judge import CheckOutcome
 from .state import Detour
 
 Address = tuple[bytes, str]  # a user's digest, and an entry's key
@@ -38,13 +38,13 @@ class EntryActor:
             if key > self._key:
                 return await self._ledger.actors.forward((self._user, key), op)
         answer = await self._ledger.writer.ask(op)
-        if isinstance(op, Judging) and isinstance(answer, Judgment):
+        if isinstance(op, Judging) and isinstance(answer, CheckOutcome):
             for event in _events(op.message, answer):
                 self._ledger.emit(event)
         return answer
 
 
-def _events(m: Judge, judgment: Judgment) -> list[Event]:
+def _events(m: CheckCall, judgment: CheckOutcome) -> list[Event]:
     where = m.now, m.names.user, m.names.workspace, m.names.preset
     return [
         Event("learned-allow", *where, record.key, detail=judgment.check.notice)

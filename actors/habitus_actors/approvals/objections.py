@@ -12,7 +12,7 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from habitus_codecs.approvals import Check, Judge
+from habitus_codecs.approvals import Check, CheckCall
 from habitus_codecs.call import Call, Work
 from habitus_codecs.catalog import Catalog
 from habitus_codecs.config import DAY
@@ -40,7 +40,7 @@ class Objection(Struct, frozen=True):
         return replace(check, verdict=self.verdict, reason=self.reason, forced=forced, habit=habit)
 
 
-def objection(facts: Facts, m: Judge) -> tuple[Objection | None, Session]:
+def objection(facts: Facts, m: CheckCall) -> tuple[Objection | None, Session]:
     """The objection to a call, if there is one, and its session with what the habits must remember."""
     if m.call.verdict == "deny":
         return None, facts.session
@@ -52,7 +52,7 @@ def objection(facts: Facts, m: Judge) -> tuple[Objection | None, Session]:
     return found, session
 
 
-def _against_unattended(facts: Facts, m: Judge) -> Objection | None:
+def _against_unattended(facts: Facts, m: CheckCall) -> Objection | None:
     """Where a model answers for the owner, it must not undo their No, nor reach Habitus's own settings."""
     if m.call.touches_habitus:
         return Objection("always-ask", "ask", reason("own-settings", facts.language))
@@ -61,7 +61,7 @@ def _against_unattended(facts: Facts, m: Judge) -> Objection | None:
     return None
 
 
-def is_marked_always_ask(facts: Facts, m: Judge) -> bool:
+def is_marked_always_ask(facts: Facts, m: CheckCall) -> bool:
     if not (marks := facts.choice.always_ask):
         return False
     kin = kin_of_call(m)

@@ -39,7 +39,7 @@ class Entry(Struct, frozen=True, rename="camel", omit_defaults=True):
     displaced: Definition | None = None  # how it stood before a long gap, in case that was a clock's jump
 
 
-class Pin(Struct, frozen=True, omit_defaults=True):
+class CallRecord(Struct, frozen=True, omit_defaults=True):
     """The record of one call id. The default is what erase leaves: an ask that never counts."""
 
     verdict: Verdict = "ask"
@@ -81,7 +81,7 @@ class Session(Struct, frozen=True, omit_defaults=True):
     sent_back: tuple[tuple[str, str], ...] = ()  # each a habit's key, and a digest of the call that broke it
 
 
-class Choice(Struct, frozen=True, omit_defaults=True):
+class UserSettings(Struct, frozen=True, omit_defaults=True):
     """What a user has set in place of the host's defaults."""
 
     enabled: bool | None = None
@@ -94,9 +94,9 @@ class Choice(Struct, frozen=True, omit_defaults=True):
 class Facts(Struct, frozen=True):
     """The rows that one decision reads."""
 
-    choice: Choice
+    choice: UserSettings
     session: Session
-    pin: Pin | None
+    pin: CallRecord | None
     entries: dict[str, Entry | None]  # by key; None is there, but cannot be read
     paused: bool = False
     habits: dict[str, str] = field(default_factory=dict)  # the working habits that the owner has chosen
@@ -105,12 +105,12 @@ class Facts(Struct, frozen=True):
 
 
 class Writes(Struct, frozen=True):
-    pin: Pin | None = None
+    pin: CallRecord | None = None
     session: Session | None = None
     entries: tuple[Entry, ...] = ()
     drop: tuple[str, ...] = ()  # the keys of entries to delete
     audit: tuple[AuditRecord, ...] = ()
-    choice: Choice | None = None
+    choice: UserSettings | None = None
     refused: tuple[str, ...] = ()  # the traces to leave of a call that the owner refused
     forgiven: tuple[str, ...] = ()  # the traces to remove, since they have now allowed it
 

@@ -8,11 +8,11 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from habitus_codecs.approvals import (
-    Amend,
     ApprovalSettings,
     AuditRecord,
+    ChangeEntries,
     Check,
-    Judge,
+    CheckCall,
     Resolution,
     Resolve,
     ShellMoved,
@@ -25,9 +25,9 @@ from habitus_codecs.identity import USER_BYTES
 from ..approvals.amendments import amend
 from ..approvals.answers import resolve, store_ask
 from ..approvals.entries import evictions, settings
-from ..approvals.judge import Judgment, judge, screen
+from ..approvals.judge import CheckOutcome, judge, screen
 from ..approvals.kin import deniable, kin_of_call, traces
-from ..approvals.state import Behind, Choice, Detour, Facts, Pin, Writes
+from ..approvals.state import Behind, CallRecord, Detour, Facts, UserSettings, Writes
 from ..preferences.draft import Rulebook
 from . import ledger_rows as rows
 from . import vaults
@@ -55,7 +55,7 @@ class Changing(Op[T | Detour], frozen=True, kw_only=True):
         return None if writes.touched.issubset(self.passed) else Detour(tuple(writes.touched))
 
 
-def _facts_of_call(tx: Tx, vault: Vault, rules: Rulebook, m: Judge) -> Facts:
+def _facts_of_call(tx: Tx, vault: Vault, rules: Rulebook, m: CheckCall) -> Facts:
     facts = rows.facts(tx, vault, m.session, m.id)
     # A denial that overtook this check may have to find entries by name.
     is_denied = facts.pin is not None and facts.pin.denied and not facts.pin.at
@@ -71,7 +71,9 @@ def _facts_of_call(tx: Tx, vault: Vault, rules: Rulebook, m: Judge) -> Facts:
     )
 
 
-def _facts_of_answer(tx: Tx, vault: Vault, facts: Facts, pin: Pin, m: Resolve | Amend, is_no: bool) -> Facts:
+def _facts_of_answer(
+    tx: Tx, vault: Vault, facts: Facts, pin: CallRecord, m: Resolve | ChangeEntries, is_no: bool
+) -> Facts:
     """A No is rare, and may have to find entries by name, so it reads them all."""
     keys = None if is_no else [*(blank.key for blank in pin.blanks), *m.keys]
     found = rows.entries(tx, vault, keys)
@@ -81,10 +83,10 @@ def _facts_of_answer(tx: Tx, vault: Vault, facts: Facts, pin: Pin, m: Resolve | 
     )
 
 
-class Judging(Changing[Judgment | Behind], frozen=True):
+class Judging(Changing[CheckOutcome | Behind], frozen=True):
     config: ApprovalConfig
     rules: Rulebook
-    message: Judge
+    message: CheckCall
     pending: Pending
     deadline: float  # on the monotonic clock
 
@@ -94,7 +96,7 @@ class Judging(Changing[Judgment | Behind], frozen=True):
     def call(self) -> bytes:
         return self.message.id
 
-    def run(self, tx: Tx) -> Judgment | Behind | Detour:
+    def run(self, tx: Tx) -> CheckOutcome | Behind | Detour:
         m = self.message
         if time.monotonic() > self.deadline:
             # Its caller has been told to ask. It must not be released now, nor stored after an erase.
@@ -119,7 +121,7 @@ class Judging(Changing[Judgment | Behind], frozen=True):
 class Explaining(Read[Check], frozen=True):
     config: ApprovalConfig
     rules: Rulebook
-    message: Judge
+    message: CheckCall
 
     def run(self, tx: Tx) -> Check:
         facts = _facts_of_call(tx, vaults.of(tx, self.message.user), self.rules, self.message)
@@ -138,7 +140,7 @@ class Screening(Read[Screened], frozen=True):
     """A screening needs no write, unless a habit has something to remember."""
 
     rules: Rulebook
-    message: Judge
+    message: CheckCall
 
     def run(self, tx: Tx) -> Screened:
         facts = _facts_of_call(tx, vaults.of(tx, self.message.user), self.rules, self.message)
@@ -150,7 +152,7 @@ class Remembering(Op[Check | None], frozen=True):
     """`Screening` again, with the session written."""
 
     rules: Rulebook
-    message: Judge
+    message: CheckCall
 
     def user(self) -> bytes:
         return self.message.user
@@ -178,7 +180,7 @@ class Resolving(Changing[Resolution], frozen=True):
         if self.note and not self.note.exists() and rows.was_erased(tx, m.id):
             return Resolution(False)  # another process has stored it, and then the user was erased
         facts = rows.facts(tx, vault, m.session, m.id)
-        facts = _facts_of_answer(tx, vault, facts, facts.pin or Pin(), m, m.denies)
+        facts = _facts_of_answer(tx, vault, facts, facts.pin or CallRecord(), m, m.denies)
         resolution, writes = resolve(self.config, facts, m)
         if detour := self.detour(writes):
             return detour
@@ -191,7 +193,7 @@ class Amending(Changing[list[AuditRecord]], frozen=True):
     """Answers with a record for each entry that it changed, also when it is sent again."""
 
     config: ApprovalConfig
-    message: Amend
+    message: ChangeEntries
 
     def user(self) -> bytes:
         return self.message.user
@@ -204,8 +206,8 @@ class Amending(Changing[list[AuditRecord]], frozen=True):
         facts = rows.facts(tx, vault, m.id, m.id)
         if facts.pin:
             return [record for record in rows.audit(tx, vault) if record.call == m.id.hex()][::-1]
-        call = (rows.facts(tx, vault, m.call, m.call).pin or Pin()) if m.call else None
-        facts = _facts_of_answer(tx, vault, facts, call or Pin(), m, m.change != "always-allow")
+        call = (rows.facts(tx, vault, m.call, m.call).pin or CallRecord()) if m.call else None
+        facts = _facts_of_answer(tx, vault, facts, call or CallRecord(), m, m.change != "always-allow")
         writes = amend(self.config, facts, call, m)
         if detour := self.detour(writes):
             return detour
@@ -262,7 +264,7 @@ class Moving(Op[None], frozen=True):
         rows.write(tx, vault, m.session, m.session, m.now, Writes(session=session))
 
 
-class Auditing(Op[None], frozen=True):
+class AuditControl(Op[None], frozen=True):
     """Record a control. The record names no workspace, since a forget must leave none."""
 
     scope: bytes
@@ -303,7 +305,7 @@ class Choosing(Op[ApprovalSettings], frozen=True):
             rows.put_audit(tx, vault, AuditRecord(self.now, "learning-threshold", threshold=after.threshold))
         return after
 
-    def _changed(self, choice: Choice) -> Choice:
+    def _changed(self, choice: UserSettings) -> UserSettings:
         if self.threshold is not None:
             choice = replace(choice, threshold=self.threshold)
         if self.enabled is not None:

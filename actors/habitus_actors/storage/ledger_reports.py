@@ -12,7 +12,7 @@ from habitus_codecs.config import DAY, ApprovalConfig
 from ..approvals.answers import UNNAMED_ANSWER
 from ..approvals.entries import kept_until, settings
 from ..approvals.listing import listed
-from ..approvals.state import Pin
+from ..approvals.state import CallRecord
 from ..preferences.state import everywhere_of
 from . import ledger_rows as rows
 from . import states, vaults
@@ -100,7 +100,7 @@ class DayCounts(Read[list[DayCount]], frozen=True):
         seen = Counter(
             (pin.at - (pin.at - start) % DAY, "allow" if pin.released else pin.verdict)
             for (body,) in found
-            if (pin := vault.open(body, Pin)) and pin.fingerprint and not pin.static
+            if (pin := vault.open(body, CallRecord)) and pin.fingerprint and not pin.static
         )
         return [DayCount(day, seen[day, "allow"], seen[day, "ask"]) for day in self.days]
 

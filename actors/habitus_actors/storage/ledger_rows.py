@@ -8,7 +8,7 @@ from habitus_codecs.approvals import AuditRecord
 from habitus_codecs.identity import USER_BYTES
 
 from ..approvals.entries import ENTRY_TTL, SESSION_CAP, kept_until
-from ..approvals.state import Choice, Entry, Facts, Pin, Session, Writes
+from ..approvals.state import CallRecord, Entry, Facts, Session, UserSettings, Writes
 from ..preferences.state import ScopeState
 from .store import Tx, marks, under
 from .vaults import Vault
@@ -29,7 +29,7 @@ def facts(tx: Tx, vault: Vault, session: bytes, id: bytes) -> Facts:
     return Facts(
         _choice(vault, chosen),
         Session() if counters is None else vault.open(counters, Session) or _DAMAGED_SESSION,
-        None if pinned is None and not dead else vault.open(pinned, Pin) or Pin(),
+        None if pinned is None and not dead else vault.open(pinned, CallRecord) or CallRecord(),
         {},
     )
 
@@ -75,13 +75,17 @@ def is_paused(
     return any(id in scopes or workspace in workspaces for id, workspace in paused.items())
 
 
-def choice(tx: Tx, vault: Vault) -> Choice:
+def choice(tx: Tx, vault: Vault) -> UserSettings:
     found = tx.rows("SELECT body FROM choices WHERE vault = ?", vault.alias)
     return _choice(vault, found[0][0] if found else None)
 
 
-def _choice(vault: Vault, body: bytes | None) -> Choice:
-    return Choice() if body is None else vault.open(body, Choice) or Choice(enabled=False, stopped=True)
+def _choice(vault: Vault, body: bytes | None) -> UserSettings:
+    return (
+        UserSettings()
+        if body is None
+        else vault.open(body, UserSettings) or UserSettings(enabled=False, stopped=True)
+    )
 
 
 def audit(tx: Tx, vault: Vault) -> Iterator[AuditRecord]:
@@ -107,7 +111,7 @@ def write(tx: Tx, vault: Vault, session: bytes, id: bytes, now: int, writes: Wri
     for trace in _traces(vault, writes.refused):
         tx.run(
             f"INSERT INTO pins (vault, id, at, body) VALUES (?, ?, ?, ?) {_REPLACE}",
-            *(vault.alias, trace, now, vault.seal(Pin(denied=True))),
+            *(vault.alias, trace, now, vault.seal(CallRecord(denied=True))),
         )
     if forgiven := _traces(vault, writes.forgiven):
         tx.run(f"DELETE FROM pins WHERE vault = ? AND id IN ({marks(forgiven)})", vault.alias, *forgiven)
@@ -153,7 +157,7 @@ def put_audit(tx: Tx, vault: Vault, record: AuditRecord) -> None:
         tx.run("DELETE FROM audit WHERE vault = ? AND id <= ?", vault.alias, serial - MAX_AUDIT)
 
 
-def put_choice(tx: Tx, vault: Vault, choice: Choice) -> None:
+def put_choice(tx: Tx, vault: Vault, choice: UserSettings) -> None:
     tx.run(
         "INSERT INTO choices (vault, body) VALUES (?, ?)"
         " ON CONFLICT (vault) DO UPDATE SET body = excluded.body",

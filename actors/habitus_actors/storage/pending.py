@@ -18,7 +18,7 @@ from pathlib import Path
 import anyio
 from msgspec import DecodeError, Struct, msgpack
 
-from habitus_codecs.approvals import Amend, Resolve, ShellMoved, UnstoredAsk
+from habitus_codecs.approvals import ChangeEntries, Resolve, ShellMoved, UnstoredAsk
 from habitus_codecs.identity import USER_BYTES
 from habitus_codecs.messages import Control
 
@@ -36,7 +36,7 @@ class Pause(Struct, frozen=True, tag="pause"):
         return self.scope[:USER_BYTES]
 
 
-Note = Resolve | Amend | Pause | UnstoredAsk | ShellMoved
+PendingWrite = Resolve | ChangeEntries | Pause | UnstoredAsk | ShellMoved
 
 _ATTEMPTS = 5
 
@@ -56,7 +56,7 @@ class Pending:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
 
-    def add(self, note: Note) -> str | None:
+    def add(self, note: PendingWrite) -> str | None:
         """The name of the note's file, or None if no file could be made."""
         name = f"{note.user.hex()}-{time.time_ns():020}-{secrets.token_hex(6)}"
         for _ in range(_ATTEMPTS):
@@ -70,7 +70,7 @@ class Pending:
                 break
         return None
 
-    def _write(self, name: str, note: Note) -> str | None:
+    def _write(self, name: str, note: PendingWrite) -> str | None:
         """Under another name first, so that nobody reads half of it."""
         draft = self.folder / f".{name}"
         files.create(draft)
@@ -88,12 +88,12 @@ class Pending:
         prefix = user.hex()
         return any(name.startswith(prefix) for name in self._names())
 
-    def read(self, unless: Container[str | None]) -> Iterator[tuple[str, Note]]:
+    def read(self, unless: Container[str | None]) -> Iterator[tuple[str, PendingWrite]]:
         """Each user's notes, oldest first."""
         for name in sorted(self._names()):
             if name not in unless and (user := _user_of(name)):
                 try:
-                    yield name, msgpack.decode((self.folder / name).read_bytes(), type=Note)
+                    yield name, msgpack.decode((self.folder / name).read_bytes(), type=PendingWrite)
                 except FileNotFoundError:
                     continue  # its own process has stored it
                 except DecodeError:

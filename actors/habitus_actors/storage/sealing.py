@@ -6,7 +6,7 @@ from typing import Any
 
 from habitus_codecs.identity import USER_BYTES
 
-from ..approvals.state import Choice, Pin
+from ..approvals.state import CallRecord, UserSettings
 from ..preferences.state import Job, Receipt, ScopeState
 from . import jobs, revisions, vaults
 from .receipts import OPERATION_BYTES
@@ -74,7 +74,7 @@ class _Mover:
     def choices(self, id: bytes, body: bytes) -> Moved:
         vault = self._vault(id)
         yield "choices (vault, body)", (vault.alias, self._body(vault, body))
-        if decoded(body, Choice) != Choice(enabled=False):  # which is what an erase leaves
+        if decoded(body, UserSettings) != UserSettings(enabled=False):  # which is what an erase leaves
             yield from self._has_data(vault, None)
 
     def entries(self, id: bytes, serial: int, at: int, body: bytes) -> Moved:
@@ -87,7 +87,7 @@ class _Mover:
         yield from self._has_data(vault)
 
     def pins(self, id: bytes, at: int, body: bytes) -> Moved:
-        if (pin := decoded(body, Pin)) == Pin():
+        if (pin := decoded(body, CallRecord)) == CallRecord():
             yield "dead_calls (id, at)", (id, at)
             return
         yield "pins (vault, id, at, body)", self._by_id(id, USER_BYTES, at, body)

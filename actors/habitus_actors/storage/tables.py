@@ -6,7 +6,7 @@ from habitus_codecs.approvals import AuditRecord
 from habitus_codecs.memory import Proposal
 from habitus_codecs.reports import Transition
 
-from ..approvals.state import Choice, Entry, Pin, Session
+from ..approvals.state import CallRecord, Entry, Session, UserSettings
 from ..preferences.state import Evidence, Job, Receipt, ScopeState
 
 
@@ -25,10 +25,10 @@ OF_SCOPES = {
 }
 OF_USERS = {
     "names": Sealed(str, "vault"),
-    "choices": Sealed(Choice, "vault"),
+    "choices": Sealed(UserSettings, "vault"),
     "entries": Sealed(Entry, "vault, id"),
     "audit": Sealed(AuditRecord, "vault, id"),
-    "pins": Sealed(Pin, "vault, id"),
+    "pins": Sealed(CallRecord, "vault, id"),
     "sessions": Sealed(Session, "vault, id"),
     "memories": OF_SCOPES["memories"],  # once confirmed, since it then outlives a forget
 }

@@ -8,7 +8,7 @@ from habitus_codecs.identity import USER_BYTES
 from habitus_codecs.messages import Control
 from habitus_codecs.reports import Report
 
-from ..approvals.state import Choice
+from ..approvals.state import UserSettings
 from ..preferences.draft import Rulebook
 from ..preferences.state import Job, Receipt, ScopeState
 from . import jobs, ledger_rows, memories, receipts, vaults
@@ -138,7 +138,7 @@ class Erasing(Op[Report], frozen=True):
         old = vaults.made(tx, self.owner)
         # Like a pause, a switch that the user turned off stays off: erasing never starts learning.
         choice = ledger_rows.choice(tx, old)
-        off = Choice(enabled=False if choice.enabled is False else None, stopped=choice.stopped)
+        off = UserSettings(enabled=False if choice.enabled is False else None, stopped=choice.stopped)
         sessions = tx.rows("SELECT id, at, body FROM sessions WHERE vault = ?", old.alias)
         receipts.bury(tx, "pins", "dead_calls", self.owner, old, self.now)
         new = vaults.wipe(tx, self.owner, old, OF_USERS)
