@@ -8,6 +8,7 @@ from habitus_codecs.catalog import HABITS, LANGUAGE, LANGUAGES, VERBOSITY, Catal
 from habitus_codecs.chat import Reading, classify
 from habitus_codecs.chat.grammar import END, Grammar
 from habitus_codecs.chat.han import simplify
+from habitus_codecs.chat.request import grammar
 from habitus_codecs.chat.tables import CHINESE, tables
 
 Choices = tuple[tuple[str, str], ...]
@@ -153,4 +154,10 @@ def test_the_notation_finds_every_reading():
 @pytest.mark.parametrize("source", ["(a | b", "a ]", "[a )"])
 def test_a_table_with_unbalanced_brackets_is_refused(source):
     with pytest.raises(ValueError, match="phrase table"):
-        Grammar({"rule": source})
+        Grammar({"rule": source}).rule("rule")
+
+
+@pytest.mark.parametrize("tag", tables("words"))
+def test_the_requests_of_every_language_compile(tag):
+    for name in ("first", "further", "ending"):
+        assert grammar(tag).rule(name).first <= grammar(tag).vocabulary

@@ -20,7 +20,8 @@ END = ""
 _CONTINUATION = "\n" + " " * 8
 _ANY = "_"
 _NO_WORD = frozenset((",", ".", "?", END))
-_SYMBOL = re.compile(r"<[a-z.-]+>|\{[A-Za-z.-]+\}|[][()|*\n]|[^][()|*\n<{]+")
+_NOTATION = re.compile(r"<[a-z.-]+>|\{[A-Za-z.-]+\}|[][()|*\n]")  # a rule's name, a tag, or an operator
+_SYMBOL = re.compile(_NOTATION.pattern + r"|[^][()|*\n<{]+")  # any of those, or a run of plain words
 
 
 class Match(NamedTuple):
@@ -146,25 +147,41 @@ class _Repeat(Pattern):
         return reached
 
 
+_OPTIONAL_COMMA = _Either([_Word(frozenset(",")), Pattern()])
+
+
 class Grammar:
-    """Compiled rules, with every token that they can match. Each of the `lists` is a rule too."""
+    """A set of rules, each compiled when it is first used. Each of the `lists` of phrases is a rule too.
+
+    Attributes:
+        vocabulary: Every token that the rules can match.
+    """
 
     def __init__(self, rules: Mapping[str, str], lists: Mapping[str, Iterable[Phrase]] | None = None) -> None:
         self._sources = rules
-        self._words: dict[str, Pattern] = {}
-        self._patterns: dict[str, Pattern] = {
-            name: _Either([self._phrase(*phrase) for phrase in phrases])
+        self._lists = {
+            name: [(tokens(tidy(text)), tags) for text, tags in phrases]
             for name, phrases in (lists or {}).items()
         }
-        for name in rules:
-            self.rule(name)
-        self.vocabulary = {spelling for word in self._words.values() for spelling in word.first}
+        self._words: dict[str, Pattern] = {}
+        self._patterns: dict[str, Pattern] = {}
+        known = set(tokens(_NOTATION.sub(" ", " ".join(rules.values())))) - {_ANY}
+        for phrases in self._lists.values():
+            for words, _ in phrases:
+                known.update(words, ",")
+        self.vocabulary = set[str]().union(*map(spellings, known))
 
     def rule(self, name: str) -> Pattern:
+        """Return the pattern of a rule. Raises `ValueError` if the rule's brackets do not match."""
         if name not in self._patterns:
-            symbols = _SYMBOL.findall(self._sources[name].strip().replace(_CONTINUATION, " "))
-            self._patterns[name] = _either(self._options(iter(symbols), END))
+            self._patterns[name] = self._compile(name)
         return self._patterns[name]
+
+    def _compile(self, name: str) -> Pattern:
+        if name in self._lists:
+            return _Either([self._phrase(words, tags) for words, tags in self._lists[name]])
+        symbols = _SYMBOL.findall(self._sources[name].strip().replace(_CONTINUATION, " "))
+        return _either(self._options(iter(symbols), END))
 
     def alternatives(self, name: str) -> list[Pattern]:
         rule = self.rule(name)
@@ -175,10 +192,9 @@ class Grammar:
             self._words[token] = _Word(spellings(token))
         return self._words[token]
 
-    def _phrase(self, text: str, tags: Iterable[str]) -> Pattern:
-        """A comma may stand between its words: "Chinese, simplified"."""
-        comma = _Either([self._word(","), Pattern()])
-        parts = [part for token in tokens(tidy(text)) for part in (comma, self._word(token))]
+    def _phrase(self, words: list[str], tags: Iterable[str]) -> Pattern:
+        """Return a pattern for these words in order, with optional commas: "Chinese, simplified"."""
+        parts = [part for word in words for part in (_OPTIONAL_COMMA, self._word(word))]
         return _Chain([*parts[1:], *map(_Tag, tags)])
 
     def _options(self, symbols: Iterator[str], closer: str) -> list[Pattern]:

@@ -30,6 +30,7 @@ class Token(Struct, frozen=True):
 
 
 UNKNOWN = Token()
+_NO_ROLES_YET = Token(exact=True)
 PAUSE = Token(frozenset({"pause"}))
 _FILLER = Token(frozenset({"filler"}))
 _OTHER_LANGUAGE = Token(frozenset({"other-language"}))
@@ -44,7 +45,7 @@ def _entries(rows: Iterable[tuple[str, Token]]) -> dict[str, Token]:
         german = entry.replace("ä", "ae").replace("ö", "oe").replace("ü", "ue")
         for spelling in {entry, german}:
             key = " ".join(units(spelling)) + ("*" if entry.endswith("*") else "")
-            known = entries.get(key, Token(exact=True))
+            known = entries.get(key, _NO_ROLES_YET)
             exact = known.exact and entry[-1] not in "*?"
             entries[key] = Token(
                 known.roles | word.roles, known.wish or word.wish, known.gripe or word.gripe, exact
@@ -57,6 +58,7 @@ def _wish(choice: Choice, *roles: str) -> Token:
 
 
 def _own_rows(tag: str) -> Iterator[tuple[str, Token]]:
+    """Yield each entry of a language's `words.toml`, with what its row says of it."""
     table = tables("words")[tag]
     rows = [(row, Token(frozenset({role}))) for role, row in table["frame"].items()]
     rows += [(row, _wish(CHOICES[name])) for name, row in by_value(table["wish"])]
@@ -106,15 +108,19 @@ def exact_words(tag: str) -> Iterator[tuple[str, Token]]:
             yield entry, word
 
 
+def _names_for_itself(tag: str) -> Mapping[str, Token]:
+    """Return the entries by which a language's `words.toml` names that same language: "auf Deutsch"."""
+    return _entries(
+        (entry, word)
+        for entry, word in _own_rows(tag)
+        if word.wish and word.wish[0] == LANGUAGE and word.wish[1][:2] == tag[:2]
+    )
+
+
 @cache
 def _borrowed() -> Mapping[str, Token]:
-    """What may turn up in any language: English, and each language's name for itself."""
-    entries = {
-        key: word
-        for tag in tables("words")
-        for key, word in _own(tag).items()
-        if word.wish and word.wish[0] == LANGUAGE and word.wish[1][:2] == tag[:2]
-    }
+    """Return the entries that count in any language: English, and each language's name for itself."""
+    entries = {key: word for tag in tables("words") for key, word in _names_for_itself(tag).items()}
     return {
         key: replace(word, exact=False, borrowed="cue" not in word.roles)
         for key, word in {**entries, **_names("en"), **_own("en")}.items()
@@ -138,7 +144,7 @@ class Lexicon:
         }
         self.entries = {**_borrowed(), **names, **own, **hosted}
         self._openings = {key[: at + 1] for key in self.entries for at, c in enumerate(key) if c == " "}
-        self._stems = {key[:-1][: key.rfind(" ") + 3] for key in self.entries if key.endswith("*")}
+        self._stems = _stems(self.entries)
         self._native = {**names, **own, **hosted}
 
     @cached_property
@@ -190,11 +196,13 @@ class Lexicon:
         found, opening, length = (0, UNKNOWN), "", 1
         while True:
             word = self.entries.get(opening + unit)
-            if word is None and opening + unit[:2] in self._stems:
-                stems = (f"{opening}{unit[:end]}*" for end in range(min(len(unit), 20), 1, -1))
-                word = next(filter(None, map(self.entries.get, stems)), None)
-            if word:
+            if word is not None:
                 found = length, word
+            else:
+                for stem, stemmed in self._stems.get(opening + unit[:2], ()):
+                    if unit.startswith(stem):
+                        found = length, stemmed
+                        break
             opening += unit + " "
             if at + length == len(sentence) or opening not in self._openings:
                 return found
@@ -203,6 +211,19 @@ class Lexicon:
                 length += opening + "," not in self.entries
             unit = sentence[at + length]
             length += 1
+
+
+def _stems(entries: Mapping[str, Token]) -> Mapping[str, list[tuple[str, Token]]]:
+    """Index the entries that end in "*" by all that comes before the third letter of their last word.
+
+    Each index entry lists that last word, without the "*", and its token. The longest comes first.
+    """
+    found: dict[str, list[tuple[str, Token]]] = {}
+    for key in sorted((key for key in entries if key.endswith("*")), key=len, reverse=True):
+        opening, space, stem = key[:-1].rpartition(" ")
+        if len(stem) >= 2:
+            found.setdefault(opening + space + stem[:2], []).append((stem, entries[key]))
+    return found
 
 
 def _mistyped(entries: Mapping[str, Token]) -> Mapping[str, str]:

@@ -6,7 +6,7 @@ a style in which no single word tells, and `hints` weighs those against the rest
 """
 
 from collections.abc import Iterator, Mapping
-from functools import cache
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from ..signals import Hint
@@ -45,14 +45,32 @@ class Phrasebook:
         cues = [(phrase, ["=".join(choice)]) for phrase, choice in host if any(map(str.isalnum, phrase))]
         self._grammar = Grammar(shared("phrases") | table["rules"] | rows, {"cue": cues})
         self.vocabulary = self._grammar.vocabulary
-        self._slips = slips(sorted(self.vocabulary))
-        # Each phrase is filed under words that it cannot do without, so a sentence meets only a few.
-        self._phrases: dict[str, list[_Phrase]] = {}
-        for rule in (*rows, "tagged", "hosted"):
+        self._rows = tuple(rows)
+
+    @cached_property
+    def _slips(self) -> Mapping[str, str]:
+        return slips(sorted(self.vocabulary))
+
+    @cached_property
+    def _phrases(self) -> Mapping[str, list[_Phrase]]:
+        """Each phrase, filed under words that it cannot do without, so that a sentence meets only a few."""
+        by_word: dict[str, list[_Phrase]] = {}
+        for rule in (*self._rows, "tagged", "hosted"):
             section, _, value = rule.partition(".")
             for pattern in self._grammar.alternatives(rule):
                 for word in pattern.rarest_need():
-                    self._phrases.setdefault(word, []).append(_Phrase(pattern, section == "asked", value))
+                    by_word.setdefault(word, []).append(_Phrase(pattern, section == "asked", value))
+        return by_word
+
+    def warm(self) -> None:
+        """Compile all that `hints` needs, so that no message waits for it."""
+        _ = self._slips, self._phrases
+        for rule in ("you", "once", "onward", "cancel", "look-alike"):
+            self._grammar.rule(rule)
+
+    def tired_words(self) -> set[str]:
+        """Return words of which a sentence must have one for `is_tired_of_asks` to be true."""
+        return {word for each in self._grammar.alternatives("tired-of-asks") for word in each.rarest_need()}
 
     def hints(self, sentence: list[str]) -> Iterator[tuple[Hint, int]]:
         """Each hint, with the length of the phrase that gave it."""
@@ -148,7 +166,18 @@ def clearest(found: list[Found]) -> tuple[Hint, ...]:
     return tuple(hint for hint in best if not (hint.against and (hint.key, hint.value) in wanted))
 
 
+@cache
+def tired_words(host: HostCues) -> frozenset[str]:
+    """Return the words, in any language, without which no sentence asks for fewer permission prompts."""
+    return frozenset().union(*(book.tired_words() for book in phrasebooks(host)))
+
+
 def is_tired_of_asks(passages: list[Passage], host: HostCues) -> bool:
-    """Whether the owner wants fewer permission prompts: "stop asking me about this"."""
-    sentences = (tokens(passage.text) for passage in passages)
-    return any(book.is_tired_of_asks(words) for words in sentences for book in _books_for(words, host))
+    """Return whether the owner wants fewer permission prompts: "stop asking me about this"."""
+    for passage in passages:
+        sentence = tokens(passage.text)
+        if tired_words(host).isdisjoint(sentence):
+            continue
+        if any(book.is_tired_of_asks(sentence) for book in _books_for(sentence, host)):
+            return True
+    return False

@@ -12,7 +12,7 @@ from .hints import find_hints
 from .language import detector, observe, profiles
 from .lexicon import lexicon, read_words
 from .passages import Passage, may_be_error, own_passages
-from .phrasebook import clearest, find_phrases, is_tired_of_asks, phrasebooks
+from .phrasebook import clearest, find_phrases, is_tired_of_asks, phrasebooks, tired_words
 from .request import grammar, markers, read_request
 from .spelling import tidy
 from .tables import tables
@@ -54,13 +54,18 @@ def classify(text: str) -> Reading:
 
 
 def warm() -> None:
-    """Load the detector and compile the tables now, so that no message waits for them."""
+    """Load the detector and the tables that every message needs, and compile the English requests.
+
+    Another language's tables are compiled by the first message that may be in that language.
+    """
     detector()
     profiles()
     markers()
     lexicon("en", ())
     for tag in tables("requests"):
         grammar(tag)
+    for rule in ("first", "further", "ending"):
+        grammar("en").rule(rule)
 
 
 class ChatReader:
@@ -117,6 +122,8 @@ class ChatReader:
 
     def warm(self) -> None:
         warm()
-        phrasebooks(self._host_cues)
+        tired_words(self._host_cues)
         if self._hints:
+            for book in phrasebooks(self._host_cues):
+                book.warm()
             read_words(["misspelt"], self._host_cues)  # An unknown word also builds the table of slips.

@@ -95,9 +95,9 @@ def markers() -> Mapping[str, list[tuple[list[frozenset[str]], str]]]:
 
 def _languages_to_try(message: list[str]) -> set[str]:
     """A language without phrases of its own is compiled only once a message has one of its markers."""
-    tags = set(tables("requests"))
+    tags, by_first_token = set(tables("requests")), markers()
     for at, token in enumerate(message):
-        for words, tag in markers().get(token, ()):
+        for words, tag in by_first_token.get(token, ()):
             if all(typed in word for typed, word in zip(message[at:], words, strict=False)):
                 tags.add(tag)
     return tags
@@ -116,10 +116,13 @@ def read_request(text: str) -> Request | None:
     """What tidy text asks for, if that is all that it says and it can be read in only one way."""
     if len(text) > MAX_CHARACTERS or _WINK.search(text) or len(message := tokens(text)) > _MAX_TOKENS:
         return None
+    fitting = [tag for tag in _languages_to_try(message) if grammar(tag).vocabulary.issuperset(message)]
+    if not fitting:
+        return None
     found = {
         _request(tags, text)
-        for tag in _languages_to_try(message)
-        if grammar(tag).vocabulary.issuperset(message) and not _has_idiom(tag, text)
+        for tag in fitting
+        if not _has_idiom(tag, text)
         for tags in _readings(grammar(tag), [*message, END])
         if _is_request(tags, text)
     }

@@ -25,6 +25,7 @@ _UNSPACED = (
 )
 UNSPACED = re.compile(f"[{_UNSPACED}]")
 _UNIT = re.compile(f"[{_UNSPACED},:]|(?:[^\\W_{_UNSPACED}]|[\u0900-\u0963])+")
+_ASCII_UNIT = re.compile("[,:]|[a-z0-9]+")  # the same for lower-case ASCII, and much quicker
 _PAUSE = re.compile(r"(?<!tl);|[、،؛()–—]|\s-+\s")
 _BETTER = re.compile(r"(?<=[a-z]) >+ (?=[a-z])")  # "prose > lists"
 _CROSS = re.compile("[🚫❌⛔]")
@@ -53,9 +54,11 @@ def tokens(text: str) -> list[str]:
 
 def units(text: str) -> list[str]:
     """Split tidy text for the word tables: into words without accents, unspaced characters, "," and ":"."""
-    text = _BETTER.sub(" over ", _PAUSE.sub(",", text.lower())).replace("tl;", "tl")
+    text = _PAUSE.sub(",", text.lower()).replace("tl;", "tl")
+    if ">" in text:
+        text = _BETTER.sub(" over ", text)
     if text.isascii():
-        return _UNIT.findall(text.replace("'", ""))
+        return _ASCII_UNIT.findall(text.replace("'", ""))
     text = _CROSS.sub(" no ", text)
     return _UNIT.findall(simplify(unaccented(unicodedata.normalize("NFKC", text))).translate(_FOLDED))
 
