@@ -12,7 +12,7 @@ PAGES = ["README.md", "CONTRIBUTING.md", *sorted(f"docs/{path.name}" for path in
 
 
 class Block(NamedTuple):
-    section: str  # as a link to it: docs/hosts.md#langchain
+    section: str  # as a link to it: docs/adapters.md#langchain
     language: str
     code: str
     prints: str | None = None  # the `text` block that directly follows a Python one

@@ -129,7 +129,52 @@ def mounting(names):
     assert client.get("/settings/?token=secret").status_code == 200
 
 
-@scene("docs/hosts.md#pydantic-ai")
+@scene("docs/deployment.md#running-it-for-many-users")
+def worker(names):
+    from fastapi import Request
+    from fastapi.testclient import TestClient
+
+    yield
+
+    @names["api"].get("/")
+    async def handler(request: Request):
+        return (await request.state.habitus.user("ada").record_turn("from now on be concise", id="1")).active
+
+    with TestClient(names["api"]) as client:
+        assert client.get("/").json() == {"response.verbosity": "concise"}
+
+
+@scene("docs/hosts.md#thumbs-buttons")
+def thumbs(names):
+    yield
+    app, ada = names["app"], names["ada"]
+
+    def click(reply_id, button):
+        turn = app.run(ada.begin_turn("What is new?", id=reply_id))
+        app.run(turn.complete(reply_id=reply_id))
+        return app.run(names["clicked"](ada, reply_id, button)).active
+
+    assert click("r1", "not-helpful") == click("r2", "too-long") == click("r2", "too-long") == {}
+    assert click("r3", "too-long") == {"response.verbosity": "concise"}
+
+
+@scene("docs/hosts.md#approving-tool-calls")
+def approving(names):
+    names["ask_the_owner"] = ask = mock.AsyncMock(return_value=True)
+    yield
+    for call_id in "1234":
+        assert names["app"].run(names["may_run"](names["ada"], "bash", DOCS, call_id, "chat"))
+    assert ask.await_count == 3
+
+
+@scene("docs/adapters.md#framework-adapters")
+def first_adapter(names):
+    yield
+    with habitus.start("assistant.db", policy=habitus.Policy.personal()) as app:
+        assert app.run(app.user("ada").overlay()).active == {"response.verbosity": "concise"}
+
+
+@scene("docs/adapters.md#pydantic-ai")
 def pydantic_ai(names):
     from pydantic_ai import ModelResponse, TextPart, Tool, ToolCallPart
     from pydantic_ai.models.function import FunctionModel
@@ -143,7 +188,7 @@ def pydantic_ai(names):
     assert confirmed(names["app"])
 
 
-@scene("docs/hosts.md#langchain")
+@scene("docs/adapters.md#langchain")
 def langchain(names):
     from langchain_core.language_models import GenericFakeChatModel
     from langchain_core.messages import AIMessage
@@ -164,7 +209,7 @@ def langchain(names):
     assert confirmed(names["app"])
 
 
-@scene("docs/hosts.md#openai-agents")
+@scene("docs/adapters.md#openai-agents")
 def openai_agents(names):
     from agents import Agent, function_tool
     from agents.testing import ModelStep, ScriptedModel, assistant_message, function_call
@@ -178,7 +223,7 @@ def openai_agents(names):
     assert confirmed(names["app"])
 
 
-@scene("docs/hosts.md#claude-agent-sdk")
+@scene("docs/adapters.md#claude-agent-sdk")
 def claude(names):
     provide(names, "claude_agent_sdk", "ClaudeAgentOptions PermissionResultAllow PermissionResultDeny")
     provide(names, "habitus.hosts.claude", "LearningClient answered")

@@ -37,9 +37,8 @@ EVERYDAY = habitus.Config.everyday(approvals=habitus.ApprovalConfig(enabled=True
 def python(block, request):
     with temporary_background(config=EVERYDAY, policy=EVERYTHING) as app:
         names = {"__name__": "__main__"}
-        if (
-            not block.code.startswith("import ") and "\nimport habitus\n" not in block.code
-        ):  # no whole program
+        is_whole_program = block.code.startswith("import ") or "\nimport habitus\n" in block.code
+        if not is_whole_program:
             names.update(habitus=habitus, app=app, ada=app.user("ada", workspace="/srv/shop"))
         with SCENES[block.section](names) if block.section in SCENES else nullcontext():
             result = eval(compile(block.code, block.section, "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT), names)
@@ -47,7 +46,6 @@ def python(block, request):
                 asyncio.run(result)
     printed = request.getfixturevalue("capsys").readouterr().out
     assert block.prints in (None, printed)
-    return printed
 
 
 def toml(block, request):
@@ -130,14 +128,6 @@ def test_a_block_runs(block, request):
         url = request.getfixturevalue("postgres_url")
         block = block._replace(code=re.sub(SERVER, lambda _: url, block.code))
     RUNNERS[block.language](block, request)
-
-
-def test_the_readmes_programs_do_what_their_comments_say(request):
-    own_loop, framework = (block for block in blocks("README.md") if block.language == "python")
-    active, *checks = python(own_loop, request).splitlines()
-    assert active == "{'response.verbosity': 'concise'}"
-    assert [line.split()[0] for line in checks] == ["ask", "ask", "ask", "allow"]
-    assert "response.verbosity = concise" in python(framework, request)
 
 
 @pytest.mark.parametrize(
