@@ -79,7 +79,8 @@ def sh(block, request):
             subprocess.run([sys.executable, *line.split()[1:]], cwd=ROOT, check=True, timeout=PATIENCE)
         elif not is_excused(line):
             assert line.startswith("habitus "), f"nothing runs this: {line}"
-            request.getfixturevalue("shell").run(line)
+            answers = "y\n" * 10 if line.startswith("habitus setup") else ""
+            request.getfixturevalue("shell").run(line, answers)
 
 
 def console(block, request):
