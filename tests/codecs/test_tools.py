@@ -89,10 +89,14 @@ def test_a_dangerous_word_that_is_no_order_does_not_count(mode, read):
     assert [name for name in every if read(name, signatures=mode).never] == []
 
 
-def test_the_profile_learns_only_names_that_are_known_to_be_harmless(read):
+@pytest.mark.parametrize("mode", MODES)
+def test_only_a_name_that_is_known_to_be_harmless_is_learned_without_its_hosts_word(mode, read):
+    def never(tool, effect=None, **settings):
+        return read(tool, effect=effect, signatures=mode, **settings).never
+
     for tool in ("weather", "current_time", "mcp__home__lights", "HassTurnOn_light", "git_status"):
-        assert read(tool).never is None
-    for tool in (
+        assert never(tool) is None
+    for tool in [
         "frobnicate",
         "reboot_now",
         "restore_snapshot",
@@ -100,20 +104,18 @@ def test_the_profile_learns_only_names_that_are_known_to_be_harmless(read):
         "list_and_zap",
         "zap_list",
         "天气",
-    ):
-        assert read(tool).never is Refusal.TOOL_UNKNOWN
-        assert read(tool, signatures="narrow").never is None
-        assert read(tool, effect="repeatable").never is None
-        assert read(tool, tools={tool: {"q": "any"}}).never is None
-        assert read(tool, tools={"*": {"q": "any"}}).never is Refusal.TOOL_UNKNOWN
+    ]:
+        assert never(tool) is never(tool, tools={"*": {"q": "any"}}) is Refusal.TOOL_UNKNOWN
+        assert never(tool, "repeatable") is never(tool, tools={tool: {"q": "any"}}) is None
 
 
-def test_no_real_tool_that_is_dangerous_is_learned_and_most_harmless_ones_are(read):
+@pytest.mark.parametrize("mode", MODES)
+def test_no_real_tool_that_is_dangerous_is_learned_and_most_harmless_ones_are(mode, read):
     text = Path(__file__).with_name("tool_names.txt").read_text()
     _, dangerous, harmless = (part.split() for part in re.split(r"\[\w+\]", text))
     assert len(dangerous) > 100
-    assert [tool for tool in dangerous if not read(tool).never] == []
-    assert sum(not read(tool).never for tool in harmless) > 0.9 * len(harmless)
+    assert [tool for tool in dangerous if not read(tool, signatures=mode).never] == []
+    assert sum(not read(tool, signatures=mode).never for tool in harmless) > 0.9 * len(harmless)
 
 
 @pytest.mark.parametrize("mode", MODES)
@@ -154,11 +156,12 @@ def test_arguments_that_choose_the_action_are_read_like_a_name(tool, args, refus
     assert read(tool, args, signatures=mode, tools={"*": {"*": "any"}}).never is refusal
 
 
+@pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize(
     "args", [{"action": "zap"}, {"action": "grant"}, {"action": 3}, {"sql": "update t set a = 1"}], ids=str
 )
-def test_the_profile_needs_an_action_that_is_known_to_be_harmless(args, read):
-    assert read("calendar", args).never
+def test_an_action_has_to_be_known_to_be_harmless(args, mode, read):
+    assert read("calendar", args, signatures=mode).never
 
 
 def test_a_bare_action_takes_its_object_from_the_tools_name(read):

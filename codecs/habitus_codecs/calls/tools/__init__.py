@@ -1,15 +1,21 @@
-"""Every call that is not a shell line. `ToolReader` turns one into a `Draft`, in one of three ways.
+"""Read every call that is not a shell line. Start at `ToolReader` in `reader.py`, which makes a `Draft`.
+
+Invariants, under any settings:
+
+1. A tool is learned only if its name is known to be harmless, or its host has stated its effect or has
+   declared it by name.
+2. A value is pinned unless the tool's row, its effect or a declaration lets it vary.
+3. Paths and addresses are judged in every argument, even in one that may vary.
 
 | File | Job |
 |---|---|
 | `usual.py` | Reads the tools of coding agents, which `table.py` lists, as reading, editing or a fetch |
 | `lookup.py` | Reads a tool that its host says is read-only, as one entry |
 | `general.py` | Reads any other tool, with its values pinned unless `declarations.py` gives them a role |
-| `intent.py` | Says whether a call sends, pays, deletes or unlocks, by `naming.py` and its `vocabulary.py` |
+| `intent.py` | Says whether a call is harmless or dangerous, by `naming.py` and its `vocabulary.py` |
 | `arguments.py`, `values.py`, `paths.py` | Read the arguments for all of them |
 """
 
-from ..sites import site_of
 from .arguments import commands, refusal_of, strings
 from .declarations import Declarations
 from .reader import ToolReader, names
@@ -24,6 +30,5 @@ __all__ = [
     "is_inert",
     "names",
     "refusal_of",
-    "site_of",
     "strings",
 ]

@@ -6,15 +6,18 @@ from collections.abc import Iterator, Mapping
 from itertools import islice
 
 from ..records.refusals import Refusal
-from .naming import words_of
+from .naming import snake_case
 
+# Arguments are refused past this nesting, this many values in all, or this many characters in all.
 MAX_DEPTH = 32
 MAX_VALUES = 4096
 MAX_TEXT = 1 << 20
+# The search for commands stops at this many items of one list or object, and cuts each word to this length.
 MAX_LISTED = 256
 MAX_WORD = 4096
+# Only this many characters at the end of an argument's name are read.
 MAX_KEY = 64
-# How much of arguments that were refused is still searched for something denied.
+# Arguments that were refused are still searched for something denied, within these limits.
 MAX_SALVAGED = 64
 MAX_SALVAGED_TEXT = 16_384
 
@@ -22,7 +25,7 @@ _COMMAND_KEYS = ("command", "cmd", "commands")
 
 
 def refusal_of(args: object) -> Refusal | None:
-    """Why these are not a JSON object of a size that can be read quickly."""
+    """Return why the arguments cannot be read, or None if they are a JSON object within the limits."""
     if not isinstance(args, dict):
         return Refusal.NOT_AN_OBJECT
     pending: list[tuple[object, int]] = [(args, 0)]
@@ -43,7 +46,7 @@ def refusal_of(args: object) -> Refusal | None:
 
 
 def _is_json(value: object) -> bool:
-    """Whether JSON has such a value, whatever it may hold."""
+    """Whether JSON can express this value. The items of a list or an object are not looked at."""
     if isinstance(value, dict):
         return all(isinstance(key, str) for key in value)
     if isinstance(value, float):
@@ -54,13 +57,14 @@ def _is_json(value: object) -> bool:
 
 
 def _own_size(value: object) -> int:
+    """Return the characters of a string, or of an object's keys. Items are counted separately."""
     if isinstance(value, dict):
         return sum(map(len, value))
     return len(value) if isinstance(value, str) else 0
 
 
 def salvaged(args: object) -> dict[str, object]:
-    """The first short strings of arguments that were refused, since one may name a path that is denied."""
+    """Return the first short strings of refused arguments, since one may name a path that is denied."""
     given = args if isinstance(args, dict) else {"command": args}
     return {
         key[-MAX_KEY:]: value
@@ -69,13 +73,13 @@ def salvaged(args: object) -> dict[str, object]:
     }
 
 
-def snake(key: str) -> str:
-    """The end of an argument's name, in snake case."""
-    return "_".join(words_of(key[-MAX_KEY:]))
+def key_name(key: str) -> str:
+    """Return an argument's name as the patterns expect it: in snake case, and only its end if it is long."""
+    return snake_case(key[-MAX_KEY:])
 
 
 def leaves(key: str, value: object) -> Iterator[tuple[str, object]]:
-    """Every value in an argument that is no list or object, with the nearest key above it."""
+    """Yield every value in an argument that is no list or object, with the nearest key above it."""
     if isinstance(value, dict):
         for name, item in value.items():
             yield from leaves(name, item)
@@ -87,7 +91,7 @@ def leaves(key: str, value: object) -> Iterator[tuple[str, object]]:
 
 
 def strings(key: str, value: object) -> Iterator[tuple[str, str]]:
-    """Every string in an argument, with the nearest key above it. An object's keys are strings too."""
+    """Yield every string in an argument, with the nearest key above it. An object's keys count too."""
     if isinstance(value, str):
         yield key, value
     elif isinstance(value, dict):
@@ -100,25 +104,38 @@ def strings(key: str, value: object) -> Iterator[tuple[str, str]]:
 
 
 def commands(args: object) -> list[str]:
-    """The lines that a tool may hand to a shell, going by the names of its arguments."""
+    """Return the lines that a tool may hand to a shell, going by the names of its arguments."""
     if not isinstance(args, dict):
         return []
     # Refused arguments may hold one part many times over, so they are not searched in depth.
-    return list(islice(_commands(args, 0 if refusal_of(args) else 2), MAX_LISTED))
+    depth = 0 if refusal_of(args) else 2
+    return list(islice(_commands(args, depth), MAX_LISTED))
 
 
 def _commands(args: Mapping[str, object], depth: int) -> Iterator[str]:
+    """Yield the lines in this object, and in the objects up to `depth` levels below it."""
     for key, value in islice(args.items(), MAX_LISTED):
         if isinstance(key, str) and key.lower() in _COMMAND_KEYS:
-            if isinstance(value, str):
-                yield " ".join((value, *map(shlex.quote, _words(args.get("args") or args.get("arguments")))))
-            elif words := _words(value):
-                yield "\n".join(words) if key.lower() == "commands" else shlex.join(words)
+            yield from _as_line(key.lower(), value, args)
         for item in value[:MAX_LISTED] if isinstance(value, list) else [value]:
             if depth and isinstance(item, dict):
                 yield from _commands(item, depth - 1)
 
 
+def _as_line(key: str, value: object, siblings: Mapping[str, object]) -> Iterator[str]:
+    """Yield a command argument as shell text, if it is a string or a list of strings.
+
+    A string is followed by the words of a sibling `args`. A list holds lines if it is called `commands`,
+    and otherwise the words of one command.
+    """
+    if isinstance(value, str):
+        more_words = _words(siblings.get("args") or siblings.get("arguments"))
+        yield " ".join((value, *map(shlex.quote, more_words)))
+    elif words := _words(value):
+        yield "\n".join(words) if key == "commands" else shlex.join(words)
+
+
 def _words(value: object) -> list[str]:
+    """Return the strings of a list, within the limits. Any other value has none."""
     items = value[:MAX_LISTED] if isinstance(value, list | tuple) else ()
     return [word[:MAX_WORD] for word in items if isinstance(word, str)]

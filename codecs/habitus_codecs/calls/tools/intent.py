@@ -1,22 +1,25 @@
 """What a tool's call is for, going by its host's word, its name and the arguments that choose an action.
 
-The lists of danger hold in every mode. Under wide signatures a call must also be known to be harmless. A
-host that states the tool's effect overrules both.
+A call is learned only if it is known to be harmless, since no list of dangers is ever complete. The lists
+of danger are a second guard, and give the owner a better reason. A host that states the tool's effect
+overrules both.
 """
 
 import re
 from collections.abc import Iterator, Mapping
 
+from msgspec import Struct
+
 from ...call import Effect
 from ...config import ApprovalConfig, Category
 from ..records.effects import Effects, categorised, refused
 from ..records.refusals import Refusal
-from .arguments import leaves, snake
-from .naming import dangers_of, is_harmless, is_harmless_action, names_lock, only_looks, words_of
+from .arguments import key_name, leaves
+from .naming import dangers_of, is_harmless, is_harmless_action, names_lock, only_looks, snake_case, words_of
 from .table import PATCHERS, SHELLS, rows_of
 from .vocabulary import Danger
 
-MAX_ACTION = 256
+MAX_ACTION = 256  # Only so many characters of a value are read as an action's or a device's name.
 
 _BY_NAME: dict[Danger, Refusal] = {
     "deletes": Refusal.TOOL_DELETES,
@@ -42,6 +45,7 @@ _EDITS_FILES = re.compile(
 _READS_FILES = re.compile(
     r"^(?:read|view|grep|glob|ls|(?:read|view|search)_files?|list_(?:files|dir|directory))$"
 )
+# A tool that has one of these words in its name or action switches devices.
 _SWITCHES = frozenset({"turn", "toggle", "switch", "set", "open", "control", "activate"})
 
 # These match an argument's name in snake case.
@@ -56,6 +60,7 @@ _DEVICE = re.compile(
 _RECIPIENTS = re.compile(r"(?:\w+_)?(?:attendee|invitee|guest|recipient|participant)s?(?:_\w+)?|b?cc")
 _STATEMENT = re.compile(r"(?:\w+_)?(?:sql|query|statement)s?")
 
+# These match an argument's value.
 _SQL_DELETES = re.compile(r"\b(?:delete\s+from|drop\s+(?:table|database|schema|index|view)|truncate)\b", re.I)
 _SQL_WRITES = re.compile(
     r"\b(?:(?:insert|replace|merge)\s+into|update\s+\S+\s+set|(?:alter|create)\s+(?:table|user|role))\b"
@@ -65,89 +70,117 @@ _SQL_WRITES = re.compile(
 _DELETES_FILE = re.compile(r"^[ \t]*\*\*\* Delete File:|^\+\+\+ /dev/null", re.MULTILINE)
 
 
+class _ToolCall(Struct, frozen=True):
+    """A call, with its arguments laid out for the rules below.
+
+    Attributes:
+        values: Every value that is no list or object, with the nearest key above it in snake case.
+        actions: The values that choose what the tool does, such as "delete" in `action="delete"`.
+    """
+
+    tool: str
+    args: Mapping[str, object]
+    values: list[tuple[str, object]]
+    actions: set[str]
+
+
 def file_category(tool: str) -> Category:
-    """Whether the name is that of a tool that reads or edits files."""
-    name = "_".join(words_of(tool))
-    return (
-        "file-edit" if _EDITS_FILES.search(name) else "read-only" if _READS_FILES.search(name) else "unknown"
-    )
+    """Return "file-edit" or "read-only" for a name such as a file tool has, and otherwise "unknown"."""
+    name = snake_case(tool)
+    if _EDITS_FILES.search(name):
+        return "file-edit"
+    return "read-only" if _READS_FILES.search(name) else "unknown"
 
 
 def read_intent(
     tool: str, args: Mapping[str, object], effect: Effect | None, config: ApprovalConfig, *, declared: bool
 ) -> Effects:
-    """A tool that the host `declared` by name need not have a name that is known to be harmless."""
-    if _OUR_TOOLS.search("_".join(words_of(tool))):
+    """Return a call's category, and the refusals that its name and its action arguments earn.
+
+    A tool that the host has `declared` by name need not have a name that is known to be harmless.
+    """
+    if _OUR_TOOLS.search(snake_case(tool)):
         return categorised("harness-internal")
-    values = [(snake(key), value) for key, value in leaves("", args)]
-    actions = _actions(tool, values)
+    values = [(key_name(key), value) for key, value in leaves("", args)]
+    call = _ToolCall(tool, args, values, _actions(tool, values))
     refusals = {_BY_NAME[danger] for danger in dangers_of(tool)}
-    refusals.update(
-        _BY_ARGUMENT[each] for each in _dangers(tool, args, values, actions) if each in _BY_ARGUMENT
-    )
+    refusals |= {_BY_ARGUMENT[danger] for danger in _dangers_in_arguments(call) if danger in _BY_ARGUMENT}
     if effect in ("read-only", "repeatable"):
-        # The host's word lets the tool be learned. It does not get past a category that is denied.
-        refusals = {
-            each
-            for each in refusals
-            if each.category and config.categories.get(each.category) in ("deny", "ask")
-        }
-    elif config.signatures == "wide" and not _is_known_harmless(tool, values, actions, declared):
+        # The host's word lets the tool be learned, but does not get it past a rule for its category.
+        refusals = {refusal for refusal in refusals if _has_category_rule(refusal, config)}
+    elif not _is_known_harmless(call, declared=declared):
         refusals.add(Refusal.TOOL_UNKNOWN)
     if any(refusal.category for refusal in refusals):
-        return refused(*refusals)
-    category = file_category(tool)
-    return refused(*refusals) + categorised("read-only" if effect == "read-only" else category)
+        return refused(*refusals)  # The refusal brings the call's category with it.
+    return refused(*refusals) + categorised("read-only" if effect == "read-only" else file_category(tool))
+
+
+def _has_category_rule(refusal: Refusal, config: ApprovalConfig) -> bool:
+    """Whether the settings deny the refusal's category, or always ask about it."""
+    return refusal.category is not None and config.categories.get(refusal.category) in ("deny", "ask")
 
 
 def _actions(tool: str, values: list[tuple[str, object]]) -> set[str]:
-    """The values that choose what the tool does. A tool that only looks may look at a `service`."""
-    if tool.lower() in PATCHERS:
+    """Return the values that choose what the tool does.
+
+    An argument such as `service` chooses an action only in a tool that changes something. In
+    `get_logs(service="payments")` it says what is looked at.
+    """
+    if tool.lower() in PATCHERS:  # Their `command` argument holds the patch.
         return set()
-    changes = not only_looks(tool)
+    may_change = not only_looks(tool)
     return {
         str(value)[:MAX_ACTION]
         for key, value in values
         if value not in (None, "")
-        if _ACTION.fullmatch(key) or (changes and _ACTION_OF_A_CHANGE.fullmatch(key))
+        if _ACTION.fullmatch(key) or (may_change and _ACTION_OF_A_CHANGE.fullmatch(key))
     }
 
 
-def _is_known_harmless(
-    tool: str, values: list[tuple[str, object]], actions: set[str], declared: bool
-) -> bool:
-    if any(_STATEMENT.fullmatch(key) and _SQL_WRITES.search(str(value)) for key, value in values):
+def _is_known_harmless(call: _ToolCall, *, declared: bool) -> bool:
+    """Whether the tool's name and each of its actions are known to be harmless, and no SQL in it writes."""
+    if any(_STATEMENT.fullmatch(key) and _SQL_WRITES.search(str(value)) for key, value in call.values):
         return False
+    tool = call.tool
+    # A shell comes here only if its lines are not being read, and then it may run anything.
     rows = [] if tool.lower() in SHELLS else rows_of(tool)
+    if not (declared or rows or file_category(tool) != "unknown" or is_harmless(tool)):
+        return False
     usual_actions = {command for row in rows for command in row.commands}
-    is_known = declared or bool(rows) or file_category(tool) != "unknown" or is_harmless(tool)
-    # A declared tool's object is taken to be harmless, like its name.
-    thing = "item" if declared else tool
-    unusual = actions - usual_actions
-    return is_known and all(is_harmless_action(each, thing) and not dangers_of(each) for each in unusual)
+    # A declared tool is taken to act on a harmless thing, for which "item" stands.
+    acts_on = "item" if declared else tool
+    return all(
+        is_harmless_action(action, acts_on) and not dangers_of(action)
+        for action in call.actions - usual_actions
+    )
 
 
-def _dangers(
-    tool: str, args: Mapping[str, object], values: list[tuple[str, object]], actions: set[str]
-) -> Iterator[Danger]:
-    for action in actions:
+def _dangers_in_arguments(call: _ToolCall) -> Iterator[Danger]:
+    """Yield each danger that the call's arguments show, whatever its tool is called."""
+    for action in call.actions:
         yield from dangers_of(action)
-    changes = not (only_looks(tool) and all(map(only_looks, actions)))
-    words = {word for name in (tool, *actions) for word in words_of(name)}
-    for key, value in values:
+    for key, value in call.values:
         yield from _dangers_of_any_tool(key, value)
-        if changes:
-            yield from _dangers_of_a_change(key, value, switches=bool(words & _SWITCHES))
-    if changes and not words & {"draft", "drafts"} and _has_recipients(args):
-        yield "sends"
+    names = (call.tool, *call.actions)
+    if all(map(only_looks, names)):
+        return
+    words = {word for name in names for word in words_of(name)}
+    for key, value in call.values:
+        yield from _dangers_of_a_change(key, value, switches_devices=bool(words & _SWITCHES))
+    is_draft = bool(words & {"draft", "drafts"})
+    if not is_draft and _has_recipients(call.args):
+        yield "sends"  # An event with guests, for one, sends them an invitation.
 
 
 def _dangers_of_any_tool(key: str, value: object) -> Iterator[Danger]:
-    if value and str(value)[:8].lower() not in ("false", "none", "no", "never"):
+    """Yield the dangers that one argument shows even in a tool that claims only to look."""
+    is_switched_on = value and str(value)[:8].lower() not in ("false", "none", "no", "never")
+    if is_switched_on:
         # Read as the object of "get", `include_deleted` is harmless, and `delete_after` is not.
         yield from dangers_of(f"get_{key}")
     if not isinstance(value, str):
         return
+    # POST and DELETE are dangerous as actions already. These two are harmless verbs anywhere but in HTTP.
     if key in ("method", "http_method") and value.lower() in ("put", "patch"):
         yield "sends"
     if _STATEMENT.fullmatch(key) and _SQL_DELETES.search(value):
@@ -156,7 +189,11 @@ def _dangers_of_any_tool(key: str, value: object) -> Iterator[Danger]:
         yield "deletes"
 
 
-def _dangers_of_a_change(key: str, value: object, *, switches: bool) -> Iterator[Danger]:
+def _dangers_of_a_change(key: str, value: object, *, switches_devices: bool) -> Iterator[Danger]:
+    """Yield the dangers that one argument shows in a tool that may change something.
+
+    `status="cancelled"` deletes in `update_event`, though in `list_events` it would only be a filter.
+    """
     if value is True:
         yield from dangers_of(key)
     if key in ("lock", "locked", "armed") and value is not None:
@@ -165,18 +202,22 @@ def _dangers_of_a_change(key: str, value: object, *, switches: bool) -> Iterator
         return
     if _NEW_STATE.fullmatch(key):
         yield from dangers_of(value[:MAX_ACTION])
-    # A task may be named after a door. Only a tool that switches things takes a device by its `name`.
-    if (_DEVICE.fullmatch(key) or (switches and key in ("name", "id"))) and names_lock(value[:MAX_ACTION]):
+    # A task may be named after a door, so `name` is a device's only in a tool that switches devices.
+    is_device = _DEVICE.fullmatch(key) or (switches_devices and key in ("name", "id"))
+    if is_device and names_lock(value[:MAX_ACTION]):
         yield "unlocks"
 
 
 def _has_recipients(value: object) -> bool:
-    """An event with guests sends them an invitation."""
+    """Whether an argument at any depth lists guests or recipients, or is a `to` with a mail address."""
     if isinstance(value, list | tuple):
         return any(map(_has_recipients, value))
-    return isinstance(value, dict) and any(
-        (item and _RECIPIENTS.fullmatch(snake(key)))
-        or (key == "to" and "@" in str(item))
-        or _has_recipients(item)
-        for key, item in value.items()
-    )
+    if not isinstance(value, dict):
+        return False
+    return any(_lists_recipients(key, item) or _has_recipients(item) for key, item in value.items())
+
+
+def _lists_recipients(key: str, value: object) -> bool:
+    if key == "to":
+        return "@" in str(value)
+    return bool(value and _RECIPIENTS.fullmatch(key_name(key)))

@@ -10,42 +10,48 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from itertools import dropwhile, groupby, takewhile
 
-from . import vocabulary as v
+from . import vocabulary
 from .vocabulary import Danger
 
+# Words end at a change of letter case, as in `getURLPath`, and at anything that is no letter.
 _BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})|[^A-Za-z]+")
 _PLUGIN = re.compile(
     r"\b(?:install|load|add|enable) (?:plugin|extension|skill)|\bplugin (?:install|load|add)\b"
 )
-_DANGEROUS = v.AS_OBJECT | v.AS_VERB | v.ALWAYS
-_HARMLESS_VERBS = v.LOOKS | v.TIDIES | v.PLAYS | v.CHANGES
-_NOUNS = v.FACTS | v.THINGS | v.QUALIFIERS
-_KNOWN = _DANGEROUS.keys() | _HARMLESS_VERBS | _NOUNS | v.MAIL
+_DANGEROUS = vocabulary.AS_OBJECT | vocabulary.AS_VERB | vocabulary.ALWAYS
+_HARMLESS_VERBS = vocabulary.LOOKS | vocabulary.TIDIES | vocabulary.PLAYS | vocabulary.CHANGES
+_NOUNS = vocabulary.FACTS | vocabulary.THINGS | vocabulary.QUALIFIERS
+_KNOWN = _DANGEROUS.keys() | _HARMLESS_VERBS | _NOUNS | vocabulary.MAIL
 
 
 def _forms(word: str) -> Iterator[str]:
-    """At least the word's regular forms. The misspelled ones among them do no harm."""
+    """Yield the word with each regular ending. Some results are no real words, which does no harm."""
     yield from (word + "s", word + "es", word.removesuffix("y") + "ies")
     for stem in (word.removesuffix("e"), word + word[-1]):
         yield from (stem + ending for ending in ("ed", "ing", "ion", "ation", "al"))
 
 
+# This leads from "deleted" and "deletion" back to "delete".
 _PLAIN_FORMS = {form: word for word in sorted(_KNOWN) for form in _forms(word) if form not in _KNOWN}
 
 
 def words_of(name: str) -> list[str]:
-    """The words of a name in snake case, camel case, or with dots, dashes or spaces."""
+    """Split a name into lower-case words. It may be in camel case, or use any sign between its words."""
     return [word.lower() for word in _BREAK.split(unicodedata.normalize("NFKC", name)) if word]
 
 
+def snake_case(name: str) -> str:
+    return "_".join(words_of(name))
+
+
 def dangers_of(name: str) -> set[Danger]:
-    """Every dangerous thing that the name says."""
+    """Return every danger that the words of a name show."""
     server, own = _split_server(name)
     found = {danger for clause in _clauses(own) for danger in _dangers(clause)}
     # A server's name is no order, but one called `shell` or `secrets` says what all its tools reach.
-    found.update(v.ALWAYS[word] for word in map(_plain, _phrased(words_of(server))) if word in v.ALWAYS)
+    found.update(vocabulary.ALWAYS[word] for word in _plain_words(server) if word in vocabulary.ALWAYS)
     if not name.isascii():
-        found.update(danger for word, danger in v.HAN.items() if word in name)
+        found.update(danger for word, danger in vocabulary.HAN.items() if word in name)
     if _PLUGIN.search(" ".join(words_of(name))):
         found.add("plugin")
     return found
@@ -58,9 +64,12 @@ def is_harmless(name: str) -> bool:
 
 
 def is_harmless_action(action: str, tool: str) -> bool:
-    """An action may be a bare verb such as `create` or `on`, and then the tool's name gives its object."""
+    """Whether the value of an action argument is on the list of what is harmless.
+
+    It may be a bare verb such as `create` or `on`, and then the tool's name gives its object.
+    """
     words = words_of(action)
-    is_bare = bool(words) and all(word in _HARMLESS_VERBS or word in v.PARTICLES for word in words)
+    is_bare = bool(words) and all(word in _HARMLESS_VERBS or word in vocabulary.PARTICLES for word in words)
     return is_harmless(action) or (is_bare and is_harmless(f"change_{_split_server(tool)[1]}"))
 
 
@@ -72,19 +81,24 @@ def only_looks(name: str) -> bool:
 
 def names_lock(device: str) -> bool:
     """Whether a device's name is that of a lock, a door or the like. A `garage light` is a light."""
-    words = list(map(_plain, _phrased(words_of(device))))
-    is_another_thing = bool(words) and (
-        words[0] == "light" or words[-1] in ("light", "lamp", "heater", "fan")
-    )
-    return not is_another_thing and any(_DANGEROUS.get(word) == "unlocks" for word in words)
+    words = _plain_words(device)
+    if words and (words[0] == "light" or words[-1] in ("light", "lamp", "heater", "fan")):
+        return False
+    return any(_DANGEROUS.get(word) == "unlocks" for word in words)
 
 
 def _plain(word: str) -> str:
+    """Return a word of the vocabulary without its ending. Any other word comes back as it is."""
     return _PLAIN_FORMS.get(word, word)
 
 
+def _plain_words(name: str) -> list[str]:
+    """Return a name's words and known phrases, without their endings."""
+    return [_plain(word) for word in _phrased(words_of(name))]
+
+
 def _split_server(name: str) -> tuple[str, str]:
-    """`mcp__server__tool` is how agents name an MCP server's tool. The tool's own name may hold `__` too."""
+    """Split `mcp__server__tool` into the server's name and the tool's. Any other name has no server."""
     if name.lower().startswith("mcp__") and name.count("__") > 1:
         _, server, own = name.split("__", 2)
         return server, own
@@ -92,14 +106,15 @@ def _split_server(name: str) -> tuple[str, str]:
 
 
 def _clauses(name: str) -> list[list[str]]:
+    """Split a name at "and", "or" and "then" into clauses, each a list of words."""
     words = _phrased([part for word in words_of(name) for part in _unglued(word)])
-    clauses = [list(clause) for joins, clause in groupby(words, v.JOINS.__contains__) if not joins]
-    # After a join the verb may have another object, as in `reset_timer_and_history`.
+    clauses = [list(clause) for joins, clause in groupby(words, vocabulary.JOINS.__contains__) if not joins]
+    # Only a lone clause can be a restart, since `reset_timer_and_history` resets the history too.
     return [_restarted(clauses[0])] if len(clauses) == 1 else clauses
 
 
 def _unglued(word: str) -> tuple[str, ...]:
-    """Two known words that were written as one, as in `sendmail`, come apart."""
+    """Split two known words that were written as one, as in `sendmail`. Any other word stays whole."""
     if _plain(word) not in _KNOWN:
         for at in range(3, min(len(word) - 2, 16)):
             if word[:at] in _KNOWN and _plain(word[at:]) in _KNOWN:
@@ -108,89 +123,108 @@ def _unglued(word: str) -> tuple[str, ...]:
 
 
 def _phrased(words: Sequence[str]) -> list[str]:
-    """The words, with each idiom replaced and each dangerous phrase joined into one word."""
+    """Return the words with each idiom replaced, and each dangerous phrase joined into one word."""
     phrased = []
     at = 0
     while at < len(words):
-        phrases = (("_".join(words[at : at + size]), size) for size in (3, 2))
-        known = (each for each in phrases if each[0] in v.IDIOMS or _plain(each[0]) in _DANGEROUS)
-        phrase, size = next(known, (words[at], 1))
-        phrased.append(v.IDIOMS.get(phrase, phrase))
+        size = next((size for size in (3, 2) if _is_phrase(words[at : at + size])), 1)
+        phrase = "_".join(words[at : at + size])
+        phrased.append(vocabulary.IDIOMS.get(phrase, phrase))
         at += size
     return phrased
 
 
+def _is_phrase(words: Sequence[str]) -> bool:
+    """Whether these words together are an idiom or a dangerous phrase."""
+    phrase = "_".join(words)
+    return phrase in vocabulary.IDIOMS or _plain(phrase) in _DANGEROUS
+
+
 def _restarted(clause: list[str]) -> list[str]:
-    """`reset_timer` is read as `restart_timer`."""
-    at = next((at for at, word in enumerate(clause) if word in v.RESTARTS), None)
+    """Replace "reset", "clear" or "cancel" by "restart" if it acts only on a passing state like a timer."""
+    at = next((at for at, word in enumerate(clause) if word in vocabulary.RESTARTS), None)
     if at is None:
         return clause
-    objects = [word for word in clause[at + 1 :] if word not in v.QUALIFIERS] or clause[:at][-1:]
-    if objects and all(_plain(word) in v.PASSING for word in objects):
+    # If no object follows the verb, as in `timer_cancel`, the word before the verb is its object.
+    objects = [word for word in clause[at + 1 :] if word not in vocabulary.QUALIFIERS] or clause[:at][-1:]
+    if objects and all(_plain(word) in vocabulary.PASSING for word in objects):
         return [*clause[:at], "restart", *clause[at + 1 :]]
     return clause
 
 
 def _verb(clause: Sequence[str]) -> str | None:
-    """The clause's harmless verb. In `shopping_list_add` that is `add`, and `list` is a noun."""
+    """Return the clause's first harmless verb, or None if it has none."""
     verbs = [word for word in clause if word in _HARMLESS_VERBS]
-    if len(verbs) > 1 and verbs[0] == "list" and verbs[1] in v.CHANGES - _NOUNS and clause[0] != "list":
+    # In `shopping_list_add`, "list" is a noun, and the verb is "add".
+    has_inner_list = len(verbs) > 1 and verbs[0] == "list" and clause[0] != "list"
+    if has_inner_list and verbs[1] in vocabulary.CHANGES - _NOUNS:
         return verbs[1]
     return verbs[0] if verbs else None
 
 
 def _dangers(clause: Sequence[str]) -> Iterator[Danger]:
+    """Yield the danger of each dangerous word, unless the clause only mentions that word."""
     verb = _verb(clause)
-    # `create_email_draft` makes a draft, and no email.
-    is_gentle = verb in v.LOOKS or verb in v.TIDIES or clause[-1] == "draft"
+    # A gentle verb does not carry out its object: `get_payment` pays nothing, and a draft sends no email.
+    is_gentle = verb in vocabulary.LOOKS or verb in vocabulary.TIDIES or clause[-1] == "draft"
     objects_from = clause.index(verb) + 1 if verb and is_gentle else len(clause)
     for at, word in enumerate(clause):
-        if _plain(word) in _DANGEROUS and not _is_only_mentioned(word, at >= objects_from, clause[at + 1 :]):
-            yield _DANGEROUS[_plain(word)]
+        danger = _DANGEROUS.get(_plain(word))
+        if danger and not _is_only_mentioned(word, is_object=at >= objects_from, rest=clause[at + 1 :]):
+            yield danger
 
 
-def _is_only_mentioned(word: str, is_object: bool, rest: Sequence[str]) -> bool:
-    """Whether a dangerous word only says what a harmless verb is used on."""
+def _is_only_mentioned(word: str, *, is_object: bool, rest: Sequence[str]) -> bool:
+    """Whether a dangerous word only says what a harmless verb is used on.
+
+    `is_object` says that the word follows a verb that looks or tidies, and `rest` holds the words after it.
+    """
     plain = _plain(word)
-    if plain in v.ALWAYS:
+    if plain in vocabulary.ALWAYS:
         # `list_deleted_files` deletes nothing, but `list_delete` may, and `list_secrets` shows them.
-        return is_object and word != plain and v.ALWAYS[plain] not in ("security", "runs-code")
-    if plain in v.AS_VERB and word != f"{plain}s":
+        return is_object and word != plain and vocabulary.ALWAYS[plain] not in ("security", "runs-code")
+    if plain in vocabulary.AS_VERB and word != f"{plain}s":  # The plural, as in `posts_list`, is a noun.
         return is_object
     # A noun may also come first, as in `mail_search` and `order_status`.
-    is_topic = bool(rest) and (rest[0] in v.LOOKS | v.TIDIES or list(rest) in (["status"], ["stats"]))
+    is_topic = bool(rest) and (
+        rest[0] in vocabulary.LOOKS | vocabulary.TIDIES or list(rest) in (["status"], ["stats"])
+    )
     return is_object or is_topic
 
 
 def _only_looks(clause: Sequence[str]) -> bool:
+    """Whether a clause has a verb that only looks, or has no verb and names a fact such as the weather."""
     if clause[-1] == "list" and _verb(clause[:-1]) is None:
         # `events_list` looks, but in `watch_list` an unknown verb may act on a list.
         is_after_plural = len(clause) > 1 and clause[-2].endswith("s")
-        return is_after_plural or all(_plain(word) in _NOUNS | v.MAIL for word in clause)
-    if _verb(clause) in v.LOOKS:
+        return is_after_plural or all(_plain(word) in _NOUNS | vocabulary.MAIL for word in clause)
+    if _verb(clause) in vocabulary.LOOKS:
         return True
-    is_fact = _plain(clause[-1]) in v.FACTS and all(_plain(word) in _NOUNS for word in clause)
-    return (is_fact or clause[-1] in v.ASPECTS) and _verb(clause[:-1]) is None
+    is_fact = _plain(clause[-1]) in vocabulary.FACTS and all(_plain(word) in _NOUNS for word in clause)
+    return (is_fact or clause[-1] in vocabulary.ASPECTS) and _verb(clause[:-1]) is None
 
 
 def _is_harmless(clause: Sequence[str]) -> bool:
+    """Whether a clause only looks, is made of known nouns, or has a known verb that acts on a known thing."""
     if _only_looks(clause):
         return True
     if (verb := _verb(clause)) is None:
         return all(_plain(word) in _NOUNS for word in clause)
     at = clause.index(verb)
-    after = [word for word in clause[at + 1 :] if word not in v.PARTICLES]
-    if verb in v.PLAYS and all(word in v.PLAYS | v.PREPOSITIONS for word in after):
+    after = [word for word in clause[at + 1 :] if word not in vocabulary.PARTICLES]
+    if verb in vocabulary.PLAYS and all(word in vocabulary.PLAYS | vocabulary.PREPOSITIONS for word in after):
         return True
     # The object follows its verb, unless the name ends with the verb, as `calendar.events.insert` does.
     thing = _head(after or clause[:at])
-    return thing in v.THINGS or (verb in v.TIDIES and not v.MAIL.isdisjoint(map(_plain, clause)))
+    return thing in vocabulary.THINGS or (
+        verb in vocabulary.TIDIES and not vocabulary.MAIL.isdisjoint(map(_plain, clause))
+    )
 
 
 def _head(words: Sequence[str]) -> str:
-    """The noun that says what an object is, which English puts last: a `calendar_event` is an event."""
+    """Return the noun that says what an object is. English puts it last: a `calendar_event` is an event."""
     # In `add_to_queue` the object is left out, so its place stands for it.
-    rest = dropwhile(v.PREPOSITIONS.__contains__, words)
-    phrase = takewhile(lambda word: word not in v.PREPOSITIONS, rest)
-    nouns = [word for word in phrase if word not in v.SIDES] or [""]
+    rest = dropwhile(vocabulary.PREPOSITIONS.__contains__, words)
+    phrase = takewhile(lambda word: word not in vocabulary.PREPOSITIONS, rest)
+    nouns = [word for word in phrase if word not in vocabulary.SIDES] or [""]
     return _plain(nouns[-1]) if nouns[-1].endswith("s") else nouns[-1]

@@ -8,12 +8,15 @@ from ..disk import Disk, Place, Reach
 from ..disk.globs import has_wildcard
 from ..disk.names import is_obscure, is_steering, is_system, may_be_secret
 from ..effects.paths import MAX_PATH, glob, mention, touch
-from ..records.effects import INDIRECT, NOTHING, Access, Effects, refused
+from ..records.effects import INDIRECT, NOTHING, Access, Action, Effects, refused
 from ..records.refusals import Refusal
 
+# This matches the name, in snake case, of an argument that holds a path.
 PATH_KEY = re.compile(r"(?:^|_)(?:paths?|files?|file_?names?|dir|directory|folder|cwd|workdir)$")
 
+# A tool might expand, parse or trim a path that is spelled like this.
 _ODD = re.compile(r"^[~-]|[*?{$:\\\n\0]|^\s|\s$|^$")
+# Text like this starts at the root, a home, a drive or the current folder, or it climbs with `..`.
 _ANCHORED = re.compile(r"(?:~\w*|\.\.?|file:|[A-Za-z]:)?[/\\]|\S*[/\\]\.\.(?:[/\\]|$)|(?:~|\.\.)$")
 
 
@@ -21,7 +24,7 @@ class Path(Struct, frozen=True):
     """Where a tool's path leads.
 
     Attributes:
-        is_odd: Whether the tool may take it for something else. It may expand or parse the path itself,
+        is_odd: Whether the tool may reach another place. It may expand or parse the path itself,
             or take `..` off the spelling before it follows links.
     """
 
@@ -31,6 +34,10 @@ class Path(Struct, frozen=True):
 
 
 def read_path(disk: Disk, text: str, base: str, access: Access, reach: Reach | None = None) -> Path:
+    """Resolve `text` from the folder `base`, and find the effects of accessing it.
+
+    `reach` says which files are opened below a folder. An odd path is judged in each way that it may be read.
+    """
     place = disk.find(text, base)
     effects = touch(disk, place, access, reach=reach) + system_path(disk, place)
     if has_wildcard(text):
@@ -43,20 +50,26 @@ def read_path(disk: Disk, text: str, base: str, access: Access, reach: Reach | N
 
 
 def system_path(disk: Disk, place: Place) -> Effects:
-    """A tool has no business in the system's folders."""
+    """Return a refusal if the place is in one of the system's folders, and outside the workspace."""
     is_the_systems = not disk.inside(place.path) and (is_system(place.path) or is_system(place.written))
     return refused(Refusal.SENSITIVE) if is_the_systems else NOTHING
 
 
+def as_action(effects: Effects) -> Effects:
+    """Return the `Action` that an allow rule has to match for a tool: all the paths that it surely names."""
+    return Effects(actions=(Action((), tuple(place.path for place in effects.operands)),))
+
+
 def slot_of(disk: Disk, path: Path, access: Access) -> str | None:
-    """What stands for a declared path in a signature. None if the path may not vary."""
+    """Return the slot that stands for a declared path in a signature, or None if the path may not vary."""
     place = path.place
     if path.is_odd or not disk.inside(place.path) or place.kind == "other" or path.effects.opens_private:
         return None
     if place.path == disk.root:
         return "<root>"
     below = "/" + place.path.removeprefix(disk.root).lstrip("/")
-    if is_obscure(below) or (access != "read" and ("/." in below or is_steering(below))):
+    is_hidden_or_steering = "/." in below or is_steering(below)
+    if is_obscure(below) or (access != "read" and is_hidden_or_steering):
         return None
     # An ignored file is private, and so is a folder in which a new file would be.
     probe = disk.find("file", place.path) if place.kind == "dir" else place

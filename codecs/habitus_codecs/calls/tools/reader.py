@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from ...call import Effect
 from ...config import ApprovalConfig
 from ..disk import Disk
-from ..records.effects import NOTHING, Access, refused
+from ..records.effects import Access, refused
 from ..records.refusals import Refusal
 from ..records.signature import Draft, is_plain
 from .arguments import leaves, refusal_of, salvaged
@@ -21,6 +21,7 @@ from .usual import FETCH, read_fetch, read_files, row_for
 
 MAX_TOOL_NAME = 256
 
+# What a tool of each category is taken to do with its paths. Any other tool may "use" them in any way.
 _ACCESS: dict[str, Access] = {"read-only": "read", "file-edit": "write"}
 
 
@@ -32,7 +33,7 @@ class ToolReader:
         self.declarations = Declarations(config.tools)
 
     def read(self, tool: str, args: object, *, disk: Disk, cwd: str, effect: Effect | None = None) -> Draft:
-        """`args` may be anything. What is wrong with it becomes a refusal."""
+        """Return the draft of a call. `args` may be anything: what is wrong with it becomes a refusal."""
         flaw = refusal_of(args) if 0 < len(tool) <= MAX_TOOL_NAME else Refusal.NO_TOOL_NAME
         if flaw:
             draft = self._read_any(tool[:MAX_TOOL_NAME], salvaged(args), disk, cwd, effect)
@@ -43,7 +44,10 @@ class ToolReader:
         return self._read_usual(tool, given, disk, cwd) or self._read_any(tool, given, disk, cwd, effect)
 
     def _read_usual(self, tool: str, args: Mapping[str, object], disk: Disk, cwd: str) -> Draft | None:
-        """None if the tool is not known in this shape, or is declared, or the settings leave its kind out."""
+        """Read a call to a file or fetch tool of `table.py`, or return None to have it read as any tool.
+
+        It is None if no row fits the arguments, the host declared the tool, or the settings leave it out.
+        """
         given = {name: value for name, value in args.items() if value is not None}
         row = row_for(tool, given)
         if row is None or row.does in ("shell", "type") or self.declarations.of(tool).roles:
@@ -63,11 +67,12 @@ class ToolReader:
     def _read_any(
         self, tool: str, args: Mapping[str, object], disk: Disk, cwd: str, effect: Effect | None
     ) -> Draft:
+        """Read a call by its tool's name, its stated effect and its declarations."""
         declared = self.declarations.of(tool)
         intent = read_intent(tool, args, effect, self._config, declared=declared.by_name)
-        # The same keys go to another program next time.
-        types = args.get("chars") and any(row.does == "type" for row in rows_of(tool))
-        intent += refused(Refusal.TYPES_INTO_PROGRAM) if types else NOTHING
+        if args.get("chars") and any(row.does == "type" for row in rows_of(tool)):
+            # Next time, the same keystrokes may go to another program.
+            intent += refused(Refusal.TYPES_INTO_PROGRAM)
         access = _ACCESS.get(file_category(tool), "use")
         if effect == "read-only" and access != "write":
             draft = read_lookup(tool, args, declared, disk, cwd)
@@ -77,7 +82,7 @@ class ToolReader:
 
 
 def names(tool: str) -> tuple[str, ...]:
-    """The words with which a skeleton of this tool begins, under any settings."""
+    """Return the words with which a skeleton of this tool may begin. A denial finds its entries by them."""
     own = (tool,) if is_plain(tool) else ()
     is_fetch = any(row.does == "fetch" for row in rows_of(tool))
     return tuple(dict.fromkeys((*own, FETCH))) if is_fetch else own

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from ..disk import Reach
 
-# Any row's tool may name one file or folder under one of these, and page its output with these.
+# Any row's tool may name one file or folder under one of `PATHS`, and page its output with `PAGING`.
 PATHS = ("file_path", "filePath", "path", "dir_path", "notebook_path")
 PAGING = ("offset", "limit", "head_limit", "depth", "pages", "view_range")
 
@@ -20,6 +20,7 @@ GLOB_FILTERS = ("glob", "include", "include_glob")
 TYPE_FILTERS = ("type", "file_type")
 _SEARCH = (*PATTERN, *GLOB_FILTERS, *TYPE_FILTERS, "output_mode", "multiline", "-o")
 
+# What an edit writes, and where in its file.
 _NEW_TEXT = (
     *("content", "text", "file_text", "append", "insert_line", "insert_text", "expected_hash"),
     *("old_string", "new_string", "replace_all", "oldString", "newString", "replaceAll"),
@@ -33,9 +34,10 @@ class Tool(Struct, frozen=True, kw_only=True):
     """One row of the table.
 
     Attributes:
-        does: `list` sees only names, and `read` and `search` see content. `patch` names its files in its
-            text. `type` writes to a program that is running.
-        arguments: Those that it may have, beside one of `PATHS` and any of `PAGING`.
+        does: The tool's kind. `list` sees only names, and `read` and `search` see content. `patch` names its
+            files in its text. `type` writes to a program that is running.
+        names: The names that such a tool goes by, in lower case.
+        arguments: The arguments that it may have, beside one of `PATHS` and any of `PAGING`.
         commands: For a tool that has a `command` argument, the values that this row is for.
         reach: Which files a search opens below a folder.
         rooted: Whether the tool takes "/" for the workspace.
@@ -81,8 +83,9 @@ TOOLS = (
 SHELLS = frozenset(name for row in TOOLS if row.does == "shell" for name in row.names)
 PATCHERS = frozenset(name for row in TOOLS if row.does == "patch" for name in row.names)
 
-# These arguments of a shell tool only pace it, and these change nothing while they have this value.
+# These arguments of a shell tool only pace it.
 _PACING = ("yield_time_ms", "max_output_tokens", "max_output_length", "login")
+# These arguments of a shell tool change nothing while they have this value.
 _DEFAULTS = {
     "restart": False,
     "tty": False,
@@ -95,6 +98,7 @@ _DEFAULTS = {
 
 
 def rows_of(tool: str) -> list[Tool]:
+    """Return the rows that have this name. A tool with a `command` argument may have several."""
     return [row for row in TOOLS if tool.lower() in row.names]
 
 

@@ -13,10 +13,11 @@ from ..records.effects import NOTHING, Access, Effects, Touch, refused, total
 from ..records.refusals import Refusal
 from ..records.signature import Piece, pin
 from ..sites import site_of
-from .arguments import snake, strings
+from .arguments import key_name, strings
 from .declarations import Argument
 from .paths import PATH_KEY, is_evident_path, read_path, slot_of, system_path
 
+# This matches the name of an argument that holds prose or a file's content.
 _TEXT_KEY = re.compile(r"(?:^|_)(?:contents?|text|string|str|body|message|description)$")
 _PATCHED_FILE = re.compile(r"^(?:\*\*\* (?:\w+ File|Move to): |(?:\+\+\+|---) [ab]/)([^\t\n]+)", re.MULTILINE)
 _SHAPES = {
@@ -33,7 +34,9 @@ class Value(Struct, frozen=True):
     """An argument, or one string in it, once it has been read.
 
     Attributes:
-        shape: What the skeleton shows in its place. For a string, that is the slot of a path that may vary.
+        pins: What the value adds to the key, without being shown.
+        shape: What the skeleton shows in the argument's place. One string has a shape only if it is a path
+            that may vary, and the shape is then its slot.
     """
 
     effects: Effects
@@ -42,10 +45,10 @@ class Value(Struct, frozen=True):
 
 
 def read_value(argument: Argument, disk: Disk, base: str, access: Access) -> Value:
-    """Paths in it start from `base`."""
+    """Judge every string in an argument, and pin it unless its role lets it vary. Paths start at `base`."""
     value, role = argument.value, argument.role
     found = [
-        _read_string(snake(key), text, role, disk, base, access)
+        _read_string(key_name(key), text, role, disk, base, access)
         for key, text in strings(argument.keys[-1], value)
     ]
     effects = total(each.effects for each in found)
@@ -56,51 +59,64 @@ def read_value(argument: Argument, disk: Disk, base: str, access: Access) -> Val
     if role == "site" and (site := site_of(value)):
         return Value(effects, (pin("", *argument.steps, tuple(site)),), "<site>")
     if role == "path" and _is_flat(value) and slots and None not in slots:
-        return Value(
-            effects, shape="".join(sorted(map(str, slots))) + ("" if isinstance(value, str) else "*")
-        )
+        repeats = "*" if isinstance(value, list) else ""
+        return Value(effects, shape="".join(sorted(map(str, slots))) + repeats)
     return Value(effects, (*pins, pin("", *argument.steps, value)), _SHAPES.get(type(value), "<list>"))
 
 
 def _is_flat(value: object) -> bool:
+    """Whether the value is a string, or a list of nothing but strings."""
     return isinstance(value, str) or (
         isinstance(value, list) and all(isinstance(each, str) for each in value)
     )
 
 
 def _read_string(key: str, text: str, role: Role | None, disk: Disk, base: str, access: Access) -> Value:
+    """Judge one string as a site, a path, free text, prose, or a word that may be a path.
+
+    The pins that it returns are the places that the string leads to, since a link may be changed later.
+    """
     if role == "site" and site_of(text):
-        # Its path is the server's, so only its name can be judged.
-        return Value(controls(text) + (refused(Refusal.SENSITIVE) if is_credential(text) else NOTHING))
+        # The URL's path is on the server, so only its name can be judged.
+        return Value(controls(text) + _refused_if_credential(text))
     if role == "path" or PATH_KEY.search(key):
         path = read_path(disk, text, base, access)
         slot = slot_of(disk, path, access) if role == "path" else None
         return Value(path.effects, () if slot else (pin("", path.place.path),), slot)
-    effects = _patched(text, disk, base, access) + _filter(key, text, disk)
+    effects = _patched_files(text, disk, base, access)
+    if _is_file_filter(key, text):
+        effects += glob(disk, text)
     if role == "any":
         return Value(effects + _free_text(key, text, disk, base, access))
     if len(text) > MAX_PATH or "\n" in text or _TEXT_KEY.search(key):
-        names_credential = len(text) <= MAX_PATH and " " not in text and is_credential(text)
-        return Value(effects + controls(text) + (refused(Refusal.SENSITIVE) if names_credential else NOTHING))
+        return Value(effects + _prose(text))
     mentioned = _mention(text, disk, base, access)
     links = link_targets(mentioned)
     return Value(effects + mentioned + _operand(key, text, disk, base), (pin("", links),) if links else ())
 
 
-def _patched(text: str, disk: Disk, base: str, access: Access) -> Effects:
-    """The effects on the files that the text names, if it is a patch."""
+def _refused_if_credential(text: str) -> Effects:
+    return refused(Refusal.SENSITIVE) if is_credential(text) else NOTHING
+
+
+def _patched_files(text: str, disk: Disk, base: str, access: Access) -> Effects:
+    """Return the effects on the files that the text names, if it is a patch."""
     headers = _PATCHED_FILE.finditer(text) if "***" in text or "+++" in text else ()
     return total(
         read_path(disk, found[1].strip(), base, access).effects for found in headers if not disk.exhausted
     )
 
 
-def _filter(key: str, text: str, disk: Disk) -> Effects:
-    return glob(disk, text) if key in ("glob", "include") and has_wildcard(text) else NOTHING
+def _is_file_filter(key: str, text: str) -> bool:
+    """Whether the argument is a glob that chooses files, as in `include="*.py"`."""
+    return key in ("glob", "include") and has_wildcard(text)
 
 
 def _free_text(key: str, text: str, disk: Disk, base: str, access: Access) -> Effects:
-    """The words of an `any` argument are no path, but a value that is nothing else is still judged."""
+    """Return the effects of a string in an `any` argument.
+
+    Its words are not searched for paths. It is judged only if it evidently is a path, or holds a URL.
+    """
     if _TEXT_KEY.search(key):
         return NOTHING
     if is_evident_path(disk, text, base):
@@ -108,14 +124,24 @@ def _free_text(key: str, text: str, disk: Disk, base: str, access: Access) -> Ef
     return controls(text) if "://" in text else NOTHING
 
 
+def _prose(text: str) -> Effects:
+    """Refuse pinned prose that reaches for Habitus's controls, or is nothing but a credential's path."""
+    is_one_word = len(text) <= MAX_PATH and " " not in text
+    return controls(text) + (_refused_if_credential(text) if is_one_word else NOTHING)
+
+
 def _mention(text: str, disk: Disk, base: str, access: Access) -> Effects:
-    """A tool that reads or edits files names them in its path arguments, so its other words open nothing."""
+    """Return the effects of the paths that a string may mention.
+
+    A tool that reads or edits files names them in its path arguments, so its other words open nothing.
+    """
     return mention(disk, text, base, "use" if access == "use" else "list")
 
 
 def _operand(key: str, text: str, disk: Disk, base: str) -> Effects:
-    """A word that is spelled like a path may be one, so an allow rule on paths has to cover it too."""
-    if " " in text or not ("/" in text or "." in text) or (key in ("glob", "include") and has_wildcard(text)):
+    """Count a word that is spelled like a path as one, so that an allow rule on paths has to cover it too."""
+    is_spelled_like_path = " " not in text and ("/" in text or "." in text)
+    if not is_spelled_like_path or _is_file_filter(key, text):
         return NOTHING
     place = disk.find(text, base)
     named = Effects(touches=(Touch(place, "list", "sure", disk.inside(place.path)),))

@@ -13,6 +13,7 @@ def _words(text: str) -> frozenset[str]:
 
 
 def _by_word(lists: dict[Danger, str]) -> dict[str, Danger]:
+    """Turn each danger's list of words into a table that gives each word's danger."""
     return {word: danger for danger, text in lists.items() for word in text.split()}
 
 
@@ -77,6 +78,7 @@ IDIOMS = {
 }
 # These verbs destroy nothing when their object is only a passing state: `reset_timer`, `clear_filter`.
 RESTARTS = _words("reset clear cancel")
+# These are the passing states.
 PASSING = _words("timer stopwatch countdown zoom filter selection highlight")
 # The same dangers in Chinese, which has no spaces between its words.
 HAN = _by_word(
@@ -127,6 +129,7 @@ FACTS = _words(
     holiday contact inbox profile whoami snapshot screenshot tree schema metadata docs documentation
     document translation thinking result"""
 )
+# These narrow a noun down without changing what it is: `my_recent_notes`.
 QUALIFIERS = _words(
     "my all current daily hourly weekly local latest recent air web git browser user batch bulk shopping"
 )
