@@ -40,6 +40,7 @@ LONG_UPGRADE = 1.0  # seconds
 
 
 def wall_clock() -> int:
+    """Return the system's time in epoch milliseconds."""
     return time.time_ns() // 1_000_000
 
 
@@ -59,9 +60,8 @@ def open(
     With `memory=None` promotions wait in the outbox. `clock` gives epoch milliseconds. Leaving the block,
     by cancellation too, finishes the work that has started.
     """
-    return _run(
-        database, policy, _host(Config() if config is None else config, reviewer, assessor, memory), clock
-    )
+    host = _host(Config() if config is None else config, reviewer, assessor, memory)
+    return _run(database, policy, host, clock)
 
 
 def open_as_guest(
@@ -69,7 +69,7 @@ def open_as_guest(
 ) -> AbstractAsyncContextManager[App]:
     """Run as a host whose config is only a default, and so must not replace one that is stored.
 
-    It takes the stored rules for preferences, since under its own it would expire what they keep.
+    It uses the stored settings for preferences, since its own might expire what those settings keep.
     """
     return _run(database, policy, replace(_host(config, None, None, "builtin"), is_guest=True), clock)
 
@@ -94,6 +94,7 @@ class _Host(Struct, frozen=True):
 def _host(
     config: Config, reviewer: Reviewer | None, assessor: Assessor | None, memory: MemoryChoice
 ) -> _Host:
+    """Check what a host has given, and build the reviewer that its config names."""
     config = checked(config)
     if isinstance(memory, str) and memory != "builtin":
         raise HabitusError("invalid-input", 'memory is a habitus.Memory, "builtin" or None')
@@ -111,6 +112,7 @@ def _host(
 async def _run(
     database: Database, policy: Policy | None, host: _Host | None, clock: Clock
 ) -> AsyncIterator[App]:
+    """Open the store and run the actors for as long as the block lasts. With no `host`, only attach."""
     if not isinstance(policy, Policy | None):
         raise HabitusError("invalid-input", "policy must be a habitus.Policy")
     if type(clock()) is not int:
@@ -120,15 +122,16 @@ async def _run(
         meta = await _once(store, Meta())
         pending = Pending(folder_for(store.files, meta["secret"]))
         learners = pending.folder.with_suffix(".learning")
-        config, reviews = _as_host(host, meta) if host else _as_attached(meta, live_learner(learners))
+        config, has_reviewer = _as_host(host, meta) if host else _as_attached(meta, live_learner(learners))
         learns = host and config.approvals.enabled
-        with announced(learners, Learner(config.approvals, reviews)) if learns else nullcontext():
+        with announced(learners, Learner(config.approvals, has_reviewer)) if learns else nullcontext():
             async with running(store, pending, config, clock) as engine:
                 if host:
                     await _start_hosting(engine, host, may_publish=not (host.is_guest and "config" in meta))
-                judges = (host.reviewer, host.assessor) if host else (None, None)
+                reviewer, assessor = (host.reviewer, host.assessor) if host else (None, None)
+                own_files = (*store.files, str(pending.folder))
                 services = CallServices(
-                    config.approvals, meta["secret"], (*store.files, str(pending.folder)), *judges, reviews
+                    config.approvals, meta["secret"], own_files, reviewer, assessor, has_reviewer
                 )
                 yield App(Gateway(engine, meta["secret"], policy or Policy()), services)
     finally:
@@ -136,7 +139,7 @@ async def _run(
 
 
 def _as_host(host: _Host, meta: dict[str, bytes]) -> tuple[Config, bool]:
-    """The config to run under, and whether there is a reviewer."""
+    """Return the config for a host to run under, and whether it has a reviewer."""
     config = host.config
     if host.is_guest and (stored := _stored(meta).preferences) != Config().preferences:
         config = replace(config, preferences=stored)
@@ -144,7 +147,11 @@ def _as_host(host: _Host, meta: dict[str, bytes]) -> tuple[Config, bool]:
 
 
 def _as_attached(meta: dict[str, bytes], learner: Learner | None) -> tuple[Config, bool]:
-    """The same. The latest host may have learning off while an earlier one still releases calls."""
+    """Return the config for an attached process to run under, and whether the host has a reviewer.
+
+    The stored config is that of the host that started last. If that one has approvals off while an earlier
+    one (`learner`) is still releasing calls, the earlier one's settings are the ones that matter.
+    """
     config = _stored(meta)
     if learner and not config.approvals.enabled:
         return replace(config, approvals=learner.approvals), learner.has_reviewer
@@ -152,6 +159,7 @@ def _as_attached(meta: dict[str, bytes], learner: Learner | None) -> tuple[Confi
 
 
 async def _start_hosting(engine: Engine, host: _Host, *, may_publish: bool) -> None:
+    """Store the host's settings for other processes to read, and start maintenance and the outbox."""
     memory = host.memory
     if may_publish:
         removals = None if memory is None else [name for name in REMOVAL_METHODS if hasattr(memory, name)]
@@ -161,7 +169,7 @@ async def _start_hosting(engine: Engine, host: _Host, *, may_publish: bool) -> N
 
 
 async def open_store(database: Database, *, create: bool) -> Store:
-    """It upgrades an older schema, unless an older host has the database open."""
+    """Open a SQLite file or a PostgreSQL database. An older schema is upgraded, unless a host is using it."""
     url = server_url(database)
     with _upgrade_progress() as upgrade:
         if url is None:
@@ -174,7 +182,7 @@ async def open_store(database: Database, *, create: bool) -> Store:
 
 @contextmanager
 def _upgrade_progress() -> Iterator[Progress]:
-    """Silent for a short upgrade. A long one shows on a terminal, and elsewhere says once that it runs."""
+    """Yield a function that shows a long upgrade's progress on a terminal, or else logs it once."""
     start, shown = time.monotonic(), ""
 
     def show(done: int, total: int) -> None:
@@ -209,7 +217,7 @@ def require_psycopg() -> None:
 
 
 async def _once(store: Store, op: Op[T]) -> T:
-    """Before there is a writer."""
+    """Run one operation on the store directly, for the time before the writer has started."""
     [result] = await store.run([op])
     if isinstance(result, Exception):
         raise result
@@ -217,6 +225,7 @@ async def _once(store: Store, op: Op[T]) -> T:
 
 
 def _stored(meta: dict[str, bytes]) -> Config:
+    """Decode the config that a host has stored, or return the defaults if none has."""
     try:
         return msgspec.json.decode(meta.get("config", b"{}"), type=Config)
     except msgspec.DecodeError as error:
@@ -224,6 +233,7 @@ def _stored(meta: dict[str, bytes]) -> Config:
 
 
 def _http_reviewer(config: ReviewerConfig) -> Reviewer:
+    """Build the reviewer that asks a model over HTTP, which needs an extra."""
     try:
         from ._approvals.review_http import HttpReviewer
     except ImportError:

@@ -37,7 +37,7 @@ MemoryChoice = Memory | Literal["builtin"] | None
 
 
 def _telemetry() -> Telemetry:
-    """A host that has not imported OpenTelemetry has nothing to export to, so it pays for no import."""
+    """Use OpenTelemetry if the host has imported it. Any other host has nothing to export to."""
     if not {"opentelemetry.trace", "opentelemetry.metrics"} & sys.modules.keys():
         return Telemetry()
     from .otel import OpenTelemetry
@@ -90,6 +90,7 @@ class Engine:
             self._background.append(self._outbox)
 
     def _committed(self, ruling: Ruling) -> None:
+        """Act on a scope's commit: emit its events, and wake the actors that it has left work for."""
         for event in ruling.events:
             self.events.emit(event)
             if event.kind == "offer":
@@ -100,6 +101,7 @@ class Engine:
             self.purger.wake()
 
     def report_degraded(self, detail: str) -> None:
+        """Log that something failed or was skipped, and emit it as an event."""
         log.warning("degraded: %s", detail)
         try:
             now = self.clock()
@@ -136,6 +138,7 @@ class Engine:
         raise TimedOut
 
     def queues(self) -> dict[Queue, int]:
+        """Return how many messages wait in each kind of mailbox."""
         return {
             "scopes": self.scopes.queued(),
             "ledger": self.ledger.actors.queued(),
@@ -158,13 +161,14 @@ class Engine:
         return outstanding, None
 
     async def health(self) -> Health:
+        """Gather the health report. A store that fails is reported, and raises nothing."""
         degraded, queues = self.supervisor.degraded(), self.queues()
-        pending, failure = await self._examine_store()
+        outstanding, failure = await self._examine_store()
         asks, denials = self.backlog.held()
         causes = {
             "store": failure,
             "backlog": self.backlog.is_stuck,
-            "outbox": pending and pending.stuck,
+            "outbox": outstanding and outstanding.stuck,
             "reviewer": self._reviewer_failure,
         }
         degraded += [name for name, cause in causes.items() if cause and name not in degraded]
@@ -175,9 +179,9 @@ class Engine:
             queues,
             len(self.scopes) + len(self.ledger.actors),
             self.events.dropped,
-            pending_purges=pending.purges if pending else None,
-            outbox=pending.outbox if pending else None,
-            stuck_outbox=pending.stuck if pending else None,
+            pending_purges=outstanding.purges if outstanding else None,
+            outbox=outstanding.outbox if outstanding else None,
+            stuck_outbox=outstanding.stuck if outstanding else None,
             held_asks=asks,
             held_denials=denials,
             store_failure=failure,
@@ -189,7 +193,7 @@ class Engine:
 async def running(
     store: Store, pending: Pending, config: Config, clock: Callable[[], int]
 ) -> AsyncIterator[Engine]:
-    """Run the actors for as long as the block lasts. Its own exception is not wrapped in a group."""
+    """Run the actors for as long as the block lasts. The block's own exception is not wrapped in a group."""
     raised: BaseException | None = None
     async with anyio.create_task_group() as tasks:
         engine = Engine(tasks, store, pending, config, clock)

@@ -14,16 +14,18 @@ _NOTHING = nullcontext()
 
 
 class Telemetry:
-    """This one records nothing, and `otel.py` has the one that does. Any thread may call either."""
+    """Records nothing. `otel.py` has the subclass that does. Any thread may call either."""
 
     def span(self, name: Span) -> AbstractContextManager[object]:
+        """Trace a block."""
         return _NOTHING
 
     def count(self, name: Count, **attributes: str) -> None:
-        pass
+        """Add one to a counter."""
 
     def took(self, name: Duration, seconds: float, **attributes: str) -> None:
-        pass
+        """Record how long something took."""
 
     def watching(self, depths: Callable[[], Mapping[Queue, int]]) -> AbstractContextManager[object]:
+        """Report the depths of the queues for as long as the block lasts."""
         return _NOTHING

@@ -39,7 +39,10 @@ class Cursor(Struct, frozen=True):
 
 
 def label(value: object, what: str, limit: int = 500, code: Code = "invalid-input") -> str:
-    """A name or an id, in its one normal form."""
+    """Return a name or an id trimmed and in Unicode NFC, or raise an error that calls it `what`.
+
+    Like every check in this module, it leaves the value out of the error, since that may be chat text.
+    """
     if isinstance(value, str) and len(value) <= limit:
         if value.isascii() and "\0" not in value and (plain := value.strip()):
             return plain
@@ -50,7 +53,7 @@ def label(value: object, what: str, limit: int = 500, code: Code = "invalid-inpu
 
 
 def absolute(value: object, what: str) -> str:
-    """An absolute path as it was given: other spaces or accents would name another folder."""
+    """Return an absolute path as text. It is not trimmed or normalised, which would name another folder."""
     path = os.fspath(value) if isinstance(value, os.PathLike) else value
     label(path, what, 4096, "invalid-scope")
     if not isinstance(path, str) or not path.startswith("/"):
@@ -59,6 +62,7 @@ def absolute(value: object, what: str) -> str:
 
 
 def scope(user: object, workspace: object, preset: object) -> Scope:
+    """Check a scope's three names, and return them in their normal form."""
     return Scope(
         label(user, "user", code="invalid-scope"),
         posixpath.normpath("/" + absolute(workspace, "workspace").lstrip("/")),
@@ -67,18 +71,21 @@ def scope(user: object, workspace: object, preset: object) -> Scope:
 
 
 def whole(value: object, what: str, least: int = 1) -> int:
+    """Return the value if it is a whole number from `least` up that fits 64 bits, or else raise."""
     if type(value) is not int or not least <= value < 2**63:
         raise HabitusError("invalid-input", f"{what} must be a whole number, at least {least}")
     return value
 
 
 def flag(value: object, what: str) -> bool:
+    """Return the value if it is a real bool, or else raise: the text "false" must not pass as true."""
     if not isinstance(value, bool):
         raise HabitusError("invalid-input", f"{what} must be true or false")
     return value
 
 
 def cursor(value: object) -> Cursor | None:
+    """Return the value if it is None or a well-formed cursor, or else raise."""
     if value is None:
         return None
     if not (isinstance(value, Cursor) and isinstance(value.epoch, str) and _EPOCH.fullmatch(value.epoch)):
@@ -88,7 +95,10 @@ def cursor(value: object) -> Cursor | None:
 
 
 def occurred(at: object, now: int, window: int) -> int:
-    """When evidence happened. A little clock skew counts as now."""
+    """Check the time that a host gave for some evidence, and return it. No time means now.
+
+    A time slightly in the future also counts as now, since clocks differ. One older than `window` is refused.
+    """
     if at is None:
         return now
     when = whole(at, "at (epoch milliseconds)", 0)
@@ -100,12 +110,16 @@ def occurred(at: object, now: int, window: int) -> int:
 
 
 class Digests:
-    """Keyed by the database's secret, so that nothing can be matched across databases."""
+    """Makes the digests that stand for names and ids.
+
+    They are keyed by the database's secret, so that nothing can be matched across databases.
+    """
 
     def __init__(self, secret: bytes) -> None:
         self._keyed = hashlib.blake2b(key=secret, digest_size=16)
 
     def of(self, within: bytes, *parts: str) -> bytes:
+        """Digest some texts under a parent digest. Each is prefixed by its length, so none run together."""
         digest = self._keyed.copy()
         digest.update(b"%d:%b" % (len(within), within))
         for part in parts:
@@ -117,15 +131,16 @@ class Digests:
         return self.of(b"", "user", name)[:USER_BYTES]
 
     def scope(self, names: Scope) -> bytes:
+        """Return the digest of a scope, which starts with its user's."""
         user = self.user(names.user)
         return user + self.of(user, "scope", names.workspace, names.preset)[:8]
 
     def inside(self, parent: bytes, *parts: str) -> bytes:
-        """An id that starts with its scope's or user's digest, so that a range finds them all."""
+        """Return a digest that starts with `parent`, so that one range scan finds all of that parent's."""
         return parent + self.of(parent, *parts)[:12]
 
     def lineage(self, names: Scope, lineage: object) -> bytes:
-        """Empty for the default lineage, which the built-in inbox claims with."""
+        """Return the digest of a scope's owner. It is empty for the default owner, `Lineage(user, 1)`."""
         if not isinstance(lineage, Lineage):
             raise HabitusError("missing-principal", "lineage must be a habitus.Lineage")
         name, version = label(lineage.id, "a lineage's id"), whole(lineage.version, "a lineage's version")

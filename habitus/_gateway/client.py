@@ -1,4 +1,4 @@
-"""One subject's way to one scope: its permissions, its digests and its messages."""
+"""Sends messages about one scope on behalf of one subject, such as the owner or the model."""
 
 from collections.abc import Awaitable
 from typing import TypeVar
@@ -22,10 +22,14 @@ T = TypeVar("T")
 
 
 class ScopeClient:
-    """One subject's access to one scope.
+    """Checks the policy, makes the digests, and sends the messages for one subject in one scope.
 
-    `names` are as they were given. `home` names the scope that holds their preferences, which for a linked
-    git worktree is its main checkout's, under the setting that shares its approvals.
+    Attributes:
+        subject: Who acts, as a policy's grants name them: "owner", "model" and so on.
+        names: The user, workspace and preset, as the host gave them.
+        home: The scope that holds the preferences. It is `names`, except that under wide signatures a linked
+            git worktree uses its main checkout's.
+        id: The digest of `home`, which is the key of its actor and of its rows.
     """
 
     __slots__ = ("gateway", "home", "id", "names", "subject")
@@ -38,15 +42,24 @@ class ScopeClient:
 
     @property
     def user(self) -> bytes:
+        """The digest of the user."""
         return self.id[: identity.USER_BYTES]
 
     def allow(self, action: str, resource: str) -> Awaitable[None]:
-        return authorize(
-            self.gateway.policy, self.subject, action, resource, self.names, self.gateway.deadline
-        )
+        """Raise `policy-denied` unless the policy lets this subject do that here."""
+        gateway = self.gateway
+        return authorize(gateway.policy, self.subject, action, resource, self.names, gateway.deadline)
+
+    def allow_signal(self, key: str) -> Awaitable[None]:
+        """Raise `policy-denied` unless this subject may give evidence about a preference key."""
+        return self.allow("signal", f"preference:{self.names.preset}/{key}")
 
     async def hand_over(self, action: str, resource: str, no: PendingWrite) -> BacklogItem:
-        """Put a No in force unless the policy refuses. One that fails or is cancelled does not lose it."""
+        """Put a denial, a revoke or a pause in force, unless the policy refuses it.
+
+        If the policy's own check fails or is cancelled, the write takes effect all the same, since to lose it
+        would be the unsafe way to fail.
+        """
         try:
             await self.allow(action, resource)
         except BaseException as error:
@@ -55,34 +68,45 @@ class ScopeClient:
             raise
         return self.gateway.hand_over(no)
 
-    def allow_signal(self, key: str) -> Awaitable[None]:
-        return self.allow("signal", f"preference:{self.names.preset}/{key}")
-
     def key(self, lane: str, id: object, what: str = "id") -> bytes:
-        """Lanes keep one producer from taking another's ids."""
+        """Return the digest under which an id of the host's is stored in this scope.
+
+        `lane` names the kind of id, such as "owner" or "reply", so that equal ids of different kinds do not
+        collide. `what` names the argument in the error for an id that is not valid.
+        """
         return self.gateway.digests.inside(self.id, lane, identity.label(id, what))
 
     def optional_key(self, lane: str, id: object, what: str) -> bytes | None:
+        """Like `key`, for an argument that may be None."""
         return None if id is None else self.key(lane, id, what)
 
     def fingerprint(self, id: str, *content: str) -> bytes:
-        """Tells a replay from a reuse. It is salted with the raw id, which is never stored."""
+        """Return a digest of what was sent under an id, to tell a repeat from another use of the same id.
+
+        It is salted with the raw id, which is never stored, so the database alone cannot confirm a guess.
+        """
         return self.gateway.digests.of(self.id, identity.label(id, "id"), *content)[:8]
 
     def ask(self, message: Question[T], *, control: bool = False) -> Awaitable[Outcome[T]]:
+        """Send a message to the scope's actor, and wait for the answer."""
         if self.home is self.names:
             return self.gateway.scope(self.id, message, control)
         return self._ask_from_worktree(message, control)
 
     async def _ask_from_worktree(self, message: Question[T], control: bool) -> Outcome[T]:
-        gateway, serve = self.gateway, self.gateway.engine.writer.serve
-        if self.names not in gateway.adopted:
-            former = gateway.digests.scope(self.names)
-            if await gateway._admit(serve, control, Orphaned(former, self.id)):
-                await gateway._admit(
-                    serve, control, Adopting(gateway.rules, former, self.id, self.home, gateway.now())
-                )
-            gateway.adopted.add(self.names)
-        if hasattr(message, "names"):  # Its evidence is stored under the main checkout's name.
+        """Ask the main checkout's actor, under whose name the evidence is then stored."""
+        if self.names not in self.gateway.adopted:
+            await self._move_to_main_checkout(control)
+        if hasattr(message, "names"):
             message = replace(message, names=self.home)
-        return await gateway.scope(self.id, message, control)
+        return await self.gateway.scope(self.id, message, control)
+
+    async def _move_to_main_checkout(self, control: bool) -> None:
+        """Move any preferences that this worktree has under its own name, where no handle would find them."""
+        gateway = self.gateway
+        former = gateway.digests.scope(self.names)
+        if await gateway.store(Orphaned(former, self.id), control=control):
+            await gateway.store(
+                Adopting(gateway.rules, former, self.id, self.home, gateway.now()), control=control
+            )
+        gateway.adopted.add(self.names)

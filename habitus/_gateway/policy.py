@@ -11,7 +11,7 @@ from msgspec.structs import astuple
 from habitus_codecs.errors import HabitusError
 from habitus_codecs.identity import Scope
 
-RECOVERY = "dsh-enhanced-assistant-recovery"
+RECOVERY = "dsh-enhanced-assistant-recovery"  # the subject as which `App.host` acts
 
 
 class Access(Struct, frozen=True):
@@ -35,6 +35,7 @@ class Grant(Struct, frozen=True):
 
 
 def _covers(grant: Grant, subject: str, action: str, resource: str, scope: Scope) -> bool:
+    """Return whether every glob of a grant matches. The comparisons before each match only save time."""
     return (
         (grant.subject == subject or fnmatchcase(subject, grant.subject))
         and (grant.action == "*" or fnmatchcase(action, grant.action))
@@ -58,26 +59,26 @@ class Policy:
 
     @classmethod
     def personal(cls) -> Self:
-        """What an owner's own conversation needs, and low-trust observations."""
+        """Allow all that an owner's own conversation needs, and low-trust observations."""
         return cls(Grant("owner"), Grant("observer", "signal"))
 
     @classmethod
     def model_tools(cls) -> Self:
-        """The model's three tools."""
+        """Allow the model's three tools."""
         return cls(Grant("model"))
 
     @classmethod
     def host_operations(cls) -> Self:
-        """The operations of `App.host`."""
+        """Allow the operations of `App.host`."""
         return cls(Grant(RECOVERY))
 
     @classmethod
     def delivery(cls) -> Self:
-        """The sink of a host that has its own delivery system."""
+        """Allow the sink of a host that has its own delivery system."""
         return cls(Grant("delivery"))
 
     def __or__(self, other: "Policy") -> "Policy":
-        """The grants of either, under the checks of both."""
+        """Return a policy with the grants of both, in which the checks of both must pass."""
         union = Policy(*self._grants, *other._grants)
         union._checks = self._checks + other._checks
         return union
@@ -86,6 +87,10 @@ class Policy:
 async def authorize(
     policy: Policy, subject: str, action: str, resource: str, scope: Scope, timeout: float
 ) -> None:
+    """Raise `policy-denied` unless a grant covers the access and each of the host's checks returns True.
+
+    A check that fails, or takes more than `timeout` seconds, raises `unavailable`.
+    """
     for grant in policy._grants:
         if _covers(grant, subject, action, resource, scope):
             break

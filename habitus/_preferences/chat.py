@@ -1,4 +1,4 @@
-"""Where an owner's text ends. Every message passes through `hear` once, in the caller's task."""
+"""Reads an owner's message in the caller's task. Its text goes no further than this module."""
 
 from collections.abc import Callable
 from weakref import WeakKeyDictionary
@@ -18,12 +18,18 @@ from .._gateway.client import ScopeClient
 from .._gateway.gateway import Gateway
 
 Reader = Callable[[str], Reading]
-_readers: WeakKeyDictionary[Gateway, Reader] = WeakKeyDictionary()  # those that are warm
+_readers: WeakKeyDictionary[Gateway, Reader] = WeakKeyDictionary()  # those that have loaded
 _warming = RunVar[anyio.Lock]("warming")  # one for each event loop
 
 
 class ParsedMessage(Struct, frozen=True):
-    """All that is left of a message. Its utterance holds no evidence yet: the policy must grant that."""
+    """All that is kept of a message once it has been read.
+
+    Attributes:
+        id: The host's id for it.
+        utterance: Its digests, for the scope's actor. The evidence is added later, as the policy allows.
+        meaning: The command that it is, or else what the classifier found in it.
+    """
 
     id: str
     utterance: Utterance
@@ -38,7 +44,11 @@ async def hear(
     from_owner: bool = True,
     sent: tuple[str, ...] = (),
 ) -> ParsedMessage:
-    """`sent` is how a host's own delivery system sent it, which a replay must repeat."""
+    """Reduce a message to digests and closed values. Text that is not from the owner is not read at all.
+
+    `sent` holds the details with which a host's own delivery system sent the message. They go into its
+    fingerprint, so the same id with other details is a conflict and not a repeat.
+    """
     if not isinstance(text, str):
         raise HabitusError("invalid-input", "text must be a string")
     utterance = Utterance(
@@ -50,12 +60,14 @@ async def hear(
     if not from_owner:
         return ParsedMessage(id, utterance, Reading("abstain"))
     gateway = client.gateway
-    meaning = parse(text, gateway.catalog) or (_readers.get(gateway) or await _warmed(gateway))(text)
-    return ParsedMessage(id, utterance, meaning)
+    if command := parse(text, gateway.catalog):
+        return ParsedMessage(id, utterance, command)
+    read = _readers.get(gateway) or await _warmed(gateway)
+    return ParsedMessage(id, utterance, read(text))
 
 
 async def _warmed(gateway: Gateway) -> Reader:
-    """On a thread, since loading the tables and the detector would stall the host's loop."""
+    """Load this runtime's classifier once, on a thread, since that would stall the host's loop."""
     _warming.set(lock := _warming.get(None) or anyio.Lock())
     async with lock:
         if gateway not in _readers:
@@ -65,6 +77,7 @@ async def _warmed(gateway: Gateway) -> Reader:
 
 
 def _load(config: PreferenceConfig) -> Reader:
+    """Build a classifier, with its tables and its language detector loaded."""
     from habitus_codecs.chat import ChatReader
 
     reader = ChatReader(hints=config.offers, host_keys=config.keys, host_cues=config.cues)

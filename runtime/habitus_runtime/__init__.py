@@ -1,6 +1,7 @@
 """A small actor runtime for trio and asyncio. Private: import `habitus` instead.
 
-It knows nothing of preferences or approvals. Its parts, from the bottom up:
+To *ask* an actor is to send it a message and wait for its answer. The runtime knows nothing of preferences
+or approvals. Its parts, from the bottom up:
 
 - `Latch` wakes one waiting task, and `in_thread` runs blocking work off the event loop.
 - `Letter` is a message with a place for its answer, and `Mailbox` is a bounded queue of letters.
@@ -19,10 +20,10 @@ These always hold:
 from .keyed import Actors, Handler
 from .latch import Latch
 from .letter import AskError, Closed, Crashed, Letter, Overloaded, TimedOut, answering
+from .loops import in_thread, on_trio
 from .mailbox import Mailbox
 from .periodic import Periodic
 from .supervisor import Backoff, Supervisor
-from .threads import in_thread
 
 __all__ = [
     "Actors",
@@ -40,4 +41,5 @@ __all__ = [
     "TimedOut",
     "answering",
     "in_thread",
+    "on_trio",
 ]

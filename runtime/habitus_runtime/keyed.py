@@ -15,22 +15,24 @@ from .supervisor import Supervisor, spawn
 K = TypeVar("K", bound=Hashable)
 M = TypeVar("M")
 Handler = Callable[[M], Awaitable[object]]
-_FLUSH: Any = object()
+_FLUSH: Any = object()  # a message that is answered without being handled, to mark a place in a mailbox
 
 
 class _Actor(Generic[K, M]):
+    """One live actor. It has a task only while it has letters to handle."""
+
     __slots__ = ("crashes", "handler", "idle_since", "key", "mailbox")
 
     def __init__(self, key: K, capacity: int) -> None:
         self.key = key
         self.mailbox: Mailbox[M] = Mailbox(capacity)
         self.handler: Handler[M] | None = None
-        self.crashes = 0
-        self.idle_since = 0
+        self.crashes = 0  # in a row
+        self.idle_since = 0  # the number of the period in which it last ran out of letters
 
 
 class _Worker(Latch, Generic[K, M]):
-    """A parked task. Borrowing one is twice as fast as starting one for each activation."""
+    """A spare task that waits to be given an actor. Reusing one is twice as fast as starting a new one."""
 
     __slots__ = ("actor",)
 
@@ -40,10 +42,11 @@ class _Worker(Latch, Generic[K, M]):
 
 
 class Actors(Generic[K, M]):
-    """`make(key)` builds an actor's handler, which holds its state. It is built again after a crash.
+    """A family of actors of one kind, with one actor for each key that is in use.
 
-    An exception listed in `refusals` is an answer. Any other is a crash. Nothing is saved when an
-    idle actor is dropped, so its state must be a cache.
+    `make(key)` builds an actor's handler, which holds its state. It is built again after a crash. An
+    exception listed in `refusals` is passed to the sender as its answer, and any other is a crash.
+    Nothing is saved when an idle actor is dropped, so its state must be a cache.
 
     Each mailbox holds `capacity` letters, at most `live` actors exist, and one is dropped after resting for
     `idle` seconds, or up to twice that.
@@ -92,14 +95,15 @@ class Actors(Generic[K, M]):
         return letter.reply(self._supervisor.deadlines, timeout)
 
     def forward(self, key: K, message: M) -> Awaitable[Any]:
-        """An ask from one of these actors to another. Its work has started, so no limit or closing stops it.
+        """Ask another actor of this family, from inside one of them.
 
-        Forward only in one fixed order of keys, or two actors could wait for each other.
+        The work has already started, so neither a limit nor closing refuses the message. Forward only
+        in one fixed order of keys, or two actors could wait for each other.
         """
         assert self._tasks is not None
-        (self._busy.get(key) or self._activate(key, self._tasks)).mailbox.post(
-            letter := Letter(message, True)
-        )
+        actor = self._busy.get(key) or self._activate(key, self._tasks)
+        letter = Letter(message, urgent=True)
+        actor.mailbox.post(letter)
         return letter.reply()
 
     async def flush(self, timeout: float) -> None:
@@ -115,21 +119,27 @@ class Actors(Generic[K, M]):
         raise TimedOut
 
     def withdraw(self, letter: Letter[M], *, expired: bool) -> bool:
+        """Drop a letter that still waited for an actor when its sender gave up."""
         letter.holder = None
         del self._overflow[letter]
         return True
 
     def _post(self, key: K, letter: Letter[M]) -> bool:
-        """False if too many actors are busy. It never awaits, so the actor cannot be dropped meanwhile."""
+        """Put a letter in its actor's mailbox, or return False if too many actors are busy to start one.
+
+        This never awaits, so the actor cannot be dropped between being found and getting the letter.
+        """
         actor = self._busy.get(key)
         if actor is None:
-            if self._tasks is None or len(self._busy) >= self._live + letter.urgent * self._capacity:
+            limit = self._live + (self._capacity if letter.urgent else 0)
+            if self._tasks is None or len(self._busy) >= limit:
                 return False
             actor = self._activate(key, self._tasks)
         actor.mailbox.post(letter)
         return True
 
     def _let_in(self) -> None:
+        """Deliver the letters that waited for an actor, oldest first, for as long as there is room."""
         while self._overflow:
             letter, key = next(iter(self._overflow.items()))
             if not self._post(key, letter):
@@ -137,6 +147,7 @@ class Actors(Generic[K, M]):
             del self._overflow[letter]
 
     def _activate(self, key: K, tasks: TaskGroup) -> _Actor[K, M]:
+        """Wake this key's idle actor or make a new one, and give it a task."""
         actor = self._idle.pop(key, None)
         if actor is None:
             actor = _Actor(key, self._capacity)
@@ -152,7 +163,7 @@ class Actors(Generic[K, M]):
         return actor
 
     async def _work(self, actor: _Actor[K, M] | None) -> None:
-        """A worker's life: empty one actor's mailbox, then wait to be given another actor, or dismissed."""
+        """Empty an actor's mailbox, then wait to be given another actor. Being given None ends the task."""
         while actor is not None:
             while actor.mailbox:
                 await self._handle(actor, actor.mailbox.take())
@@ -164,6 +175,7 @@ class Actors(Generic[K, M]):
             actor = worker.actor
 
     async def _handle(self, actor: _Actor[K, M], letter: Letter[M]) -> None:
+        """Run the actor's handler on one letter, and answer the letter however that ends."""
         if letter.message is _FLUSH:
             letter.answer(None)
             return
@@ -182,12 +194,14 @@ class Actors(Generic[K, M]):
             raise
 
     async def _restart(self, actor: _Actor[K, M], error: Exception) -> None:
+        """Discard a crashed actor's state, and wait before its next letter builds it anew."""
         actor.handler = None
         actor.crashes += 1
         self._supervisor.report(self._name, error)
         await anyio.sleep(self._supervisor.backoff.delay(actor.crashes))
 
     def _rest(self, actor: _Actor[K, M]) -> None:
+        """Mark an actor as idle, which makes room for another to be busy."""
         del self._busy[actor.key]
         self._idle[actor.key] = actor
         actor.idle_since = self._period
@@ -197,6 +211,7 @@ class Actors(Generic[K, M]):
             self._drained.set()
 
     async def _run(self) -> None:
+        """Own the actors' tasks, and drop idle actors once a period, until all is drained at closing."""
         async with anyio.create_task_group() as self._tasks:
             self._let_in()
             while not self._drained.is_set():
@@ -206,6 +221,7 @@ class Actors(Generic[K, M]):
             self._tasks.cancel_scope.cancel()
 
     def _abandon(self) -> None:
+        """Answer every letter that is left with `Closed`."""
         self._closed = True
         for letter in self._overflow:
             letter.answer(Closed())
@@ -222,6 +238,7 @@ class Actors(Generic[K, M]):
             self._parked.pop().set()
 
     def _drain(self) -> None:
+        """Refuse new letters, and let `_run` end once the others are handled."""
         self._closed = True
         if not self._busy and not self._overflow:
             self._drained.set()

@@ -8,7 +8,8 @@ from typing import Any, Generic, Protocol, TypeVar
 
 import anyio
 
-from .latch import Latch, loop_clock
+from .latch import Latch
+from .loops import loop_clock
 
 M = TypeVar("M")
 
@@ -18,11 +19,11 @@ class AskError(Exception):
 
 
 class Overloaded(AskError):
-    """Its turn did not come before the deadline. The message takes no effect."""
+    """No actor took the message before its deadline, so it was dropped and takes no effect."""
 
 
 class TimedOut(AskError):
-    """The message was delivered, and may still take effect."""
+    """No answer came before the deadline. The message was delivered, and may still take effect."""
 
 
 class Crashed(AskError):
@@ -46,23 +47,27 @@ class Letter(Latch, Generic[M]):
     __slots__ = ("_outcome", "holder", "message", "urgent")
 
     def __init__(self, message: M, urgent: bool = False) -> None:
-        self.is_set, self._waiter = False, None
+        self.is_set, self._wake = False, None  # as `Latch.__init__` would, without the cost of calling it
         self.message = message
-        self.urgent = urgent
+        self.urgent = (
+            urgent  # An urgent letter gets extra room in a full mailbox, and is never dropped there.
+        )
         self.holder: Holder | None = None  # None once an actor has taken it
         self._outcome: Any = None
 
     def answer(self, outcome: object) -> None:
-        """Wake the sender. An exception is raised there."""
+        """Wake the sender with this result. If it is an exception, `reply` raises it in the sender."""
         if not self.is_set:
             self._outcome = outcome
             self.set()
 
     def expire(self) -> None:
+        """Tell the sender that the deadline has passed, and whether the message may still take effect."""
         dropped = self.holder is not None and self.holder.withdraw(self, expired=True)
         self.answer(Overloaded() if dropped else TimedOut())
 
     async def reply(self, deadlines: "Deadlines | None" = None, timeout: float | None = None) -> Any:
+        """Wait for the answer, for at most `timeout` seconds. Cancelling gives up only the answer."""
         watched = None if deadlines is None or timeout is None else deadlines.watch(self, timeout)
         try:
             if not self.is_set:
@@ -79,7 +84,7 @@ class Letter(Latch, Generic[M]):
 
 @contextmanager
 def answering(letters: Iterable[Letter[Any]]) -> Iterator[None]:
-    """If the block fails or is cancelled, nobody is left waiting."""
+    """If the block fails or is cancelled, answer these letters with an error, so that no sender waits on."""
     try:
         yield
     except BaseException as error:
@@ -98,6 +103,7 @@ class Deadlines:
         self._now = loop_clock()
 
     def watch(self, letter: Letter[Any], timeout: float) -> dict[Letter[Any], float]:
+        """Have a letter expire after `timeout` seconds. Taking it from the returned queue calls that off."""
         queue = self._queues[timeout]
         queue[letter] = deadline = self._now() + timeout
         if deadline < self._next:
@@ -105,6 +111,7 @@ class Deadlines:
         return queue
 
     async def run(self) -> None:
+        """Sleep until the earliest deadline, expire the letters that are due, and repeat."""
         while True:
             with self._timer:
                 await anyio.sleep_forever()

@@ -25,6 +25,7 @@ class Mailbox(Generic[M]):
         return len(self._letters)
 
     def post(self, letter: Letter[M]) -> None:
+        """Queue a letter. If the mailbox is full, the letter waits outside until there is room."""
         if self._closed:
             letter.answer(Closed())
             return
@@ -37,6 +38,7 @@ class Mailbox(Generic[M]):
             self._overflow[letter] = None
 
     def take(self) -> Letter[M]:
+        """Remove and return the oldest letter. The mailbox must not be empty."""
         letter = self._letters.popleft()
         letter.holder = None
         if self._overflow:
@@ -59,11 +61,12 @@ class Mailbox(Generic[M]):
         return True
 
     def _let_in(self) -> None:
+        """Move the letter that has waited longest for room into the mailbox, if there is room now."""
         if self._overflow and len(self._letters) < self._capacity:
             self._letters.append(self._overflow.popitem(last=False)[0])
 
     async def take_batch(self, limit: int) -> list[Letter[M]]:
-        """Whatever is queued, waiting only for the first. Empty once closed and drained."""
+        """Wait for a letter, then take up to `limit`. An empty list means closed, with none left."""
         while not self._letters and not self._closed:
             self._arrival = Latch()
             await self._arrival.wait()
@@ -77,7 +80,7 @@ class Mailbox(Generic[M]):
             self._arrival.set()
 
     def abandon(self) -> None:
-        """Close, and tell everyone who waits."""
+        """Close the mailbox, and answer each letter in it with `Closed`."""
         self.close()
         while self._letters:
             self.take().answer(Closed())

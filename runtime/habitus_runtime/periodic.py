@@ -12,7 +12,7 @@ _CAPACITY = 16_384
 
 
 class Periodic:
-    """`work` does one round, and returns the seconds until the next, or None to end.
+    """Keeps calling `work`, which does one round and returns the seconds until the next, or None to end.
 
     At closing the actor is cancelled, unless it has a `drain`, which should make `work` return None soon.
     """
@@ -35,6 +35,7 @@ class Periodic:
         supervisor.start(name, self._run, drain, abandon)
 
     def wake(self) -> None:
+        """Have the next round start now, or as soon as the current one ends."""
         self._woken.set()
 
     async def round(self) -> None:
@@ -44,6 +45,7 @@ class Periodic:
         await letter.reply()
 
     async def _run(self) -> None:
+        """Do a round, answer those who waited for it, and sleep until the next is due or asked for."""
         while True:
             self._woken = anyio.Event()
             letters = [self._waiting.take() for _ in range(len(self._waiting))]

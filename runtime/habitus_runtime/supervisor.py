@@ -29,11 +29,14 @@ class Backoff:
     slow: float = 10.0
 
     def delay(self, crashes: int) -> float:
+        """Return the wait after this many crashes in a row, shortened by up to half at random."""
         return min(self.cap, self.first * 2.0 ** min(crashes - 1, 30)) * random.uniform(0.5, 1)
 
 
 @dataclass
 class _Child:
+    """One supervised task, with what is needed to stop it."""
+
     drain: Callable[[], None] | None
     on_stop: Callable[[], None]
     # Shielded: the host's cancellation must reach children only as an ordered stop.
@@ -51,6 +54,8 @@ def spawn(tasks: TaskGroup, run: Callable[..., Awaitable[object]], *args: object
 
 
 class Supervisor:
+    """Runs long-lived tasks, restarts each that crashes, and counts the crashes by the task's name."""
+
     def __init__(
         self,
         tasks: TaskGroup,
@@ -82,6 +87,7 @@ class Supervisor:
         spawn(self._tasks, self._keep, name, run, child)
 
     async def _keep(self, name: str, run: Callable[[], Awaitable[None]], child: _Child) -> None:
+        """Call `run` until it returns or is cancelled, and wait a little after each crash."""
         try:
             with child.scope:
                 while True:
@@ -97,7 +103,7 @@ class Supervisor:
             child.stopped.set()
 
     def report(self, name: str, error: Exception) -> int:
-        """Record a crash, and return how many were recent."""
+        """Record a crash, and return how many this actor has had within the window, this one included."""
         log.error("%s crashed, and will restart", name, exc_info=error)
         self.restarts[name] += 1
         self._on_crash(name)
@@ -108,10 +114,12 @@ class Supervisor:
         return before + 1
 
     def _recent(self, name: str) -> int:
+        """Count an actor's crashes within the window."""
         since = anyio.current_time() - self.backoff.window
         return sum(at > since for at in self._crashes.get(name, ()))
 
     def degraded(self) -> list[str]:
+        """Return the names of the actors that have lately crashed more often than the limit."""
         return sorted(name for name in self._crashes if self._recent(name) > self.backoff.limit)
 
     async def stop(self, timeout: float) -> None:

@@ -14,11 +14,15 @@ from .store import Locked, Op, Tx
 
 
 def needs_lock(op: Op[Any]) -> bool:
+    """Return whether an operation writes. A write-set with no state only checks its scope's revision."""
     return op.commit.state is not None if type(op) is Write else op.writes
 
 
 def run_batch(tx: Tx, ops: Sequence[Op[Any]]) -> list[object]:
-    """Return each operation's result, or its exception, in the order of `ops`."""
+    """Run the operations, and return each one's result or exception, in the order of `ops`.
+
+    Below, a dict of operations or results is keyed by their places in `ops`.
+    """
     results: dict[int, object] = {}
     checks: dict[int, Commit] = {}
     writes: dict[int, Op[Any]] = {}
@@ -38,7 +42,7 @@ def run_batch(tx: Tx, ops: Sequence[Op[Any]]) -> list[object]:
 
 
 def _check(tx: Tx, commits: dict[int, Commit]) -> dict[int, object]:
-    """Whether each actor's cache is still current. One query serves for all, unless one is stale."""
+    """Return whether each actor's cache is still current. One query serves for all, unless one is stale."""
     if _read(tx, partial(verify, tx, list(commits.values()))) is None:
         return dict.fromkeys(commits, True)
     moved = _read(tx, partial(stale, tx, list(commits.values())))
@@ -47,6 +51,7 @@ def _check(tx: Tx, commits: dict[int, Commit]) -> dict[int, object]:
 
 
 def _read(tx: Tx, step: Callable[[], object]) -> object:
+    """Run a step that changes nothing, and return its result or its failure."""
     try:
         return step()
     except Exception as error:
@@ -54,12 +59,16 @@ def _read(tx: Tx, step: Callable[[], object]) -> object:
 
 
 def _transact(tx: Tx, ops: dict[int, Op[Any]]) -> dict[int, object]:
+    """Run the writes in one transaction. If the database itself fails, all of them fail."""
     users = {user for op in ops.values() if (user := op.user())}
-    # Upkeep goes last. It locks anyone's rows, so to wait for a lock after it could deadlock.
-    ops = dict(sorted(ops.items(), key=lambda item: not item[1].user()))
     try:
         tx.begin(users)
-        results = _with_bulk(tx, ops, users) if any(op.bulky for op in ops.values()) else _apply(tx, ops)
+        if len(ops) == 1:
+            return _alone(tx, ops)
+        # Upkeep goes last. It locks anyone's rows, so to wait for a lock after it could deadlock.
+        ordered = dict(sorted(ops.items(), key=lambda item: not item[1].user()))
+        is_bulky = any(op.bulky for op in ops.values())
+        results = _with_bulk(tx, ordered, users) if is_bulky else _apply(tx, ordered)
         tx.commit()
         return results
     except Locked:
@@ -73,17 +82,32 @@ def _transact(tx: Tx, ops: dict[int, Op[Any]]) -> dict[int, object]:
         return {index: HabitusError(failure.code, failure.message) for index in ops}
 
 
+def _alone(tx: Tx, ops: dict[int, Op[Any]]) -> dict[int, object]:
+    """Run and commit the only write of a batch. It needs no savepoint, since its failure spoils no other."""
+    [(index, op)] = ops.items()
+    try:
+        result = op.run(tx)
+    except Exception as error:
+        tx.rollback()
+        return {index: _outcome(tx, error)}
+    tx.commit()
+    return {index: result}
+
+
 def _without_lock(tx: Tx, op: Op[Any]) -> object:
-    """A question needs the lock only to fill a cache or to store an expiry, and can do without either."""
+    """Return the result for a write that did not get the lock. For most that is `Locked`.
+
+    A message that only reads wanted the lock to fill a cache or to store an expiry, and can do without.
+    """
     if type(op) is Write:
-        return False  # As after a conflict, its actor sends the message itself, which may be a question.
+        return False  # As after a conflict, its actor then sends the message itself, which may only read.
     if type(op) is Decide and only_reads(op.message):
         return _read(tx, partial(Peek(op).run, tx))
     return Locked()
 
 
 def _with_bulk(tx: Tx, ops: dict[int, Op[Any]], users: set[bytes]) -> dict[int, object]:
-    """Run the bulky operations outside any savepoint.
+    """Run the users' small operations, then the bulky ones outside any savepoint, and then upkeep.
 
     Under a savepoint, each statement of SQLite's takes time in proportion to all that came before it.
     """
@@ -102,7 +126,7 @@ def _with_bulk(tx: Tx, ops: dict[int, Op[Any]], users: set[bytes]) -> dict[int, 
 
 
 def _apply(tx: Tx, ops: dict[int, Op[Any]]) -> dict[int, object]:
-    """Try all together. If that fails, leave out the stale writes, or else run each by itself."""
+    """Try all the operations together. If that fails, leave out the stale writes, or run each by itself."""
     results = _attempt(tx, partial(_together, tx, ops))
     if isinstance(results, dict):
         return results
@@ -119,7 +143,7 @@ def _apply(tx: Tx, ops: dict[int, Op[Any]]) -> dict[int, object]:
 
 
 def _together(tx: Tx, ops: dict[int, Op[Any]]) -> dict[int, object]:
-    """The usual case, in which nothing fails: every scope's rows go in with the same few statements."""
+    """Run the operations as if none will fail, so that all scopes' rows go in with a few statements."""
     results: dict[int, object] = {}
     commits = []
     for index, op in ops.items():
@@ -153,7 +177,7 @@ def _attempt(tx: Tx, step: Callable[[], object]) -> object:
 
 
 def _outcome(tx: Tx, error: Exception) -> object:
-    """What an operation's sender is told of an error. False means a conflict."""
+    """Turn an error into what the operation's sender is told. False means a conflict."""
     if isinstance(error, Conflict):
         return False
     if isinstance(error, tx.Error):

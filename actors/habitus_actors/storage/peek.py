@@ -11,14 +11,17 @@ from .store import Read, Tx
 
 
 def only_reads(message: Message) -> bool:
-    """A turn's overlay is no mere read, since it records what the turn was shown."""
+    """Return whether a message changes nothing. A turn's overlay does: it records what the turn was shown."""
     return isinstance(message, ReadScope | Inspect) or (
         isinstance(message, RenderOverlay) and message.turn is None
     )
 
 
 class Peek(Read[Ruling], frozen=True):
-    """What has expired is left out of the answer. The next write stores that, and emits its events."""
+    """Runs a decision on a snapshot, and keeps only its answer.
+
+    What has expired is left out of the answer. The next write stores that expiry, and emits its events.
+    """
 
     decision: Decide
 

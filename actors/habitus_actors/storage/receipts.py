@@ -1,4 +1,8 @@
-"""Receipts say what each id did. A wipe keeps only the ids, as dead ids, so that a replay does nothing."""
+"""Stores receipts, which say what each of the host's ids did, so that sending one again repeats nothing.
+
+A forget deletes a scope's receipts but keeps their ids, as "dead ids". A message that is sent again after
+the forget is thus still recognised, and brings nothing back.
+"""
 
 from collections.abc import Mapping, Sequence
 
@@ -9,16 +13,18 @@ from habitus_codecs.identity import USER_BYTES
 from ..preferences.draft import Commit
 from ..preferences.state import VOID_RECEIPT, Receipt
 from .states import Conflict
-from .store import Tx, insert, marks, required
+from .store import MAX_PARAMETERS, Tx, insert, marks, required
 from .vaults import Vault
 
-# A Host's id is unique across scopes, so its receipt is in no vault. Every other id starts with its scope's.
+# The id of an operation of `App.host` has this length. It is unique across scopes, so its receipt is in no
+# vault. Every other id is longer, and starts with its scope's digest.
 OPERATION_BYTES = 16
 _HOUR = 3_600_000
 _RECEIPTS = "receipts (vault, id, at, body)"
 
 
 def find(tx: Tx, scope: bytes, vault: Vault, id: bytes) -> Receipt | None:
+    """Return what an id did: its receipt, the void receipt if it was forgotten, or None if it is new."""
     if len(id) == OPERATION_BYTES:
         found = tx.rows("SELECT body FROM operations WHERE id = ?", id)
         return required(found[0][0], Receipt) if found else None
@@ -27,39 +33,57 @@ def find(tx: Tx, scope: bytes, vault: Vault, id: bytes) -> Receipt | None:
         " (SELECT 1 FROM dead_ids WHERE id = ?)",
         *(vault.alias, vault.hide(id.removeprefix(scope)), id),
     )
-    return vault.require(body, Receipt) if body is not None else VOID_RECEIPT if dead else None
+    if body is not None:
+        return vault.require(body, Receipt)
+    return VOID_RECEIPT if dead else None
 
 
-def write(tx: Tx, commits: Sequence[Commit], held: Mapping[bytes, Vault]) -> None:
-    def row(c: Commit, id: bytes, receipt: Receipt) -> tuple[object, ...]:
-        assert id.startswith(c.scope)
-        vault = held[c.scope]
-        return vault.alias, vault.hide(id.removeprefix(c.scope)), c.now, vault.seal(receipt)
-
-    ids, added, operations = [], [], []
-    for c in commits:
-        for id, receipt in c.added.items():
+def write(tx: Tx, commits: Sequence[Commit], vault_of: Mapping[bytes, Vault]) -> None:
+    """Store the new and the changed receipts. Raise `Conflict` if an id that was taken to be new is not."""
+    new_ids, added, operations, changed = [], [], [], []
+    for commit in commits:
+        vault = vault_of[commit.scope]
+        for id, receipt in commit.added.items():
             if len(id) == OPERATION_BYTES:
-                operations.append((id, c.scope[:USER_BYTES], c.now, json.encode(receipt)))
+                operations.append((id, commit.scope[:USER_BYTES], commit.now, json.encode(receipt)))
             else:
-                ids.append(id)
-                added.append(row(c, id, receipt))
-    stored = insert(tx, _RECEIPTS, added, "ON CONFLICT DO NOTHING")
-    # In a fixed order, since a Host's id is under no user's lock.
-    stored += insert(tx, "operations (id, owner, at, body)", sorted(operations), "ON CONFLICT DO NOTHING")
-    if stored != len(added) + len(operations) or _any_dead(tx, ids):
-        raise Conflict
-    changed = [row(c, id, receipt) for c in commits for id, receipt in c.changed.items()]
+                new_ids.append(id)
+                added.append(_row(vault, commit, id, receipt))
+        for id, receipt in commit.changed.items():
+            changed.append(_row(vault, commit, id, receipt))
+    if added:
+        _insert_new(tx, _RECEIPTS, added)
+        _refuse_dead(tx, new_ids)
+    if operations:  # They are under no user's lock, so a fixed order must keep writers from deadlocking.
+        _insert_new(tx, "operations (id, owner, at, body)", sorted(operations))
     insert(tx, _RECEIPTS, changed, "ON CONFLICT (vault, id) DO UPDATE SET body = excluded.body")
 
 
-def _any_dead(tx: Tx, ids: Sequence[bytes]) -> bool:
-    chunks = [ids[start : start + 900] for start in range(0, len(ids), 900)]
-    return any(tx.rows(f"SELECT 1 FROM dead_ids WHERE id IN ({marks(c)}) LIMIT 1", *c) for c in chunks)
+def _row(vault: Vault, commit: Commit, id: bytes, receipt: Receipt) -> tuple[object, ...]:
+    """Return the values for `_RECEIPTS`, with the id and the receipt encrypted."""
+    assert id.startswith(commit.scope)
+    return vault.alias, vault.hide(id.removeprefix(commit.scope)), commit.now, vault.seal(receipt)
+
+
+def _insert_new(tx: Tx, table: str, rows: Sequence[tuple[object, ...]]) -> None:
+    """Insert rows, and raise `Conflict` if any of them is there already."""
+    if insert(tx, table, rows, "ON CONFLICT DO NOTHING") != len(rows):
+        raise Conflict
+
+
+def _refuse_dead(tx: Tx, ids: Sequence[bytes]) -> None:
+    """Raise `Conflict` if any of these ids was used before a forget."""
+    for start in range(0, len(ids), MAX_PARAMETERS):
+        some = ids[start : start + MAX_PARAMETERS]
+        if tx.rows(f"SELECT 1 FROM dead_ids WHERE id IN ({marks(some)}) LIMIT 1", *some):
+            raise Conflict
 
 
 def bury(tx: Tx, table: str, graves: str, owner: bytes, vault: Vault, now: int) -> None:
-    """Keep the ids of a vault's rows for a whole window more, so that sending one again revives nothing."""
+    """Before a wipe, copy the ids of a vault's rows in `table` to `graves`, the table of its dead ids.
+
+    Each is then kept for a whole retention period more, so that sending it again revives nothing.
+    """
     found = tx.rows(f"SELECT id, at FROM {table} WHERE vault = ?", vault.alias)
     dead = [(owner + digest, outlasting(at, now)) for id, at in found if (digest := vault.reveal(id))]
     dead.sort()  # In the table's own order, each of its pages is written once.
@@ -73,7 +97,7 @@ def not_behind(tx: Tx, vault: Vault, now: int) -> int:
 
 
 def outlasting(at: int, now: int) -> int:
-    """The time for a row that outlives a wipe: the later of its own time and now.
+    """Return the time for a row that outlives a wipe: the later of its own time and now.
 
     It is rounded up to a whole hour, since an exact time would tie the row to a stale copy of the old one.
     """

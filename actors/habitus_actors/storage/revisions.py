@@ -12,21 +12,22 @@ import os
 from random import Random
 
 SPAN = 2**52  # a whole batch of them can be summed in 64 bits
-ABSENT = 0
+ABSENT = 0  # the stored revision of a scope that has no row
 _random = Random()  # our own, since a host may seed the shared one; and the system's would yield the GIL
 os.register_at_fork(after_in_child=_random.seed)
 
 
 def draw() -> int:
+    """Return a random revision to count on from."""
     return _random.randrange(1, SPAN // 2)
 
 
 def held(found: int) -> int:
-    """The revision for an actor to hold, given the one in the row."""
+    """Return the revision for an actor to hold, given the one that it found in the row."""
     return (found * SPAN + draw()) * SPAN
 
 
 def stored(revision: int) -> int:
-    """The revision that the row has, if the actor's cache is current."""
+    """Return the revision that the row must have if an actor that holds `revision` is up to date."""
     found, drawn = divmod(revision // SPAN, SPAN)
     return drawn + writes if (writes := revision % SPAN) else found

@@ -1,6 +1,6 @@
-"""The rows of preference learning."""
+"""Reads the rows that the preference rules decide on, and stores the write-sets that they return."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -28,7 +28,10 @@ _END = 2**63 - 1
 
 
 class Write(Op[bool], frozen=True):
-    """False on a conflict. The batch runs many of these as one, through `write` and `verify`."""
+    """Stores a write-set that an actor made from its cache. The result is False if that cache was stale.
+
+    A batch does not call `run`, but stores many of these at once, with `write`.
+    """
 
     commit: Commit
 
@@ -41,7 +44,7 @@ class Write(Op[bool], frozen=True):
 
 
 class Decide(Op[Ruling], frozen=True):
-    """Load, decide and write in one transaction."""
+    """Loads a scope, runs the rules on a message, and stores the outcome, all in one transaction."""
 
     rules: Rulebook
     scope: bytes
@@ -51,12 +54,13 @@ class Decide(Op[Ruling], frozen=True):
         return self.scope[:USER_BYTES]
 
     def plan(self, tx: Tx) -> Ruling:
+        """Load the scope and run the rules, but store nothing."""
         own, everywhere = states.load(tx, self.scope, everywhere_of(self.scope))
-        rows, m = _Rows(tx, self.scope, own.vault, everywhere), self.message
+        rows, message = _Rows(tx, self.scope, own.vault, everywhere), self.message
         try:
-            ruling = decide(self.rules, rows, self.scope, own.revision, own.sound, m)
+            ruling = decide(self.rules, rows, self.scope, own.revision, own.sound, message)
         except Damaged:
-            if not (isinstance(m, Control) and m.action == "forget"):
+            if not (isinstance(message, Control) and message.action == "forget"):
                 raise
             return self._forget_damaged(tx, rows, own)
         if ruling.commit.state is None and revisions.stored(own.revision) == revisions.ABSENT:
@@ -64,12 +68,14 @@ class Decide(Op[Ruling], frozen=True):
         return ruling
 
     def _forget_damaged(self, tx: Tx, rows: "_Rows", own: Loaded) -> Ruling:
-        """Damage must not keep an owner from forgetting. Lost counters go on beyond any that was used."""
+        """Decide a forget on an empty state, since damage must not keep an owner from forgetting.
+
+        If the scope's counters are lost as well, they restart at the time, which is beyond any that was used.
+        """
         now = self.message.now
-        blank = ScopeState(Fence(generation=now, serial=now, paused=own.paused), used=True)
-        if own.state:
-            blank = ScopeState(own.state.fence, used=True)
-        ruling = decide(self.rules, rows, self.scope, own.revision, blank, self.message)
+        fence = own.state.fence if own.state else Fence(generation=now, serial=now, paused=own.paused)
+        empty = ScopeState(fence, used=True)
+        ruling = decide(self.rules, rows, self.scope, own.revision, empty, self.message)
         if not ruling.commit.wipe:
             raise HabitusError("unavailable", "this scope's row is damaged; forget it under a new id")
         if own.state and own.state.promotion:
@@ -80,7 +86,7 @@ class Decide(Op[Ruling], frozen=True):
         ruling = self.plan(tx)
         try:
             write(tx, [ruling.commit])
-        except Conflict:  # its own scope cannot have moved, so another scope has just taken a Host's id
+        except Conflict:  # This scope is locked, so another one has just taken an id of `App.host`.
             raise HabitusError(
                 "idempotency-conflict", "this id was already used for something else"
             ) from None
@@ -88,6 +94,8 @@ class Decide(Op[Ruling], frozen=True):
 
 
 class _Rows:
+    """Answers the rules from the tables. `Rows`, in preferences/draft.py, says what each method returns."""
+
     def __init__(self, tx: Tx, scope: bytes, vault: Vault, everywhere: Loaded) -> None:
         self._tx, self._scope, self._vault, self._everywhere = tx, scope, vault, everywhere
         self._seen: dict[bytes, Receipt | None] = {}
@@ -119,7 +127,6 @@ class _Rows:
         return jobs.is_heard(self._tx, jobs.Removal(""))
 
     def everywhere(self) -> Stored | None:
-        """None if its row is damaged."""
         loaded = self._everywhere
         if loaded.state is None:
             return None
@@ -128,11 +135,11 @@ class _Rows:
 
 
 def glance(tx: Tx, rules: Rulebook, scope: bytes, own: Loaded, everywhere: Loaded, now: int) -> Draft:
-    """A scope as it stands now, for a reader that stores nothing and does not go through its actor."""
+    """Return a scope as it stands now, with what has expired left out. Nothing is stored."""
     rows = _Rows(tx, scope, own.vault, everywhere)
-    d = Draft(rules, rows, own.sound, Commit(scope, own.revision, now), rows.everywhere())
-    lifetime.expire(d)
-    return d
+    draft = Draft(rules, rows, own.sound, Commit(scope, own.revision, now), rows.everywhere())
+    lifetime.expire(draft)
+    return draft
 
 
 class Habits(Struct, frozen=True):
@@ -148,78 +155,95 @@ class Habits(Struct, frozen=True):
 
 
 def habits(tx: Tx, rules: Rulebook, scope: bytes, now: int) -> Habits:
-    """One query for two rows, and no history, so that every check can afford it."""
+    """Read a scope's working habits and language. It takes one query, so every check can afford it."""
     own, everywhere = states.load(tx, scope, everywhere_of(scope))
     if own.state is None:
         return Habits()
-    d = glance(tx, rules, scope, own, everywhere, now)
-    language = in_force(d).get(LANGUAGE, AUTO) if d.running else AUTO
-    return Habits(kept_on_calls(d), "en" if language == AUTO else language)
+    draft = glance(tx, rules, scope, own, everywhere, now)
+    language = in_force(draft).get(LANGUAGE, AUTO) if draft.running else AUTO
+    return Habits(kept_on_calls(draft), "en" if language == AUTO else language)
 
 
 def write(tx: Tx, commits: Sequence[Commit]) -> None:
-    """Apply the write-sets of distinct scopes. The caller rolls back on a `Conflict`."""
+    """Store the write-sets of distinct scopes, in few statements. The caller rolls back on a `Conflict`."""
     commits = [c for outer in commits for c in (outer, outer.everywhere) if c and c.state is not None]
-    held = states.advance(tx, commits)
-    # A clock that is behind must not cut short the receipt of a forget.
-    commits = [
-        replace(c, now=receipts.not_behind(tx, held[c.scope], c.now)) if c.wipe else c for c in commits
-    ]
-    for c in commits:
-        if c.wipe or c.swept or c.finished:
-            held[c.scope] = _delete(tx, c, held[c.scope])
-        if c.withdrawn:
-            memories.Deleting(c.scope[:USER_BYTES], c.withdrawn).run(tx)
-        if c.scope == everywhere_of(c.scope):  # every cache of this user's scopes holds a copy of it
-            states.outdate(tx, c.scope)
-    receipts.write(tx, commits, held)
-    signals: list[tuple[object, ...]] = []
-    history: list[tuple[object, ...]] = []
-    for c in commits:
-        vault = held[c.scope]
-        signals += [(vault.alias, row.at, row.serial, vault.seal(row)) for row in c.signals]
-        history += [(vault.alias, serial, vault.seal(entry)) for serial, entry in c.history]
-        if c.history and (oldest := c.history[-1][0] - MAX_HISTORY) > 0:
+    vault_of = states.advance(tx, commits)
+    for place, commit in enumerate(commits):
+        scope = commit.scope
+        if commit.wipe:  # A clock that is behind must not shorten the life of the forget's own receipt.
+            commits[place] = commit = replace(
+                commit, now=receipts.not_behind(tx, vault_of[scope], commit.now)
+            )
+        if commit.wipe or commit.swept or commit.finished:
+            vault_of[scope] = _delete(tx, commit, vault_of[scope])
+        if commit.withdrawn:
+            memories.Deleting(scope[:USER_BYTES], commit.withdrawn).run(tx)
+        if scope == everywhere_of(scope):  # The cache of each of this user's scopes holds a copy of it.
+            states.outdate(tx, scope)
+    receipts.write(tx, commits, vault_of)
+    _add_rows(tx, commits, vault_of)
+
+
+def _add_rows(tx: Tx, commits: Sequence[Commit], vault_of: dict[bytes, Vault]) -> None:
+    """Store the new signals, history and outbox jobs, and drop the history that is past its limit."""
+    signals, history = [], []
+    for commit in commits:
+        vault = vault_of[commit.scope]
+        for signal in commit.signals:
+            signals.append((vault.alias, signal.at, signal.serial, vault.seal(signal)))
+        for serial, transition in commit.history:
+            history.append((vault.alias, serial, vault.seal(transition)))
+        if commit.history and (oldest := commit.history[-1][0] - MAX_HISTORY) > 0:
             tx.run("DELETE FROM history WHERE vault = ? AND serial <= ?", vault.alias, oldest)
-        for job in c.jobs:
-            if not (c.wipe and job.cancel):
-                jobs.queue(tx, vault, job, c.now)
+        for job in commit.jobs:
+            if not (commit.wipe and job.cancel):  # `_wipe` has queued those
+                jobs.queue(tx, vault, job, commit.now)
     insert(tx, "signals (vault, at, serial, body)", signals)
     insert(tx, "history (vault, serial, body)", history)
 
 
-def _delete(tx: Tx, c: Commit, vault: Vault) -> Vault:
-    if c.finished:
-        jobs.drop(tx, vault, c.finished)
-    if c.swept:
+def _delete(tx: Tx, commit: Commit, vault: Vault) -> Vault:
+    """Delete the rows that a write-set ends, and return the scope's vault, which is new after a wipe."""
+    if commit.finished:
+        jobs.drop(tx, vault, commit.finished)
+    if last := commit.swept:
         tx.run(
             "DELETE FROM signals WHERE vault = ? AND (at, serial) <= (?, ?)",
-            *(vault.alias, c.swept.at, c.swept.serial),
+            vault.alias,
+            last.at,
+            last.serial,
         )
-    if c.wipe:
-        vault = _wipe(tx, c, vault)
-    if c.purge:
+    if commit.wipe:
+        vault = _wipe(tx, commit, vault)
+    if commit.purge:
         vaults.want_purge(tx)
     return vault
 
 
-def _wipe(tx: Tx, c: Commit, old: Vault) -> Vault:
+def _wipe(tx: Tx, commit: Commit, old: Vault) -> Vault:
+    """Delete all of a scope's rows, replace its vault, and return the new one.
+
+    Three things outlast that: the ids that the scope has seen, the jobs that tell the memory to cancel the
+    scope's proposals, and a mark on each proposal that a former owner left unanswered.
+    """
     cancelled = {id: Job(id, cancel="forget") for id in jobs.undelivered(tx, old)}
-    cancelled |= {job.id: job for job in c.jobs if job.cancel}
-    rotated = [
+    cancelled |= {job.id: job for job in commit.jobs if job.cancel}
+    of_former_owner = [
         id for id, job in cancelled.items() if job.cancel == "owner-rotated" and memories.awaits(tx, old, id)
     ]
-    receipts.bury(tx, "receipts", "dead_ids", c.scope, old, c.now)
-    new = vaults.wipe(tx, c.scope, old, OF_SCOPES)
-    states.start_afresh(tx, new, c)
+    receipts.bury(tx, "receipts", "dead_ids", commit.scope, old, commit.now)
+    new = vaults.wipe(tx, commit.scope, old, OF_SCOPES)
+    states.start_afresh(tx, new, commit)
     for job in cancelled.values():
         jobs.queue_unsealed(tx, job)
-    for id in rotated:
+    for id in of_former_owner:
         memories.mark_stale(tx, new, id)
     return new
 
 
 class History(Read[list[Transition]], frozen=True):
+    """Reads the latest changes of a scope's preferences, newest first."""
+
     scope: bytes
 
     def run(self, tx: Tx) -> list[Transition]:
@@ -228,30 +252,27 @@ class History(Read[list[Transition]], frozen=True):
         return [vault.require(body, Transition) for (body,) in found]
 
 
+def _stored_states(tx: Tx, user: bytes) -> Iterator[tuple[bytes, Vault, ScopeState | None]]:
+    """Yield the digest, vault and state of each of a user's scopes. A damaged state is None."""
+    query = "SELECT id, alias, key, body FROM keys JOIN scopes ON vault = alias WHERE id BETWEEN ? AND ?"
+    for scope, alias, key, body in tx.rows(query, *under(user)):
+        vault = Vault(alias, key)
+        yield scope, vault, vault.open(body, ScopeState)
+
+
 def states_of(tx: Tx, user: bytes) -> dict[bytes, tuple[int, ScopeState | None]]:
-    """The alias and the state of each of their scopes."""
-    found = tx.rows(
-        "SELECT id, alias, key, body FROM keys JOIN scopes ON vault = alias WHERE id BETWEEN ? AND ?",
-        *under(user),
-    )
-    return {id: (alias, Vault(alias, key).open(body, ScopeState)) for id, alias, key, body in found}
+    """Return the vault's alias and the state of each of a user's scopes. A damaged state is None."""
+    return {scope: (vault.alias, state) for scope, vault, state in _stored_states(tx, user)}
 
 
 def named(tx: Tx, user: bytes) -> dict[bytes, tuple[Vault, Scope]]:
-    """The vault and the names of each of their scopes that holds evidence."""
-    found = {}
-    for id, alias, key, body in tx.rows(
-        "SELECT id, alias, key, body FROM keys JOIN scopes ON vault = alias WHERE id BETWEEN ? AND ?",
-        *under(user),
-    ):
-        vault = Vault(alias, key)
-        if (state := vault.open(body, ScopeState)) and state.names:
-            found[id] = vault, state.names
-    return found
+    """Return the vault and the names of each of a user's scopes that holds evidence."""
+    stored = _stored_states(tx, user)
+    return {scope: (vault, state.names) for scope, vault, state in stored if state and state.names}
 
 
 class Scopes(Read[list[Scope]], frozen=True):
-    """The workspaces and presets of one user that hold evidence."""
+    """Lists the workspaces and presets of one user that hold evidence."""
 
     owner: bytes
 

@@ -29,7 +29,7 @@ _READER_PATIENCE = 0.1  # seconds; a checkpoint holds up every user while it wai
 
 
 class Snapshot:
-    """Whole tables as they stood at one moment. Once it ends, `outdated` says if others have written."""
+    """Reads whole tables as they stood at one moment. Afterwards `outdated` says if others wrote since."""
 
     outdated = False
 
@@ -37,6 +37,7 @@ class Snapshot:
         self._connection, self.version = connection, version
 
     async def columns(self, table: str) -> str:
+        """Return a table's column names, with commas between."""
         found = await (await self.select(f"pragma_table_info('{table}')", "name")).fetchall()
         return ", ".join(name for (name,) in found)
 
@@ -48,6 +49,8 @@ class Snapshot:
 
 
 class SqliteStore:
+    """The `Store` for one SQLite file. Each method does all its work in one trip to another thread."""
+
     scrubs = True
 
     def __init__(self, path: Path) -> None:
@@ -57,6 +60,7 @@ class SqliteStore:
 
     @classmethod
     async def open(cls, database: str | os.PathLike[str], *, create: bool, upgrade: Progress | None) -> Self:
+        """Open the file. Without `upgrade`, an older schema is left as it is, and serves only for copying."""
         if os.fspath(database) in ("", ":memory:") or "\0" in os.fspath(database):
             raise HabitusError(
                 "invalid-path", "name a database file; for a temporary one see habitus.testing"
@@ -136,12 +140,14 @@ class SqliteStore:
             await in_thread(self._tx.close)
 
     async def _interruptible(self) -> "sqlite_anyio.Connection":
-        """The connection as sqlite-anyio wraps it, so that a cancellation interrupts a long statement."""
+        """Wrap the connection in sqlite-anyio, so that a cancellation interrupts a long statement."""
         import sqlite_anyio
 
         return await self._use(lambda file: sqlite_anyio.Connection(file.connection))
 
     async def _use(self, step: Callable[..., T], *args: object) -> T:
+        """Run `step(file, *args)` on a thread, after checking that the file is still the one we opened."""
+
         def use() -> T:
             with self._tx.busy:
                 try:
@@ -154,7 +160,7 @@ class SqliteStore:
 
 
 def _run_bulk(file: SqliteFile, ops: Sequence[Op[Any]]) -> list[object]:
-    """An erase changes pages all over the file. With the usual cache it would write each many times."""
+    """Run a batch with a large page cache. With the usual one, an erase would write each page many times."""
     [(usual,)] = file.rows("PRAGMA cache_size")
     file.rows(f"PRAGMA cache_size = -{_BULK_CACHE_KIB}")
     try:
@@ -164,13 +170,19 @@ def _run_bulk(file: SqliteFile, ops: Sequence[Op[Any]]) -> list[object]:
 
 
 def _stamp_anew(backup: Path) -> None:
-    """So that the original's log is never taken for the backup's. This commit also syncs it to the disk."""
+    """Give a backup a stamp of its own, so that the original's log is never taken for the backup's.
+
+    This commit also syncs the backup to the disk.
+    """
     with closing(sqlite3.connect(backup, isolation_level=None)) as connection:
         connection.execute(stamps.RENEW)
 
 
 def _purge(file: SqliteFile) -> bool:
-    """Copy the log into the file and empty it. Until then both still hold the keys that were wiped."""
+    """Copy the write-ahead log into the file and empty it, or return False if a reader is in the way.
+
+    Until then both still hold the keys that a forget has wiped.
+    """
     if file.rows("SELECT wanted = done FROM purge") == [(1,)]:
         return True
     with file.locked():
@@ -187,6 +199,7 @@ def _purge(file: SqliteFile) -> bool:
 
 
 def _examine(file: SqliteFile, problems: list[str]) -> None:
+    """Add SQLite's own complaints and the damaged rows to `problems`. Raise if the files are not private."""
     try:
         file.run("BEGIN")
         problems += [

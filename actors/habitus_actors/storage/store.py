@@ -14,7 +14,8 @@ from habitus_codecs.errors import HabitusError
 T = TypeVar("T", covariant=True)
 B = TypeVar("B")
 Progress = Callable[[int, int], object]  # gets the rows that are done, and their total
-PAGE = 2048
+PAGE = 2048  # rows that `Tx.pages` yields at a time
+MAX_PARAMETERS = 900  # for one IN list
 _ROWS_IN_A_STATEMENT = 128
 NO_SERVER_BACKUP = "back up PostgreSQL with its own tools, such as pg_dump --schema=habitus"
 
@@ -29,13 +30,14 @@ class Tx(Protocol):
     scrubs: bool  # the same as `Store.scrubs`
     vaults: OrderedDict[bytes, Any]  # a cache, which `vaults.py` keeps
 
-    def rows(self, sql: str, *params: object) -> list[tuple[Any, ...]]: ...
+    def rows(self, sql: str, *params: object) -> list[tuple[Any, ...]]:
+        """Run a query, and return all its rows."""
 
     def run(self, sql: str, *params: object) -> int:
-        """Return how many rows changed."""
+        """Run a statement, and return how many rows it changed."""
 
     def pages(self, sql: str) -> Iterator[list[tuple[Any, ...]]]:
-        """A long result, inside a transaction, which may run other statements meanwhile."""
+        """Yield a long result in pages. Call it inside a transaction, which may go on with other work."""
 
     def begin(self, users: set[bytes]) -> None:
         """Start a transaction in which nobody else writes these users' rows, or raise `Locked`."""
@@ -43,10 +45,10 @@ class Tx(Protocol):
     def commit(self) -> None: ...
 
     def rollback(self) -> None:
-        """Safe to call whether or not a transaction is open."""
+        """Undo the open transaction, if there is one."""
 
     def describe(self, error: Exception) -> str:
-        """A driver's error, with no secret or stored value in it."""
+        """Put a driver's error in words, with no secret or stored value in them."""
 
 
 class Op(Struct, Generic[T], frozen=True):
@@ -56,7 +58,7 @@ class Op(Struct, Generic[T], frozen=True):
     bulky: ClassVar[bool] = False  # it may run thousands of statements, and refuses nothing
 
     def user(self) -> bytes | None:
-        """The digest of the user to lock. An operation without one must skip the rows that are locked."""
+        """Return the digest of the user to lock. With None, the operation must skip rows that are locked."""
         return None
 
     def run(self, tx: Tx) -> T:
@@ -64,11 +66,13 @@ class Op(Struct, Generic[T], frozen=True):
 
 
 class Read(Op[T], frozen=True):
+    """An operation that changes nothing, and so needs neither the write lock nor a transaction."""
+
     writes: ClassVar[bool] = False
 
 
 class Diagnosis(Struct, frozen=True):
-    """`store` names the database engine and its version."""
+    """What a check of the database found. `store` names the database engine and its version."""
 
     store: str
     schema: int
@@ -76,6 +80,8 @@ class Diagnosis(Struct, frozen=True):
 
 
 class Store(Protocol):
+    """A database, as the writer sees it. There is one for SQLite and one for PostgreSQL."""
+
     files: tuple[str, ...]  # which no tool call may learn to touch
     scrubs: bool  # whether a purge takes wiped keys out of the database's files
     patience: float  # for how many seconds a write that is `Locked` out should be tried again
@@ -89,7 +95,8 @@ class Store(Protocol):
         It may raise `Locked`.
         """
 
-    async def diagnose(self) -> Diagnosis: ...
+    async def diagnose(self) -> Diagnosis:
+        """Look through the whole database for damage."""
 
     async def backup(self, target: Path) -> None:
         """Write a consistent copy to a new, private file."""
@@ -98,7 +105,7 @@ class Store(Protocol):
 
 
 def under(prefix: bytes) -> tuple[bytes, bytes]:
-    """The bounds, for BETWEEN, of the ids that start with a user's or a scope's digest."""
+    """Return the bounds, for BETWEEN, of the ids that start with a user's or a scope's digest."""
     return prefix, prefix + b"\xff" * 32
 
 
@@ -112,6 +119,8 @@ def decoded(body: bytes, kind: type[B]) -> B | None:
 
 
 class Damaged(HabitusError):
+    """A stored row cannot be decrypted or decoded."""
+
     def __init__(self, *_: object) -> None:
         super().__init__("unavailable", "a stored row is damaged; run `habitus doctor`")
 
@@ -127,17 +136,22 @@ class Locked(HabitusError):
 
 
 def required(body: bytes, kind: type[B]) -> B:
+    """Decode a stored body, or raise `Damaged`."""
     if (value := decoded(body, kind)) is None:
         raise Damaged
     return value
 
 
 def marks(params: Sized) -> str:
+    """Return one `?` for each parameter, with commas between."""
     return ",".join("?" * len(params))
 
 
 def insert(tx: Tx, table: str, rows: Sequence[tuple[object, ...]], tail: str = "") -> int:
-    """`table` is a name with its columns, such as `meta (name, body)`. Return how many rows changed."""
+    """Insert rows, and return how many changed.
+
+    `table` is a name with its columns, such as `meta (name, body)`. `tail` is any ON CONFLICT clause.
+    """
     return values(tx, f"INSERT INTO {table} {{}} {tail}", rows) if rows else 0
 
 
@@ -155,5 +169,6 @@ def values(tx: Tx, sql: str, rows: Sequence[tuple[object, ...]]) -> int:
 
 @lru_cache(maxsize=512)
 def _with_values(sql: str, rows: int, columns: int) -> str:
+    """Fill the `{}` in `sql` with a VALUES list of that many rows and columns of `?`."""
     row = f"({marks(range(columns))})"
     return sql.format("VALUES " + ",".join([row] * rows))

@@ -18,7 +18,7 @@ from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESSIV
 from msgspec import json, msgpack
 
-from .store import Damaged, Tx, decoded, insert, marks, under
+from .store import MAX_PARAMETERS, Damaged, Tx, decoded, insert, marks, under
 
 B = TypeVar("B")
 
@@ -28,7 +28,10 @@ _pack = msgpack.Encoder().encode
 
 
 class Vault:
-    """AES-SIV needs no nonce, and gives the same bytes each time, so that a sealed id can be looked up."""
+    """The key that encrypts one scope's or user's rows, and the random alias that those rows are filed under.
+
+    AES-SIV needs no nonce, and gives the same bytes each time, so an encrypted id can be looked up.
+    """
 
     __slots__ = ("_cipher", "alias", "key")
 
@@ -37,6 +40,7 @@ class Vault:
         self._cipher = AESSIV(key.ljust(KEY_BYTES)[:KEY_BYTES])  # a damaged key opens nothing, like any other
 
     def hide(self, data: bytes) -> bytes:
+        """Encrypt bytes, such as an id."""
         return self._cipher.encrypt(data, None)
 
     def reveal(self, sealed: bytes) -> bytes:
@@ -58,6 +62,7 @@ class Vault:
         return decoded(self.reveal(body), kind)
 
     def require(self, body: bytes, kind: type[B]) -> B:
+        """Like `open`, but raise `Damaged` in place of returning None."""
         if (value := self.open(body, kind)) is None:
             raise Damaged
         return value
@@ -72,7 +77,7 @@ def _fresh() -> Vault:
 
 
 def note(tx: Tx, owner: bytes, alias: int | None, key: bytes | None) -> Vault:
-    """The vault of a row that was just read from `keys`."""
+    """Return the vault for a row that was just read from `keys`, and bring the cache in step with it."""
     known = tx.vaults.pop(owner, None)
     if alias is None or key is None:
         return NOWHERE
@@ -82,6 +87,7 @@ def note(tx: Tx, owner: bytes, alias: int | None, key: bytes | None) -> Vault:
 
 
 def _remember(tx: Tx, owner: bytes, vault: Vault) -> Vault:
+    """Cache a vault, since setting up its cipher is slow, and drop the oldest if the cache is full."""
     tx.vaults[owner] = vault
     if len(tx.vaults) > _CACHED:
         tx.vaults.popitem(last=False)
@@ -89,13 +95,13 @@ def _remember(tx: Tx, owner: bytes, vault: Vault) -> Vault:
 
 
 def of(tx: Tx, owner: bytes) -> Vault:
-    """The vault of a scope or a user, by its digest, or `NOWHERE` if it has none."""
+    """Read the vault of a scope or a user, by its digest. Return `NOWHERE` if it has none."""
     [(alias, key)] = tx.rows("SELECT alias, key FROM keys WHERE id = ?", owner) or [(None, None)]
     return note(tx, owner, alias, key)
 
 
 def last_seen(tx: Tx, owner: bytes) -> Vault:
-    """The cached vault. It may have been wiped since, so use it only in a write that checks a revision."""
+    """Return the cached vault. It may have been wiped since, so use it only where a revision is checked."""
     return tx.vaults.get(owner) or of(tx, owner)
 
 
@@ -109,16 +115,16 @@ def made(tx: Tx, owner: bytes) -> Vault:
 
 
 def of_user(tx: Tx, user: bytes) -> dict[bytes, Vault]:
-    """A user's own vault, and those of their scopes."""
+    """Return a user's own vault and those of their scopes, each under its owner's digest."""
     found = tx.rows("SELECT id, alias, key FROM keys WHERE id BETWEEN ? AND ? ORDER BY id", *under(user))
     return {id: Vault(alias, key) for id, alias, key in found}
 
 
 def behind(tx: Tx, aliases: Sequence[int]) -> dict[int, tuple[bytes, Vault]]:
-    """The owner and vault of each alias. On SQLite this reads all of `keys`, so keep it in the background."""
+    """Find the owner and vault of each alias. On SQLite this reads all of `keys`, so only upkeep does it."""
     found = {}
-    for start in range(0, len(aliases), 900):
-        some = aliases[start : start + 900]
+    for start in range(0, len(aliases), MAX_PARAMETERS):
+        some = aliases[start : start + MAX_PARAMETERS]
         for id, alias, key in tx.rows(
             f"SELECT id, alias, key FROM keys WHERE alias IN ({marks(some)})", *some
         ):
@@ -135,6 +141,7 @@ def wipe(tx: Tx, owner: bytes, old: Vault, tables: Iterable[str]) -> Vault:
 
 
 def _overwrite(tx: Tx, owner: bytes, old: Vault) -> Vault:
+    """Write a new key and alias over the old ones, in the very same row."""
     new = _fresh()
     tx.run(
         "UPDATE keys SET alias = ?, key = ? WHERE id = ? AND alias = ?", new.alias, new.key, owner, old.alias
@@ -143,5 +150,6 @@ def _overwrite(tx: Tx, owner: bytes, old: Vault) -> Vault:
 
 
 def want_purge(tx: Tx) -> None:
+    """Record that wiped keys must be scrubbed from the database's files, where the store can do that."""
     if tx.scrubs:
         tx.run("UPDATE purge SET wanted = wanted + 1")
