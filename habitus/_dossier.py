@@ -57,7 +57,11 @@ def _scope(id: bytes, rows: Rows) -> dict[str, Any]:
 
 
 def _plain(value: bytes | Struct) -> object:
-    """Every field by its name, whatever the stored form leaves out."""
+    """Return bytes as hex, and a struct as all its fields, even those that its stored form leaves out.
+
+    A field goes by its encoded name, so that renaming it in the code leaves the document as it was.
+    """
     if isinstance(value, bytes):
         return value.hex()
-    return {field: getattr(value, field) for field in value.__struct_fields__}
+    names = zip(value.__struct_encode_fields__, value.__struct_fields__, strict=True)
+    return {encoded: getattr(value, attribute) for encoded, attribute in names}

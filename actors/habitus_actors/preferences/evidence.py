@@ -1,9 +1,8 @@
-"""What a new signal does to its key, and what the passing of time does.
+"""What a new signal does to its key.
 
-1. The tallies hold exactly the stored signals that are later than the horizon, so no read scans history.
-2. Turns may complete in any order. The latest explicit choice, by admission, wins at once.
-3. Weaker evidence never removes an explicit choice, and an observation removes nothing.
-4. Decay is no change: only evidence or a transition raises a version.
+1. Turns may complete in any order. The latest explicit choice, by admission, wins at once.
+2. Weaker evidence never removes an explicit choice, and an observation removes nothing.
+3. Each signal raises the version of every hypothesis of its key.
 """
 
 from msgspec.structs import replace
@@ -11,192 +10,215 @@ from msgspec.structs import replace
 from habitus_codecs.identity import Scope
 from habitus_codecs.signals import Signal
 
-from . import lifetime, offers, promotion
-from .activation import active_in, bar, candidate, controlling, expires_at, hypotheses, refusal, streak
+from . import lifetime, promotion
+from .activation import Controlling, active_in, controlling, refusal, streak_length
 from .draft import Draft
-from .scoring import add, eligible
-from .state import START, Evidence, Hypothesis, Mark, Position, Streak, Topic
-from .transitions import MORTAL, can, create, move, roll_back
+from .scoring import is_owners_support, tallied
+from .state import START, Evidence, Hypothesis, LatestSignal, Position, Streak, Topic
+from .transitions import can_move, create, move, roll_back
 
 
 def record(
-    d: Draft, names: Scope, signal: Signal, position: Position, at: int, reply_to: bytes | None = None
+    draft: Draft, names: Scope, signal: Signal, position: Position, at: int, reply_to: bytes | None = None
 ) -> None:
-    """Store a signal, and let it move the hypotheses of its key."""
-    tier, state = d.catalog.tier(signal.key), d.state
-    if at <= d.window or tier is None:
+    """Store a signal, and let it move the hypotheses of its key.
+
+    `reply_to` is the id of the reply that the signal comments on. A signal that has already decayed, or
+    whose key the host no longer declares, is dropped.
+    """
+    tier = draft.catalog.tier(signal.key)
+    if at <= draft.decayed_through or tier is None:
         return
-    row = Evidence(at, d.serial(), position, signal)
-    d.commit.signals.append(row)
-    d.update(
-        names=names,
-        used=True,
-        signals=state.signals + 1,
-        next_at=at if state.next_at is None else min(at, state.next_at),
-        first_at=at if state.first_at is None else min(at, state.first_at),
-    )
+    row = Evidence(at, draft.next_serial(), position, signal)
+    _store(draft, names, row)
     if tier == "T0":
         return
-    topic = state.topics.get(signal.key) or Topic()
-    siblings = {
-        value: replace(h, version=h.version + 1, updated_at=d.now) for value, h in topic.hypotheses.items()
+    topic = _with_signal(draft, row, tier)
+    # A turn that finishes after its hypothesis would have expired is evidence, but decides nothing.
+    in_time = at + draft.config.hypothesis_ttl_ms > draft.now or _is_lasting_choice(draft, signal)
+    decides = in_time and is_owners_support(signal)
+    if decides:
+        topic = _with_latest(draft, topic, row)
+    draft.update(topics={**draft.state.topics, signal.key: topic})
+    if decides:
+        _switch_value(draft, row, reply_to)
+        if tier == "T2":
+            promotion.weigh(draft, names, signal)
+
+
+def _store(draft: Draft, names: Scope, row: Evidence) -> None:
+    """Add a signal to the commit, and to the state's account of the stored signals."""
+    tallied_at, stored_at = draft.state.oldest_tallied_at, draft.state.oldest_stored_at
+    draft.commit.signals.append(row)
+    draft.update(
+        names=names,
+        used=True,
+        signals=draft.state.signals + 1,
+        oldest_tallied_at=row.at if tallied_at is None else min(row.at, tallied_at),
+        oldest_stored_at=row.at if stored_at is None else min(row.at, stored_at),
+    )
+
+
+def _is_lasting_choice(draft: Draft, signal: Signal) -> bool:
+    return signal.interpretation == "explicit-selection" and lifetime.choices_last(draft, signal.key)
+
+
+def _with_signal(draft: Draft, row: Evidence, tier: str) -> Topic:
+    """Return the signal's topic with the signal in its sums, and a hypothesis for the value it supports."""
+    signal = row.signal
+    topic = draft.state.topics.get(signal.key) or Topic()
+    hypotheses = {
+        value: replace(hypothesis, version=hypothesis.version + 1, updated_at=draft.now)
+        for value, hypothesis in topic.hypotheses.items()
     }
     if signal.stance == "support":
-        own = siblings.get(signal.value) or create(d, signal.key, signal.value)
-        siblings[signal.value] = _supported(own, row, tier)
-    topic = _counted(replace(topic, hypotheses=siblings), row, 1)
-    # A turn that finishes after its hypothesis would have expired is evidence, but decides nothing.
-    decides = eligible(signal) and (_lasts(d, signal) or at + d.config.hypothesis_ttl_ms > d.now)
-    d.update(topics={**state.topics, signal.key: _marked(d, topic, row) if decides else topic})
-    if decides:
-        _react(d, row, reply_to)
-        if tier == "T2":
-            promotion.weigh(d, names, signal)
+        supported = hypotheses.get(signal.value) or create(draft, signal.key, signal.value)
+        hypotheses[signal.value] = _renewed(supported, row, tier)
+    return tallied(replace(topic, hypotheses=hypotheses), row, 1)
 
 
-def _lasts(d: Draft, signal: Signal) -> bool:
-    return signal.interpretation == "explicit-selection" and lifetime.choices_last(d, signal.key)
+def _renewed(hypothesis: Hypothesis, row: Evidence, tier: str) -> Hypothesis:
+    """Return the hypothesis with its expiry counted from a supporting signal, where that signal may do so.
 
-
-def _supported(h: Hypothesis, row: Evidence, tier: str) -> Hypothesis:
-    """A T1 expiry follows the owner's support, and others' only while the owner has given none."""
-    signal, at = row.signal, max(row.at, h.supported_at)
-    if not eligible(signal):
-        return replace(h, supported_at=at) if tier == "T2" or h.latest == START else h
+    Any support renews a T2 value. A T1 value follows its owner's support, and an observation renews it
+    only while the owner has given none.
+    """
+    signal, at = row.signal, max(row.at, hypothesis.supported_at)
+    owner_has_supported = hypothesis.latest_support != START
+    if not is_owners_support(signal):
+        return replace(hypothesis, supported_at=at) if tier == "T2" or not owner_has_supported else hypothesis
+    channels = hypothesis.channels
     if tier == "T2":
         channel = f"{signal.interpretation}/{signal.source}"
-        h = replace(h, channels={**h.channels, channel: max(row.at, h.channels.get(channel, 0))})
-    elif h.latest == START:
+        channels = {**channels, channel: max(row.at, channels.get(channel, 0))}
+    elif not owner_has_supported:
         at = row.at
-    return replace(h, supported_at=at, latest=max(h.latest, row.position))
+    latest = max(hypothesis.latest_support, row.position)
+    return replace(hypothesis, supported_at=at, latest_support=latest, channels=channels)
 
 
-def _counted(topic: Topic, row: Evidence, sign: int) -> Topic:
-    """The topic with a signal added to its sums, or taken out of them."""
-    signal, siblings = row.signal, topic.hypotheses
-    if eligible(signal):
-        h = siblings[signal.value]
-        stale = add(h.stale, signal, row.at, sign) if row.position <= h.floor else h.stale
-        siblings = {
-            **siblings,
-            h.value: replace(h, support=add(h.support, signal, row.at, sign), stale=stale),
-        }
-    return replace(topic, hypotheses=siblings, mass=add(topic.mass, signal, row.at, sign))
-
-
-def _marked(d: Draft, topic: Topic, row: Evidence) -> Topic:
+def _with_latest(draft: Draft, topic: Topic, row: Evidence) -> Topic:
+    """Return the topic with the owner's signal noted in its streak, or as its latest choice or rating."""
     signal = row.signal
     if signal.interpretation == "behavioral-inference":
-        keep = d.config.min_behavioral_signals_for_activation
+        keep = draft.config.min_behavioral_signals_for_activation
         return replace(topic, streak=_extended(topic.streak, row, keep))
-    mark = Mark(signal.value, row.position, row.at, lasting=_lasts(d, signal))
+    latest = LatestSignal(signal.value, row.position, row.at, lasting=_is_lasting_choice(draft, signal))
     if signal.interpretation == "explicit-selection":
-        # By admission alone, so that no step of the clock lets an older choice win.
-        latest = topic.explicit is None or mark.position >= topic.explicit.position
-        latest = latest and mark.position > topic.hypotheses[mark.value].vetoed  # a barred one displaces none
-        wishes = {name: replace(wish, hinted=()) for name, wish in topic.wishes.items()}
-        return replace(topic, explicit=mark, wishes=wishes) if latest else topic
-    latest = topic.typed is None or (mark.at, mark.position) >= (topic.typed.at, topic.typed.position)
-    wishes = {name: w if name == mark.value else replace(w, hinted=()) for name, w in topic.wishes.items()}
-    return replace(topic, typed=mark, wishes=wishes) if latest else topic
+        return _with_choice(topic, latest)
+    return _with_rating(topic, latest)
 
 
-def _extended(run: Streak, row: Evidence, keep: int) -> Streak:
-    """Turns finish in any order, so each is placed by its admission."""
+def _with_choice(topic: Topic, choice: LatestSignal) -> Topic:
+    """Return the topic with a new explicit choice, which also resets the count of every hint.
+
+    A choice that was admitted before the present one, or before its value was withdrawn, changes nothing.
+    Only admission counts, so that no step of the clock lets an older choice win.
+    """
+    is_latest = topic.explicit is None or choice.position >= topic.explicit.position
+    if not is_latest or choice.position <= topic.hypotheses[choice.value].choices_barred_through:
+        return topic
+    wishes = {name: replace(wish, hinted_at=()) for name, wish in topic.wishes.items()}
+    return replace(topic, explicit=choice, wishes=wishes)
+
+
+def _with_rating(topic: Topic, rating: LatestSignal) -> Topic:
+    """Return the topic with new typed feedback, if it is the latest. It resets the hints at other values."""
+    if topic.typed and (rating.at, rating.position) < (topic.typed.at, topic.typed.position):
+        return topic
+    wishes = {
+        name: wish if name == rating.value else replace(wish, hinted_at=())
+        for name, wish in topic.wishes.items()
+    }
+    return replace(topic, typed=rating, wishes=wishes)
+
+
+def _extended(streak: Streak, row: Evidence, keep: int) -> Streak:
+    """Return the streak after one more turn, with its latest `keep` turns at most.
+
+    Turns finish in any order, so each is placed by its admission. A late turn for another value cuts off
+    only the part of the streak that came before it.
+    """
     turn = (row.position, row.at)
-    if row.position <= run.broken:
-        return run
-    if row.signal.value == run.value:
-        return Streak(run.value, tuple(sorted((*run.turns, turn))[-keep:]), run.broken)
-    later = tuple(other for other in run.turns if other[0] > row.position)
+    if row.position <= streak.broken_at:
+        return streak
+    if row.signal.value == streak.value:
+        return Streak(streak.value, tuple(sorted((*streak.turns, turn))[-keep:]), streak.broken_at)
+    later = tuple((position, at) for position, at in streak.turns if position > row.position)
     if later:
-        return Streak(run.value, later, row.position)
-    return Streak(row.signal.value, (turn,), run.turns[-1][0] if run.turns else START)
+        return Streak(streak.value, later, broken_at=row.position)
+    return Streak(row.signal.value, (turn,), broken_at=streak.turns[-1][0] if streak.turns else START)
 
 
-def _react(d: Draft, row: Evidence, reply_to: bytes | None) -> None:
+def _switch_value(draft: Draft, row: Evidence, reply_to: bytes | None) -> None:
     """Roll back the value that the owner's signal overrules, and put the one that it backs in its place."""
-    key, value = row.signal.key, row.signal.value
-    topic = d.state.topics[key]
-    own, rival = topic.hypotheses[value], active_in(topic)
-    if own is rival or row.position <= bar(own, row.signal.interpretation == "explicit-selection"):
+    key = row.signal.key
+    topic = draft.state.topics[key]
+    backed = topic.hypotheses[row.signal.value]
+    if backed.phase == "active" or _is_barred(backed, row):
         return
-    kind, controller = controlling(d, topic) or ("", "")
-    mark = {"explicit": topic.explicit, "typed": topic.typed}.get(kind)
-    # Weaker evidence for the controlling value renews it, and a late turn may complete a streak.
-    backs = controller == value
-    controls = backs and mark is not None and mark.position == row.position
+    rival, control = active_in(topic), controlling(draft, topic)
     if rival and row.signal.interpretation == "behavioral-inference":
-        enough = streak(d, topic) >= d.config.min_behavioral_signals_for_activation
-        if backs and kind == "behavioral" and enough:
-            roll_back(d, key, rival, "contradicted", row.position, bump=False)
-    elif rival and (controls or kind != "explicit"):
-        corrects = reply_to if reply_to and _was_shown(d, rival, reply_to) else None
-        # Feedback on one reply speaks only of what that reply was shown. A choice always wins.
-        if corrects or (controls and (kind == "explicit" or reply_to is None)):
-            roll_back(d, key, rival, "owner-rejected", row.position, bump=False, corrects=corrects)
-    if backs and can(d, key, own, "evidence-updated"):
-        own = move(d, key, own, "evidence-updated", bump=False)
-    # Here and not in `settle`, or at the cap another key that was waiting could take this key's place.
-    if rival and d.config.autonomous_t1_enabled and not refusal(d, key, own):
-        move(d, key, own, "activated")
+        _overrule_by_streak(draft, rival, row, control)
+    elif rival:
+        _overrule_by_feedback(draft, rival, row, control, reply_to)
+    # Even weak evidence revives an ended value, if the controlling evidence is for that value too.
+    if control and control.value == backed.value and can_move(draft, key, backed, "evidence-updated"):
+        backed = move(draft, key, backed, "evidence-updated", bump=False)
+    # This cannot wait for `settle`: at the cap, another key that was waiting could take the freed place.
+    if rival and draft.config.autonomous_t1_enabled and not refusal(draft, key, backed):
+        move(draft, key, backed, "activated")
 
 
-def _was_shown(d: Draft, hypothesis: Hypothesis, reply: bytes) -> bool:
-    """Whether the reply was written under this very activation of the hypothesis."""
-    receipt = d.receipt(reply)
+def _is_barred(hypothesis: Hypothesis, row: Evidence) -> bool:
+    """Return whether the signal was admitted before a rollback of the value that it supports.
+
+    Choices have a bar of their own, so that a slow turn's choice outlasts what other turns overruled.
+    """
+    if row.signal.interpretation == "explicit-selection":
+        return row.position <= hypothesis.choices_barred_through
+    return row.position <= hypothesis.support_barred_through
+
+
+def _overrule_by_streak(draft: Draft, rival: Hypothesis, row: Evidence, control: Controlling | None) -> None:
+    """Roll back the active value if a full streak for the signal's value now controls the key."""
+    key = row.signal.key
+    length = streak_length(draft, draft.state.topics[key])
+    is_full = length >= draft.config.min_behavioral_signals_for_activation
+    if is_full and control == Controlling("behavioral", row.signal.value):
+        roll_back(draft, key, rival, "contradicted", row.position, bump=False)
+
+
+def _overrule_by_feedback(
+    draft: Draft, rival: Hypothesis, row: Evidence, control: Controlling | None, reply_to: bytes | None
+) -> None:
+    """Roll back the active value if the owner's choice or rating rejects it.
+
+    A choice that controls the key always does. A rating never does while a choice stands, and a rating of
+    one reply speaks only against a value that this reply was shown.
+    """
+    key = row.signal.key
+    choice_stands = control is not None and control.kind == "explicit"
+    takes_control = _is_controlling_signal(draft.state.topics[key], row, control)
+    if choice_stands and not takes_control:
+        return
+    corrects = reply_to if reply_to and _was_shown(draft, rival, reply_to) else None
+    if corrects or (takes_control and (choice_stands or reply_to is None)):
+        roll_back(draft, key, rival, "owner-rejected", row.position, bump=False, corrects=corrects)
+
+
+def _is_controlling_signal(topic: Topic, row: Evidence, control: Controlling | None) -> bool:
+    """Return whether this very signal is the choice or the rating that controls its key."""
+    if control is None or control.kind == "behavioral" or control.value != row.signal.value:
+        return False
+    latest = topic.explicit if control.kind == "explicit" else topic.typed
+    return latest is not None and latest.position == row.position
+
+
+def _was_shown(draft: Draft, hypothesis: Hypothesis, reply: bytes) -> bool:
+    """Return whether the reply was written under this very activation of the hypothesis."""
+    receipt = draft.receipt(reply)
     return receipt is not None and any(
         shown.hypothesis == hypothesis.id and shown.version >= hypothesis.active_since
         for shown in receipt.shown
     )
-
-
-def age(d: Draft) -> None:
-    """Move the horizon to now. Each signal crosses it once, or again if the clock or the TTL went back."""
-    state, window = d.state, d.window
-    if state.horizon <= window and (state.next_at is None or state.next_at > window):
-        return
-    sign = -1 if state.horizon <= window else 1
-    topics = dict(state.topics)
-    for row in d.rows.signals(min(window, state.horizon), max(window, state.horizon), None):
-        if row.signal.key in topics:
-            topics[row.signal.key] = _counted(topics[row.signal.key], row, sign)
-    upcoming = d.rows.signals(window, None, 1)
-    d.update(topics=topics, horizon=window, next_at=upcoming[0].at if upcoming else None)
-
-
-def settle(d: Draft) -> None:
-    """Expire what has lapsed, then activate what is ready."""
-    lifetime.expire(d)
-    promotion.lapse(d)
-    offers.lapse(d)
-    while d.config.autonomous_t1_enabled and (ready := candidate(d)):
-        move(d, *ready, "activated")
-
-
-def sweep(d: Draft, limit: int) -> int:
-    """Delete up to `limit` of the oldest signals that are past their TTL."""
-    if d.state.first_at is None or d.state.first_at > d.window:
-        return 0
-    oldest = d.rows.signals(-1, None, limit + 1)
-    through = d.rows.confirmed(d.now) - d.config.signal_ttl_ms
-    gone = sum(row.at <= through for row in oldest[:limit])
-    if gone:
-        d.commit.swept = oldest[gone - 1]
-    d.update(signals=d.state.signals - gone, first_at=oldest[gone].at if oldest[gone:] else None)
-    if not (d.state.signals or d.state.topics or d.state.offer):
-        d.update(names=None)  # a name is kept only beside evidence
-    return gone
-
-
-def due(d: Draft) -> int | None:
-    """When maintenance next has work in this scope."""
-    state = d.state
-    times = [expires_at(d, state.topics[key], h) for key, h in hypotheses(d) if h.phase in MORTAL]
-    if state.first_at is not None:
-        times.append(state.first_at + d.config.signal_ttl_ms)
-    if state.promotion and state.promotion.state in promotion.OPEN:
-        times.append(state.promotion.deadline)
-    if state.offer or state.queued:
-        times += offers.ends(d).values()
-    return min(times, default=None)

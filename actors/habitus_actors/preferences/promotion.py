@@ -22,7 +22,7 @@ from .activation import controlling, expires_at
 from .draft import Draft
 from .scoring import Score, score, weight
 from .state import Hypothesis, Job, Promotion, Tally, Topic
-from .transitions import can, move
+from .transitions import can_move, move
 
 KEY, VALUE = PROMOTABLE
 MIN_SIGNALS, MIN_CHANNELS, MIN_CONFIDENCE, MAX_CONTRADICTION = 3, 2, 8500, 1500
@@ -30,6 +30,7 @@ LIFETIME = 7 * DAY
 _CHANNELS: dict[str, Source] = {"chat": "direct-owner-feedback", "choice": "signed-ui-feedback"}
 
 _ENDS: set[PromotionState] = {"confirmed", "rejected", "expired", "conflicted", "stale-owner", "cancelled"}
+# The states that each state may change to.
 TABLE: dict[PromotionState, set[PromotionState]] = {
     "pending": {"submitted", *_ENDS},
     "submitted": _ENDS,
@@ -39,50 +40,60 @@ TABLE: dict[PromotionState, set[PromotionState]] = {
     "cancelled": {"already-confirmed"},
 }
 OPEN = ("pending", "submitted")
-_DECIDES: dict[str, Reason] = {"confirmed": "confirmed", "rejected": "owner-rejected"}
+# The results that also move the hypothesis, each with the reason for that move.
+_REASONS: dict[str, Reason] = {"confirmed": "confirmed", "rejected": "owner-rejected"}
 
 
 def scope_of(id: str) -> bytes | None:
+    """Return the id of the scope that made the proposal with this id, or None if the id is malformed."""
     try:
         return bytes.fromhex(id.partition("-")[0]) or None
     except ValueError:
         return None
 
 
-def weigh(d: Draft, names: Scope, signal: Signal) -> None:
-    """After the owner's signal on a T2 key: propose, or withdraw the proposal that it speaks against."""
+def _open_promotion(draft: Draft) -> Promotion | None:
+    """Return the scope's promotion if it still awaits the owner's answer."""
+    promotion = draft.state.promotion
+    return promotion if promotion and promotion.state in OPEN else None
+
+
+def weigh(draft: Draft, names: Scope, signal: Signal) -> None:
+    """After the owner's signal on a T2 key, make a proposal or withdraw the one that it speaks against."""
     if signal.key != KEY:
         return
-    topic = d.state.topics[KEY]
-    _, latest = controlling(d, topic) or ("", "")
+    topic = draft.state.topics[KEY]
+    control = controlling(draft, topic)
+    wanted = control.value if control else None
     if signal.value != VALUE:
-        cancel(d, "superseded")
-        if latest == signal.value:
-            _end_consent(d)
+        cancel(draft, "superseded")
+        if wanted == signal.value:
+            _end_consent(draft)
         return
-    h = topic.hypotheses[VALUE]
-    if h.phase != "proposed" or latest != VALUE or (d.state.promotion and d.state.promotion.state in OPEN):
+    hypothesis = topic.hypotheses[VALUE]
+    if hypothesis.phase != "proposed" or wanted != VALUE or _open_promotion(draft):
         return
-    if approved := d.rows.consent(d.state.fence.generation):
+    if approved := draft.rows.consent(draft.state.fence.generation):
         # The approval has outlived a forget, so there is nothing to ask.
-        d.update(promotion=Promotion(approved, "confirmed", d.now))
-        move(d, KEY, h, "confirmed")
+        draft.update(promotion=Promotion(approved, "confirmed", draft.now))
+        move(draft, KEY, hypothesis, "confirmed")
     else:
-        _propose(d, names, topic, h)
+        _propose(draft, names, topic, hypothesis)
 
 
-def _propose(d: Draft, names: Scope, topic: Topic, h: Hypothesis) -> None:
-    """Put it to the memory, if the evidence is enough."""
-    scored = score(topic, VALUE, h.support, d.now, d.config)
-    channels = sum(at > d.window for at in h.channels.values())
-    if channels < MIN_CHANNELS or not _convinces(scored):
+def _propose(draft: Draft, names: Scope, topic: Topic, hypothesis: Hypothesis) -> None:
+    """Put a proposal into the outbox, if the evidence is convincing and came through enough channels."""
+    scored = score(topic, VALUE, hypothesis.support, draft.now, draft.config)
+    channels = sum(at > draft.decayed_through for at in hypothesis.channels.values())
+    if channels < MIN_CHANNELS or not _is_convincing(scored):
         return
+    digest = draft.state.fence.lineage
     proposal = Proposal(
-        id=f"{d.commit.scope.hex()}-{d.serial()}",
+        id=f"{draft.commit.scope.hex()}-{draft.next_serial()}",
         user=names.user,
         workspace=names.workspace,
         preset=names.preset,
-        owner_generation=d.state.fence.generation,
+        owner_generation=draft.state.fence.generation,
         key=KEY,
         value=VALUE,
         text=TEXT,
@@ -90,28 +101,28 @@ def _propose(d: Draft, names: Scope, topic: Topic, h: Hypothesis) -> None:
         contradiction_bps=scored.contradiction,
         supporting_signals=scored.supporting,
         channels=channels,
-        observed_at=d.now,
-        deadline_at=min(expires_at(d, topic, h), d.now + LIFETIME),
-        lineage=Lineage(digest.hex(), 0) if (digest := d.state.fence.lineage) else Lineage(names.user),
+        observed_at=draft.now,
+        deadline_at=min(expires_at(draft, topic, hypothesis), draft.now + LIFETIME),
+        lineage=Lineage(digest.hex(), 0) if digest else Lineage(names.user),
     )
-    d.update(promotion=Promotion(proposal.id, "pending", proposal.deadline_at))
-    d.commit.jobs.append(Job(proposal.id, proposal))
+    draft.update(promotion=Promotion(proposal.id, "pending", proposal.deadline_at))
+    draft.commit.jobs.append(Job(proposal.id, proposal))
 
 
-def _end_consent(d: Draft) -> None:
+def _end_consent(draft: Draft) -> None:
     """Delete the record that the owner had approved. A host's memory that cannot delete one keeps it."""
-    promotion, record = d.state.promotion, d.rows.consent(d.state.fence.generation)
+    promotion, record = draft.state.promotion, draft.rows.consent(draft.state.fence.generation)
     committed = promotion is not None and promotion.state in ("confirmed", "already-confirmed")
-    if record is None and promotion and committed and d.rows.can_remove():
+    if record is None and promotion and committed and draft.rows.can_remove():
         record = promotion.id
     if record is None:
         return
-    d.commit.withdrawn = record
+    draft.commit.withdrawn = record
     if promotion and promotion.id == record:
-        _deleted(d, promotion)
+        _on_record_deleted(draft, promotion)
 
 
-def _convinces(scored: Score) -> bool:
+def _is_convincing(scored: Score) -> bool:
     return (
         scored.supporting >= MIN_SIGNALS
         and scored.confidence >= MIN_CONFIDENCE
@@ -119,77 +130,87 @@ def _convinces(scored: Score) -> bool:
     )
 
 
-def needs(d: Draft, h: Hypothesis) -> dict[str, int]:
-    """The fewest further signals that would propose it now, by the channel that they must come through."""
-    if h.phase == "confirmed" or (d.state.promotion and d.state.promotion.state in OPEN):
+def needs(draft: Draft, hypothesis: Hypothesis) -> dict[str, int]:
+    """Return the fewest further choices that would lead to a proposal now, by channel.
+
+    The names are "chat" and "choice" for a channel that has not been used, and "any" for the rest.
+    """
+    if hypothesis.phase == "confirmed" or _open_promotion(draft):
         return {}
-    each, has = weight(explicit(KEY, VALUE)), h.support
+    topic, support, per_choice = draft.state.topics[KEY], hypothesis.support, weight(explicit(KEY, VALUE))
 
-    def enough(more: int) -> bool:
-        support = Tally(has.count + more, has.weight + more * each, has.moment + more * each * d.now)
-        return _convinces(score(d.state.topics[KEY], VALUE, support, d.now, d.config))
+    def is_enough(choices: int) -> bool:
+        added = choices * per_choice
+        tally = Tally(support.count + choices, support.weight + added, support.moment + added * draft.now)
+        return _is_convincing(score(topic, VALUE, tally, draft.now, draft.config))
 
-    missing = {
-        name: 1
-        for name, source in _CHANNELS.items()
-        if h.channels.get(f"explicit-selection/{source}", d.window) <= d.window
-    }
-    spare = bisect_left(range(2**32), True, lo=1, key=enough) - len(missing)
-    return missing | ({"any": spare} if spare > 0 else {})
-
-
-def cancel(d: Draft, reason: CancelReason) -> None:
-    promotion = d.state.promotion
-    if promotion and promotion.state in OPEN:
-        _become(d, promotion, "expired" if reason == "expired" else "cancelled")
-        d.commit.jobs.append(Job(promotion.id, cancel=reason))
+    live = {channel for channel, at in hypothesis.channels.items() if at > draft.decayed_through}
+    needed = {name: 1 for name, source in _CHANNELS.items() if f"explicit-selection/{source}" not in live}
+    # More choices never lower the score, so a binary search finds the fewest that are enough.
+    fewest = bisect_left(range(2**32), True, lo=1, key=is_enough)
+    if fewest > len(needed):
+        needed["any"] = fewest - len(needed)
+    return needed
 
 
-def _overdue_since(d: Draft) -> int | None:
-    """When the open promotion ran out of time, if it has."""
-    promotion = d.state.promotion
-    if promotion is None or promotion.state not in OPEN:
+def cancel(draft: Draft, reason: CancelReason) -> None:
+    """End the open promotion, if there is one, and put its cancellation into the outbox."""
+    if promotion := _open_promotion(draft):
+        _set_state(draft, promotion, "expired" if reason == "expired" else "cancelled")
+        draft.commit.jobs.append(Job(promotion.id, cancel=reason))
+
+
+def _overdue_since(draft: Draft) -> int | None:
+    """Return when the open promotion ran out of time, or None if it has not."""
+    promotion = _open_promotion(draft)
+    if promotion is None:
         return None
-    h, end = d.state.topics[KEY].hypotheses[VALUE], promotion.deadline
-    if h.phase == "expired":
-        end = min(end, h.supported_at + d.config.hypothesis_ttl_ms)
-    return end if end <= d.now else None
+    hypothesis, end = draft.state.topics[KEY].hypotheses[VALUE], promotion.deadline
+    if hypothesis.phase == "expired":
+        end = min(end, hypothesis.supported_at + draft.config.hypothesis_ttl_ms)
+    return end if end <= draft.now else None
 
 
-def lapse(d: Draft) -> None:
-    """A cancellation cannot be undone, so it waits until the time is confirmed."""
-    if (end := _overdue_since(d)) is not None and end <= d.rows.confirmed(d.now):
-        cancel(d, "expired")
+def cancel_if_overdue(draft: Draft) -> None:
+    """Cancel the open promotion if it has run out of time.
+
+    A cancellation cannot be undone, so it waits until the time is confirmed.
+    """
+    end = _overdue_since(draft)
+    if end is not None and end <= draft.rows.confirmed(draft.now):
+        cancel(draft, "expired")
 
 
-def project(d: Draft, message: Promote) -> Acknowledgement:
-    promotion, outcome = d.state.promotion, message.outcome
+def apply_result(draft: Draft, message: Promote) -> Acknowledgement:
+    """Note what the memory did with a proposal, and return the acknowledgement to send back to it."""
+    promotion, outcome = draft.state.promotion, message.outcome
     if promotion is None or promotion.id != message.id:
         return "cancelled"
     if outcome == "deleted":
-        return _deleted(d, promotion)
+        return _on_record_deleted(draft, promotion)
     if promotion.state == outcome:
         return "replayed"
     if outcome not in TABLE.get(promotion.state, ()):
         return "cancelled" if promotion.state in ("cancelled", "already-confirmed") else "conflict"
-    _become(d, promotion, outcome)
-    d.commit.finished = promotion.id
-    h = d.state.topics[KEY].hypotheses[VALUE]
-    if outcome in _DECIDES and can(d, KEY, h, _DECIDES[outcome]):
-        move(d, KEY, h, _DECIDES[outcome])
+    _set_state(draft, promotion, outcome)
+    draft.commit.finished = promotion.id
+    hypothesis = draft.state.topics[KEY].hypotheses[VALUE]
+    if outcome in _REASONS and can_move(draft, KEY, hypothesis, _REASONS[outcome]):
+        move(draft, KEY, hypothesis, _REASONS[outcome])
     return "applied"
 
 
-def _deleted(d: Draft, promotion: Promotion) -> Acknowledgement:
-    """The owner has deleted the record."""
-    h = d.state.topics[KEY].hypotheses[VALUE]
-    if (promotion.state, h.phase) != ("confirmed", "confirmed"):
+def _on_record_deleted(draft: Draft, promotion: Promotion) -> Acknowledgement:
+    """End a confirmed promotion whose record the owner has deleted from the memory."""
+    hypothesis = draft.state.topics[KEY].hypotheses[VALUE]
+    if (promotion.state, hypothesis.phase) != ("confirmed", "confirmed"):
         return "cancelled"
-    _become(d, promotion, "cancelled")
-    move(d, KEY, h, "owner-rejected")
+    _set_state(draft, promotion, "cancelled")
+    move(draft, KEY, hypothesis, "owner-rejected")
     return "applied"
 
 
-def _become(d: Draft, promotion: Promotion, state: PromotionState) -> None:
-    d.update(promotion=replace(promotion, state=state))
-    d.emit("promotion", KEY, VALUE, state)
+def _set_state(draft: Draft, promotion: Promotion, state: PromotionState) -> None:
+    """Put the promotion into a new state, and tell the host."""
+    draft.update(promotion=replace(promotion, state=state))
+    draft.emit("promotion", KEY, VALUE, state)

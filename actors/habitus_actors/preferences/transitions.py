@@ -2,17 +2,18 @@
 
 1. Its phase changes here and nowhere else, by `TABLE`, and each change is in the history.
 2. A rollback sticks: evidence from before it never brings that value back.
-3. An explicit choice is spent once its value has expired or been rolled back.
+3. An explicit choice ends once its value has expired or been rolled back.
 """
 
 from msgspec.structs import replace
 
+from habitus_codecs.catalog import Tier
 from habitus_codecs.reports import Claim, Effect, Reason, Transition
 
 from .draft import Draft
 from .state import Expiry, Hypothesis, Phase, Position
 
-# (tier, phase, reason) -> phase
+# From a tier, a phase and the reason for a change, to the next phase. No other change is possible.
 TABLE: dict[tuple[str, Phase | None, Reason], Phase] = {
     ("T1", None, "created"): "shadow",
     ("T1", "shadow", "activated"): "active",
@@ -33,9 +34,10 @@ TABLE: dict[tuple[str, Phase | None, Reason], Phase] = {
     ("T2", "expired", "evidence-updated"): "proposed",
     ("T2", "rejected", "evidence-updated"): "proposed",
     ("T2", "expired", "confirmed"): "confirmed",
-    ("T2", "confirmed", "owner-rejected"): "expired",  # they deleted the memory, and may ask for it again
+    ("T2", "confirmed", "owner-rejected"): "expired",  # The owner deleted the memory, and may ask again.
 }
 
+# How each phase appears in the public reports.
 SHOWN_AS: dict[Phase, tuple[Claim, Effect]] = {
     "shadow": ("tentative", "shadow"),
     "active": ("tentative", "active"),
@@ -45,50 +47,64 @@ SHOWN_AS: dict[Phase, tuple[Claim, Effect]] = {
     "confirmed": ("confirmed", "inactive"),
     "rejected": ("rejected", "inactive"),
 }
-MORTAL = frozenset(phase for _, phase, reason in TABLE if reason == "expired")
+CAN_EXPIRE = frozenset(phase for _, phase, reason in TABLE if reason == "expired")
 
 
-def tier(d: Draft, key: str) -> str:
-    """A key that the host no longer declares was T1."""
-    return d.catalog.tier(key) or "T1"
+def tier(draft: Draft, key: str) -> Tier:
+    """Return the key's tier. A key that the host no longer declares was T1, as all of a host's keys are."""
+    return draft.catalog.tier(key) or "T1"
 
 
-def can(d: Draft, key: str, hypothesis: Hypothesis, reason: Reason) -> bool:
-    return (tier(d, key), hypothesis.phase, reason) in TABLE
+def can_move(draft: Draft, key: str, hypothesis: Hypothesis, reason: Reason) -> bool:
+    """Return whether `TABLE` lets the hypothesis leave its phase for this reason."""
+    return (tier(draft, key), hypothesis.phase, reason) in TABLE
 
 
-def create(d: Draft, key: str, value: str) -> Hypothesis:
+def create(draft: Draft, key: str, value: str) -> Hypothesis:
+    """Return a new hypothesis in its tier's first phase. The caller puts it into its topic."""
     # The id says nothing about the value, so a leftover id cannot give a forgotten preference away.
-    id = f"{d.commit.scope[-4:].hex()}-{d.serial()}"
-    hypothesis = Hypothesis(id, value, TABLE[tier(d, key), None, "created"], "created", 1, d.now)
-    _log(d, key, hypothesis, None)
+    id = f"{draft.commit.scope[-4:].hex()}-{draft.next_serial()}"
+    phase = TABLE[tier(draft, key), None, "created"]
+    hypothesis = Hypothesis(id, value, phase, reason="created", version=1, updated_at=draft.now)
+    _add_to_history(draft, key, hypothesis, None)
     return hypothesis
 
 
 def move(
-    d: Draft, key: str, old: Hypothesis, reason: Reason, *, bump: bool = True, corrects: bytes | None = None
+    draft: Draft,
+    key: str,
+    old: Hypothesis,
+    reason: Reason,
+    *,
+    bump: bool = True,
+    corrects: bytes | None = None,
 ) -> Hypothesis:
-    """`bump` is false when the evidence that causes the move has raised the version already."""
-    phase = TABLE[tier(d, key), old.phase, reason]
-    new = replace(old, phase=phase, reason=reason, version=old.version + bump, updated_at=d.now, expiry=None)
+    """Move a hypothesis to the phase that `TABLE` gives for this reason, and return it as it then is.
+
+    `bump` is false when the evidence that causes the move has raised the version already. `corrects` is the
+    id of the reply whose correction caused the move.
+    """
+    phase = TABLE[tier(draft, key), old.phase, reason]
+    version = old.version + 1 if bump else old.version
+    new = replace(old, phase=phase, reason=reason, version=version, updated_at=draft.now, expiry=None)
     if phase == "active":
-        new = replace(new, active_since=new.version)
-        d.emit("learned", key, new.value, reason)
+        new = replace(new, active_since=version)
+        draft.emit("learned", key, new.value, reason)
     elif old.phase == "active":
-        d.emit(phase, key, new.value, reason)
-    choice = d.state.topics[key].explicit
-    chosen = choice is not None and choice.value == new.value and not choice.spent
-    if choice and chosen and phase in ("expired", "rolled-back"):
-        d.update_topic(key, explicit=replace(choice, spent=True))
+        draft.emit(phase, key, new.value, reason)
+    choice = draft.state.topics[key].explicit
+    was_chosen = choice is not None and choice.value == new.value and not choice.ended
+    if choice and was_chosen and phase in ("expired", "rolled-back"):
+        draft.update_topic(key, explicit=replace(choice, ended=True))
     if reason == "expired":
-        new = replace(new, expiry=Expiry(d.now, old.phase, chosen))
-    d.put(key, new)
-    _log(d, key, new, corrects)
+        new = replace(new, expiry=Expiry(draft.now, old.phase, ended_choice=was_chosen))
+    draft.put_hypothesis(key, new)
+    _add_to_history(draft, key, new, corrects)
     return new
 
 
 def roll_back(
-    d: Draft,
+    draft: Draft,
     key: str,
     old: Hypothesis,
     reason: Reason,
@@ -97,14 +113,27 @@ def roll_back(
     bump: bool = True,
     corrects: bytes | None = None,
 ) -> Hypothesis:
-    """Evidence admitted up to `position`, or counted already, never brings this value back."""
-    floored = replace(old, floor=max(position, old.latest, old.floor), stale=old.support)
-    return move(d, key, floored, reason, bump=bump, corrects=corrects)
+    """Roll a hypothesis back, as `move` does, and bar its earlier support from bringing it back.
+
+    The bar covers the support that was admitted up to `position`, and all that is already counted.
+    """
+    through = max(position, old.latest_support, old.support_barred_through)
+    barred = replace(old, support_barred_through=through, barred_support=old.support)
+    return move(draft, key, barred, reason, bump=bump, corrects=corrects)
 
 
-def _log(d: Draft, key: str, h: Hypothesis, corrects: bytes | None) -> None:
-    d.update(transitions=d.state.transitions + 1)
+def _add_to_history(draft: Draft, key: str, hypothesis: Hypothesis, corrects: bytes | None) -> None:
+    """Note in the scope's history that the hypothesis has entered its present phase."""
+    claim, effect = SHOWN_AS[hypothesis.phase]
     entry = Transition(
-        d.now, key, h.value, h.version, *SHOWN_AS[h.phase], h.reason, corrects.hex() if corrects else None
+        at=draft.now,
+        key=key,
+        value=hypothesis.value,
+        version=hypothesis.version,
+        claim=claim,
+        state=effect,
+        reason=hypothesis.reason,
+        corrects=corrects.hex() if corrects else None,
     )
-    d.commit.history.append((d.state.transitions, entry))
+    draft.update(transitions=draft.state.transitions + 1)
+    draft.commit.history.append((draft.state.transitions, entry))

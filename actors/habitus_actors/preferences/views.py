@@ -1,5 +1,7 @@
 """A scope as its callers see it: the overlay, the status and the explanations."""
 
+from typing import Literal
+
 from msgspec.structs import replace
 
 from habitus_codecs.catalog import PROMOTABLE
@@ -7,111 +9,133 @@ from habitus_codecs.overlay import Line, render
 from habitus_codecs.reports import Basis, Overlay, Preference, Status
 
 from . import offers, promotion
-from .activation import controlling, expires_at, hypotheses, lasts
+from .activation import controlling, expires_at, hypotheses, is_lasting
 from .draft import Draft
 from .precedence import for_everywhere, lines_in_force, own_choice, owns_everywhere
 from .scoring import BPS, decayed, score
 from .state import Hypothesis
-from .transitions import SHOWN_AS
+from .transitions import SHOWN_AS, tier
 
 
-def overlay(d: Draft, guest: bytes | None = None) -> Overlay:
-    """What applies here, less what is over the cap or the byte limit."""
-    if not d.running:
+def overlay(draft: Draft, visitor: bytes | None = None) -> Overlay:
+    """Render the values that apply here, less those that are over the cap or the byte limit.
+
+    A `visitor` is the principal who asks in a scope that has no owner yet.
+    """
+    if not draft.running:
         return Overlay()
-    lines = lines_in_force(d, guest)
-    text, held = render(d.catalog, d.config.max_overlay_bytes, _within_the_cap(d, lines))
-    dropped = tuple([line.key for line in lines if line not in held]) if len(held) < len(lines) else ()
-    return Overlay(text, {key: value for key, value, _ in held}, dropped)
+    lines = lines_in_force(draft, visitor)
+    text, held = render(draft.catalog, draft.config.max_overlay_bytes, _within_the_cap(draft, lines))
+    active = {key: value for key, value, _ in held}
+    if len(held) == len(lines):
+        return Overlay(text, active)
+    return Overlay(text, active, dropped=tuple(line.key for line in lines if line not in held))
 
 
-def _within_the_cap(d: Draft, lines: list[Line]) -> tuple[Line, ...]:
-    cap = d.config.max_active_overlays
+def _within_the_cap(draft: Draft, lines: list[Line]) -> tuple[Line, ...]:
+    """Return the lasting choices, and the first `max_active_overlays` of the other lines."""
+    cap = draft.config.max_active_overlays
     if len(lines) <= cap:
         return tuple(lines)
-    over = [line for line in lines if not _lasts(d, line)][cap:]
+    over = [line for line in lines if not _is_lasting_line(draft, line)][cap:]
     return tuple(line for line in lines if line not in over)
 
 
-def _lasts(d: Draft, line: Line) -> bool:
+def _is_lasting_line(draft: Draft, line: Line) -> bool:
+    """Return whether the line is a lasting choice, made here or for everywhere."""
     if not line.chosen:
         return False
-    state = d.state if own_choice(d, line.key) else d.everywhere
-    return d.config.lasting_choices or (state is not None and lasts(state.topics[line.key], line.value))
+    state = draft.state if own_choice(draft, line.key) else draft.everywhere
+    return draft.config.lasting_choices or (
+        state is not None and is_lasting(state.topics[line.key], line.value)
+    )
 
 
-def status(d: Draft) -> Status:
-    phases = [h.phase for _, h in hypotheses(d)]
-    paused, shown = d.state.fence.paused, overlay(d)
+def status(draft: Draft) -> Status:
+    """Sum up how learning stands in the scope."""
+    phases = [hypothesis.phase for _, hypothesis in hypotheses(draft)]
+    paused, shown = draft.state.fence.paused, overlay(draft)
+    mode: Literal["active", "paused"] = "paused" if paused else "active"
     return Status(
-        mode="disabled" if not d.config.enabled else "paused" if paused else "active",
+        mode=mode if draft.config.enabled else "disabled",
         paused=paused,
-        signals=d.state.signals,
+        signals=draft.state.signals,
         hypotheses=len(phases),
         shadow=phases.count("shadow"),
         stored_active=phases.count("active"),
         active=shown.active,
-        everywhere=for_everywhere(d),
-        offer=offers.current(d),
-        everywhere_paused=bool(d.everywhere and d.everywhere.fence.paused and owns_everywhere(d)),
+        everywhere=for_everywhere(draft),
+        offer=offers.current(draft),
+        everywhere_paused=bool(draft.everywhere and draft.everywhere.fence.paused and owns_everywhere(draft)),
         dropped=shown.dropped,
     )
 
 
 def storable(status: Status) -> Status:
-    """For a receipt: without the offer's text, or what a forget of everywhere could not reach here."""
+    """Return a status without the parts that a receipt must not keep.
+
+    Those are the offer's text, and the choices for everywhere, since a forget of that scope could not reach a
+    copy in this one.
+    """
     own = {key: value for key, value in status.active.items() if status.everywhere.get(key) != value}
     return replace(status, active=own, everywhere={}, offer=None, dropped=())
 
 
-def restored(d: Draft, stored: Status) -> Status:
-    """A receipt's status, with what it left out as that stands now."""
-    now = status(d)
-    inherited = {key: value for key, value in now.active.items() if now.everywhere.get(key) == value}
+def restored(draft: Draft, stored: Status) -> Status:
+    """Return a receipt's status, with the parts that `storable` left out as they stand now."""
+    present = status(draft)
+    inherited = {key: value for key, value in present.active.items() if present.everywhere.get(key) == value}
     active = inherited | stored.active if stored.mode == "active" else stored.active
-    return replace(stored, active=active, everywhere=now.everywhere, offer=now.offer, dropped=now.dropped)
+    return replace(
+        stored, active=active, everywhere=present.everywhere, offer=present.offer, dropped=present.dropped
+    )
 
 
-def preferences(d: Draft) -> tuple[Preference, ...]:
-    """By key, then value."""
-    return tuple(sorted((_explain(d, key, h) for key, h in hypotheses(d)), key=lambda p: (p.key, p.value)))
+def preferences(draft: Draft) -> tuple[Preference, ...]:
+    """Explain every hypothesis of the scope, in order of key and then value."""
+    explained = [_explain(draft, key, hypothesis) for key, hypothesis in hypotheses(draft)]
+    return tuple(sorted(explained, key=lambda preference: (preference.key, preference.value)))
 
 
-def _explain(d: Draft, key: str, h: Hypothesis) -> Preference:
-    topic, proposed, promotable = d.state.topics[key], d.state.promotion, (key, h.value) == PROMOTABLE
-    scored = score(topic, h.value, h.support, d.now, d.config)
-    if lasts(topic, h.value):  # Its signal decays, but the choice does not.
+def _explain(draft: Draft, key: str, hypothesis: Hypothesis) -> Preference:
+    """Return the public view of one hypothesis, with its scores as of now."""
+    topic, proposed = draft.state.topics[key], draft.state.promotion
+    promotable = (key, hypothesis.value) == PROMOTABLE
+    scored = score(topic, hypothesis.value, hypothesis.support, draft.now, draft.config)
+    if is_lasting(topic, hypothesis.value):  # Its signal decays, but the choice does not.
         scored = replace(scored, confidence=BPS, contradiction=0)
-    claim, effect = SHOWN_AS[h.phase]
+    claim, effect = SHOWN_AS[hypothesis.phase]
     return Preference(
-        id=h.id,
+        id=hypothesis.id,
         key=key,
-        value=h.value,
-        tier=d.catalog.tier(key) or "T1",
+        value=hypothesis.value,
+        tier=tier(draft, key),
         claim=claim,
         state=effect,
-        version=h.version,
-        reason=h.reason,
-        basis=_basis(d, key, h),
+        version=hypothesis.version,
+        reason=hypothesis.reason,
+        basis=_basis(draft, key, hypothesis),
         confidence_bps=scored.confidence,
         contradiction_bps=scored.contradiction,
         supporting_signals=scored.supporting,
         contradicting_signals=scored.contradicting,
-        evidence_mass=decayed(topic.mass, d.now, d.config),
-        updated_at=h.updated_at,
-        expires_at=expires_at(d, topic, h),
+        evidence_mass=decayed(topic.mass, draft.now, draft.config),
+        updated_at=hypothesis.updated_at,
+        expires_at=expires_at(draft, topic, hypothesis),
         promotion=proposed.state if proposed and promotable else None,
-        needs=promotion.needs(d, h) if promotable else {},
+        needs=promotion.needs(draft, hypothesis) if promotable else {},
     )
 
 
-def _basis(d: Draft, key: str, h: Hypothesis) -> Basis:
-    topic = d.state.topics[key]
-    if h.support.count and not own_choice(d, key) and for_everywhere(d).get(key, h.value) != h.value:
+def _basis(draft: Draft, key: str, hypothesis: Hypothesis) -> Basis:
+    """Return the kind of evidence behind a hypothesis, or why its evidence has no effect."""
+    topic = draft.state.topics[key]
+    inherited = None if own_choice(draft, key) else for_everywhere(draft).get(key)
+    if hypothesis.support.count and inherited not in (None, hypothesis.value):
         return "outranked"
-    control = controlling(d, topic)
-    if control and control[1] == h.value:
-        return control[0]
-    if h.phase == "active":  # one stray turn or rating does not change why it is in use
+    control = controlling(draft, topic)
+    if control and control.value == hypothesis.value:
+        return control.kind
+    if hypothesis.phase == "active":  # One stray turn or rating does not change why it is in use.
         return "typed" if topic.typed else "behavioral"
-    return "outranked" if h.support.count else "observed"
+    return "outranked" if hypothesis.support.count else "observed"
