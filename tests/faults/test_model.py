@@ -244,10 +244,10 @@ class WithFaults(Histories):
         side=sides, place=places, command=commands, no=st.sampled_from(["deny", "always", "revoke", "erase"])
     )
     def restore_by_command(self, side, place, command, no):
-        """The preferences of the backup are back, and no release that was withdrawn since."""
+        """Nothing that was withdrawn or erased since the backup comes back."""
         self.say_always(side, place, command, True, 0)
         self.back_up(side)
-        file, remembered = self.backup
+        file, _ = self.backup
         match no:
             case "revoke":
                 self.revoke(1 - side, place, command)
@@ -258,7 +258,6 @@ class WithFaults(Histories):
         self.teardown()
         restore(file, self.database)
         self.apps = [self.start(), self.start()]
-        self.scopes = copy.deepcopy(remembered["scopes"])
         self.open_turns, self.sent, self.erased = [], [], set()
         self.check(side, place, command, 1)
 

@@ -1,4 +1,4 @@
-"""`habitus restore` brings back a backup, but no release that its owner has withdrawn since."""
+"""`habitus restore` brings back a backup, but nothing that its owner has forgotten or withdrawn since."""
 
 import json
 import os
@@ -9,12 +9,13 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
-from habitus import HabitusError
+from habitus import HabitusError, Lineage
 from habitus._cli import database as commands
-from habitus_actors.storage.restore import restore
-from tests.faults.effects import CALL, CONCISE, VERBOSITY, confirm, cut_off, teach, verdict
+from habitus_actors.storage.restore import Restored, restore
+from tests.faults.effects import CALL, CONCISE, VERBOSITY, confirm, cut_off, promote, teach, verdict
+from tests.preferences.talk import HostMemory, say
 
-from .outside import query
+from .outside import query, readable, traces
 from .test_replaced import as_after_a_crash, cp
 
 pytestmark = pytest.mark.trio
@@ -54,7 +55,7 @@ async def revoke(owner):
     await owner.approvals.revoke((await owner.approvals.why(*CALL)).key)
 
 
-WITHDRAWALS = [deny, deny_and_approve_once, revoke, lambda owner: owner.erase()]
+WITHDRAWALS = [deny, deny_and_approve_once, revoke]
 
 
 @pytest.mark.parametrize("withdraw", WITHDRAWALS)
@@ -176,7 +177,8 @@ async def test_the_command_asks_before_it_replaces_anything(path, backed_up):
     assert CliRunner().invoke(commands.restore, words, input="n\n").exit_code == 1
     assert path.read_bytes() == before
     assert json.loads(CliRunner().invoke(commands.restore, [*words, "-y", "--json"]).stdout) == {
-        "withheld": 0
+        "withheld": 0,
+        "forgotten": 0,
     }
     assert CliRunner().invoke(commands.restore, [words[0], "--db", "postgresql://db/x"]).exit_code == 2
 
@@ -204,4 +206,176 @@ async def test_a_denial_that_was_never_stored_outlives_a_restore(opened, path, b
     path.write_bytes(b"?" * 9000)
     restore(backup, path)
     async with opened(approvals={}) as app:
+        assert [await verdict(app.user(user), "next") for user in ("ada", "bo")] == ["ask", "allow"]
+
+
+WIPES = {
+    "forget": lambda owner: owner.forget(),
+    "erase": lambda owner: owner.erase(),
+    "rotate": lambda owner: owner.rotate(Lineage("another")),
+}
+
+
+@pytest.mark.parametrize("wipe", WIPES)
+@pytest.mark.parametrize("made_by", ["habitus", "another program"])
+async def test_what_was_wiped_stays_out_of_the_files(opened, path, tmp_path, wipe, made_by):
+    backup = tmp_path / "backup"
+    async with opened(approvals={}) as app:
+        await teach(gone := app.user("private-name", workspace="/private-place"))
+        keys = query(path, "SELECT id, alias, key FROM keys")
+        for n in range(80):  # enough to split the first page of keys
+            await app.user(f"other {n}").choose(VERBOSITY, "concise")
+        if made_by == "habitus":
+            await app.backup(backup)
+        else:
+            with closing(sqlite3.connect(path)) as other:
+                other.execute("PRAGMA secure_delete = OFF")
+                other.execute("VACUUM INTO ?", [str(backup)])
+        await WIPES[wipe](gone)
+        wiped = set(keys) - set(query(path, "SELECT id, alias, key FROM keys"))
+    assert wiped and traces(backup, wiped)
+    assert restore(backup, path) == Restored(withheld=int(wipe == "erase"), forgotten=1)
+    assert not traces(path, wiped)
+    assert (b"private-" in readable(path)) == (wipe != "erase")  # A forget leaves approvals alone.
+    async with opened(approvals={}) as app:
+        gone = app.user("private-name", workspace="/private-place")
+        await gone.choose(VERBOSITY, "concise", id="taught")  # A message that is sent again teaches nothing.
+        assert ((await gone.overlay()).active, (await gone.status()).signals) == ({}, 0)
+        assert (await app.user("other 0").overlay()).active == CONCISE
+        await gone.choose(VERBOSITY, "detailed")
+        assert (await gone.overlay()).active == {VERBOSITY: "detailed"}
+        assert (await app.diagnose()).problems == ()
+
+
+async def test_a_second_forget_holds_though_the_clock_stood_still(opened, path, tmp_path):
+    async with opened() as app:
+        await (ada := app.user("ada")).forget()
+        await ada.choose(VERBOSITY, "concise")
+        await app.backup(tmp_path / "backup")
+        await ada.choose("response.structure", "bullets", id="later")
+        await ada.forget()
+    assert restore(tmp_path / "backup", path).forgotten == 1
+    async with opened() as app:
+        await app.user("ada").choose("response.structure", "bullets", id="later")
+        assert (await app.user("ada").overlay()).active == {}
+
+
+async def test_a_forget_from_before_the_backup_takes_nothing_more(opened, path, tmp_path):
+    async with opened() as app:
+        await (ada := app.user("ada")).forget()
+        await ada.choose(VERBOSITY, "concise")
+        await app.backup(tmp_path / "backup")
+        await ada.pause()
+        await ada.resume()
+    assert restore(tmp_path / "backup", path).forgotten == 0
+    async with opened() as app:
+        assert (await app.user("ada").overlay()).active == CONCISE
+
+
+@pytest.mark.parametrize("then", ["nothing", "choose again", "choose another"])
+async def test_a_rollback_holds_unless_the_value_was_chosen_again(opened, path, backed_up, then):
+    backup = await backed_up()
+    async with opened() as app:
+        await (bo := app.user("bo")).rollback(VERBOSITY)
+        if then != "nothing":
+            await bo.choose(VERBOSITY, "concise" if then == "choose again" else "detailed")
+    restore(backup, path)
+    async with opened() as app:
+        bo = app.user("bo")
+        assert (await bo.overlay()).active == (CONCISE if then == "choose again" else {})
+        await bo.choose(VERBOSITY, "concise")
+        assert (await bo.overlay()).active == CONCISE
+
+
+@pytest.mark.parametrize("withdrawal", ["reject", "delete", "erase"])
+async def test_a_memory_that_was_rejected_or_deleted_does_not_return(opened, path, tmp_path, withdrawal):
+    async with opened() as app:
+        for user in "ada", "bo":
+            await promote(owner := app.user(user))
+            await app.maintain()
+            [record] = await owner.memories.list()
+            if withdrawal != "reject":
+                await owner.memories.approve(record.proposal.id)
+        await app.backup(tmp_path / "backup")
+        if withdrawal == "erase":
+            await owner.erase()
+        else:
+            await getattr(owner.memories, withdrawal)(record.proposal.id)
+        expected = [found.promotion for found in await owner.explain()]
+    restore(tmp_path / "backup", path)
+    async with opened() as app:
+        await app.maintain()
+        assert [len(await app.user(user).memories.list()) for user in ("ada", "bo")] == [1, 0]
+        assert [found.promotion for found in await app.user("bo").explain()] == expected
+
+
+async def test_a_hosts_memory_still_hears_of_a_forget(opened, path, tmp_path):
+    async with opened(memory=(memory := HostMemory())) as app:
+        await promote(app.user("ada"))
+        await app.maintain()
+        await app.backup(tmp_path / "backup")
+    async with opened(memory=None) as app:
+        await app.user("ada").forget()
+    restore(tmp_path / "backup", path)
+    async with opened(memory=memory) as app:
+        await app.maintain()
+    assert [reason for _, reason in memory.cancelled] == ["forget"]
+
+
+async def test_an_offer_that_was_declined_is_not_made_again(opened, path, tmp_path, clock):
+    async with opened(offers=True) as app:
+        offers = [(await say(app.user("ada"), "Please be concise")).offer for _ in range(3)]
+        await app.backup(tmp_path / "backup")
+        assert any(offers) and (await say(app.user("ada"), "/learning no")).reply
+    restore(tmp_path / "backup", path)
+    async with opened(offers=True) as app:
+        await say(ada := app.user("ada"), "/learning yes")
+        assert (await ada.overlay()).active == {}
+        clock.advance(days=10)  # An offer that was only ignored would be made again by now.
+        assert not any([(await say(ada, "Please be concise")).offer for _ in range(3)])
+
+
+async def test_a_newer_backup_keeps_its_own_erase_and_denial(opened, path, tmp_path, backed_up, clock):
+    older = await backed_up()
+    async with opened(approvals={}) as app:
+        clock.advance(days=1)
+        await app.user("ada").erase()
+        await deny(app.user("bo"))
+        await app.backup(tmp_path / "newer")
+    path.unlink()
+    assert restore(older, path) == Restored(None, None)
+    restore(tmp_path / "newer", path)
+    async with opened(approvals={}) as app:
+        assert (await app.users()).names == ("bo",)
+        assert [await verdict(app.user(user), "next") for user in ("ada", "bo")] == ["ask", "ask"]
+
+
+@pytest.mark.parametrize("schema", [1, 2])
+async def test_a_backup_from_before_an_upgrade_loses_only_what_was_erased(opened, path, tmp_path, schema):
+    with closing(sqlite3.connect(backup := tmp_path / "backup")) as connection:
+        connection.executescript((Path(__file__).parents[1] / "release" / f"schema-{schema}.sql").read_text())
+    restore(backup, path)
+    signals = query(path, "SELECT count(*) FROM signals")
+    assert restore(backup, path) == Restored(0, 0)
+    assert query(path, "SELECT count(*) FROM signals") == signals != [(0,)]
+    async with opened() as app:
+        erased, *others = (await app.users()).names
+        await app.user(erased).erase()
+    restore(backup, path)
+    async with opened() as app:
+        assert ((await app.users()).names, (await app.diagnose()).problems) == (tuple(others), ())
+
+
+@pytest.mark.parametrize("table", ["scopes", "pins", "entries"])
+async def test_an_erase_holds_beside_a_damaged_table(opened, path, backed_up, table):
+    backup = await backed_up()
+    async with opened(approvals={}) as app:
+        await app.user("ada").erase()
+    [(page,)] = query(path, "SELECT rootpage FROM sqlite_master WHERE name = ?", table)
+    with path.open("r+b") as file:
+        file.seek((page - 1) * 4096)
+        file.write(b"?" * 4096)
+    assert restore(backup, path) == Restored(None, None)
+    async with opened(approvals={}) as app:
+        assert [(await app.user(user).overlay()).active for user in ("ada", "bo")] == [{}, CONCISE]
         assert [await verdict(app.user(user), "next") for user in ("ada", "bo")] == ["ask", "allow"]

@@ -117,7 +117,7 @@ class SqliteFile:
             self._use_wal()
             self._cookie = self._cookie or self.rows("PRAGMA schema_version")
             self._log = files.identity(f"{self.path}-wal")
-            self._lock.note(f"{files.identity(self.path)} {self._log}")
+            self._lock.record_files(files.identity(self.path), self._log)
             self._lock.release()
             self.wait_for_sqlite(MOMENT)
             self.connected_in = os.getpid()
@@ -147,7 +147,7 @@ class SqliteFile:
 
     def _was_moved(self) -> bool:
         """Whether the log that the last opener saw now lies beside another file."""
-        file, its_log = [*self._lock.noted(), "", ""][:2]
+        file, its_log = self._lock.recorded_files()
         return its_log == files.identity(f"{self.path}-wal") and file != files.identity(self.path)
 
     def _require_own_log(self) -> None:
@@ -267,7 +267,7 @@ class SqliteFile:
 
     def _empty_lost_log(self) -> None:
         """SQLite leaves the log of a file that has moved, where it would be taken for the new file's."""
-        if files.identity(self.path) != self._file and self._lock.noted() == [self._file, self._log]:
+        if files.identity(self.path) != self._file and self._lock.recorded_files() == (self._file, self._log):
             with suppress(sqlite3.Error):
                 self.rows("PRAGMA wal_checkpoint(TRUNCATE)")
 

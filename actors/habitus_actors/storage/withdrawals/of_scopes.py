@@ -1,0 +1,177 @@
+"""Carries a scope's forget, rotation, pause, rollbacks and refusals into a restored backup."""
+
+import secrets
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from habitus_codecs.catalog import Catalog
+from habitus_codecs.config import Config
+from habitus_codecs.memory import Terminal
+from habitus_codecs.messages import Action, Control, Message, Promote, ReadScope, RollBack
+
+from ...preferences.draft import Commit, Rulebook
+from ...preferences.promotion import OPEN
+from ...preferences.state import Evidence, Fence, Hypothesis, Promotion, ScopeState, Topic
+from .. import memories, scopes, states, vaults
+from ..store import Tx, decoded
+from ..upkeep import Meta
+from ..vaults import Vault
+from .present import Present
+
+
+class ScopeCarrier:
+    """Changes the backup's scopes one at a time. `forgotten` counts the scopes that lost their evidence."""
+
+    def __init__(self, present: Present, backup: Tx) -> None:
+        self._present, self._backup = present, backup
+        self.forgotten = 0
+        config = decoded(Meta().run(backup).get("config", b"{}"), Config) or Config()
+        self._rules = Rulebook(config.preferences, Catalog(config.preferences.keys))
+        # The rules run at the time of the last stored message, since the host may have a clock of its own.
+        latest = "SELECT coalesce(max(at), 0) FROM receipts"
+        self._time: int = max(at for (at,) in [*backup.rows(latest), *(present.rows(latest) or ())])
+
+    def carry(self, scope: bytes, source: Vault) -> None:
+        """Repeat a scope's withdrawals in the backup. `source` is its vault in the present database."""
+        [loaded] = states.load(self._backup, scope)
+        found = self._present.rows("SELECT paused, body FROM scopes WHERE vault = ?", source.alias)
+        paused, body = found[0] if found else (False, b"")
+        has_new_vault = loaded.vault is not vaults.NOWHERE and loaded.vault.alias != source.alias
+        then, now = loaded.state, source.open(body, ScopeState)
+        if now is None:
+            self._carry_damaged_scope(scope, loaded, is_paused=bool(paused), has_new_vault=has_new_vault)
+            return
+        if then is None or _was_wiped(then.fence, now.fence, has_new_vault=has_new_vault):
+            self.forgotten += bool(then and then.names)
+            tombstone = ScopeState(_merged(then.fence if then else Fence(paused=loaded.paused), now.fence))
+            commit = Commit(scope, loaded.revision, self._time, tombstone, wipe=True)
+            scopes.write(self._backup, [commit])
+            return
+        state = replace(_without_refused_offers(then, now), fence=_merged(then.fence, now.fence))
+        if state != then:
+            scopes.write(self._backup, [Commit(scope, loaded.revision, self._time, state, due=0)])
+        if then.fence.generation == now.fence.generation:
+            self._carry_rollbacks(scope, source, then, now)
+            self._carry_promotion(scope, then.promotion, now.promotion)
+
+    def _carry_damaged_scope(
+        self, scope: bytes, loaded: states.Loaded, *, is_paused: bool, has_new_vault: bool
+    ) -> None:
+        """Go by what shows without a scope's state: its pause, and the new alias that a forget gives it."""
+        self._present.is_damaged = True
+        if has_new_vault:
+            self.forgotten += bool(loaded.state and loaded.state.names)
+            self._control(scope, "forget")
+        if is_paused and (loaded.state or has_new_vault):
+            self._control(scope, "pause")
+        elif is_paused:  # The backup's row is damaged too. Such a scope keeps this mark through a forget.
+            self._backup.run("UPDATE scopes SET paused = 1 WHERE vault = ?", loaded.vault.alias)
+
+    def _carry_rollbacks(self, scope: bytes, source: Vault, then: ScopeState, now: ScopeState) -> None:
+        """Roll back each value that has been rejected since, rather than replaced by another."""
+        for key, value in _values_rolled_back(then, now):
+            latest = now.topics[key].hypotheses[value]
+            was_vetoed = latest.vetoed > then.topics[key].hypotheses[value].vetoed
+            if not was_vetoed and self._was_replaced(source, key, latest):
+                continue
+            # Any message first expires and activates what is due, which changes versions.
+            target = self._send(scope, ReadScope(self._time)).topics[key].hypotheses[value]
+            if target.phase in ("shadow", "active"):
+                self._send(scope, RollBack(self._time, None, target.id, target.version, "operator-request"))
+
+    def _was_replaced(self, source: Vault, key: str, hypothesis: Hypothesis) -> bool:
+        """Tell whether a value was rolled back only because another was chosen or inferred.
+
+        A rollback records the position of its cause. Typed feedback there is a complaint, so it is no such
+        replacement. Nor is a signal that has been deleted for its age, since nothing is known of it.
+        """
+        found = self._present.rows("SELECT body FROM signals WHERE vault = ?", source.alias) or ()
+        signals = filter(None, (source.open(body, Evidence) for (body,) in found))
+        causes = (row.signal for row in signals if row.position == hypothesis.floor)
+        return any(
+            cause.key == key and cause.value != hypothesis.value and cause.interpretation != "typed-feedback"
+            for cause in causes
+        )
+
+    def _carry_promotion(self, scope: bytes, then: Promotion | None, now: Promotion | None) -> None:
+        """End a proposal that has been rejected or withdrawn, or an approval whose memory was deleted."""
+        if then is None:
+            return
+        state_now = now.state if now and now.id == then.id else "cancelled"
+        if then.state == "confirmed" and state_now == "cancelled":
+            self._send(scope, Promote(self._time, then.id, "deleted"))
+        elif then.state in OPEN and state_now not in (*OPEN, "confirmed"):
+            outcome: Terminal = "rejected" if state_now == "rejected" else "conflicted"
+            self._send(scope, Promote(self._time, then.id, outcome))
+            memories.Cancel(then.id).run(self._backup)
+
+    def _control(self, scope: bytes, action: Action) -> None:
+        self._send(scope, Control(self._time, scope + secrets.token_bytes(12), action))
+
+    def _send(self, scope: bytes, message: Message) -> ScopeState:
+        """Run the preference rules on a scope of the backup, and return the scope's new state."""
+        return scopes.Decide(self._rules, scope, message).run(self._backup).state
+
+
+def _was_wiped(then: Fence, now: Fence, *, has_new_vault: bool) -> bool:
+    """Tell whether a scope has been forgotten, or has changed its owner, since the backup.
+
+    A new vault alone does not prove that, since each upgrade from schema 1 draws vaults of its own.
+    """
+    if now.generation > then.generation or now.forgotten_at > then.forgotten_at:
+        return True
+    # A second forget records no later time if the clock has not passed that of the first.
+    return has_new_vault and now.forgotten_at == then.forgotten_at >= 0 and now.cutoff > then.cutoff
+
+
+def _merged(then: Fence, now: Fence) -> Fence:
+    """Return a fence that refuses all that either fence refuses, under the later of the two owners."""
+    later = then if then.generation > now.generation else now
+    if then.generation == now.generation:
+        later = replace(
+            later,
+            high=max(then.high, now.high),
+            cutoff=max(then.cutoff, now.cutoff),
+            claimed=max(then.claimed, now.claimed),
+            paused=then.paused,
+        )
+    return replace(
+        later,
+        paused=later.paused or now.paused,
+        cutoff_at=max(then.cutoff_at, now.cutoff_at),
+        forgotten_at=max(then.forgotten_at, now.forgotten_at),
+        serial=max(then.serial, now.serial),
+    )
+
+
+def _values_rolled_back(then: ScopeState, now: ScopeState) -> Iterator[tuple[str, str]]:
+    """Yield each key and value of the backup that has been rolled back since, and is not active again."""
+    for key, topic in then.topics.items():
+        for value, earlier in topic.hypotheses.items():
+            latest = now.topics.get(key, Topic()).hypotheses.get(value)
+            if latest is None or latest.phase == "active":
+                continue
+            if latest.floor > earlier.floor or latest.vetoed > earlier.vetoed:
+                yield key, value
+
+
+def _without_refused_offers(then: ScopeState, now: ScopeState) -> ScopeState:
+    """Return the backup's state without the offers that have ended, and with the silences that a no began."""
+    if then.fence.generation > now.fence.generation:
+        return then
+    topics = dict(then.topics)
+    for key, topic in now.topics.items():
+        refused = {name: wish for name, wish in topic.wishes.items() if wish.quiet_until and not wish.ignored}
+        if refused:
+            earlier = topics.get(key, Topic())
+            topics[key] = replace(earlier, wishes=earlier.wishes | refused)
+    has_changed = topics != then.topics
+    return replace(
+        then,
+        topics=topics,
+        names=then.names or (now.names if has_changed else None),
+        used=then.used or has_changed,
+        offer=then.offer if then.offer == now.offer else None,
+        queued=then.queued if then.queued == now.queued else None,
+    )
