@@ -1,4 +1,7 @@
-"""The messages and answers of confirmation learning. None holds an argument value."""
+"""The results and messages of approval learning. None of them holds an argument value.
+
+The first half is what a host gets back. The second half, from `CheckCall` on, is what handles send to actors.
+"""
 
 from typing import Literal
 
@@ -9,9 +12,15 @@ from .config import Category, Verdict
 from .identity import Scope
 
 By = Literal["human", "policy", "model", "timeout"]
-# How the review of a hit stands. "due": not asked yet. "missing": no reviewer. "waived": review = "none".
-# "refused": no clean ALLOW. "stale": the call reads differently than before its review.
-ReviewState = Literal["due", "missing", "waived", "passed", "refused", "stale"]
+# How far the review of a learned call has come.
+ReviewState = Literal[
+    "due",  # The reviewer has not been asked yet.
+    "missing",  # A review is required, but the host has no reviewer.
+    "waived",  # The config says `review = "none"`.
+    "passed",  # The reviewer gave a clean ALLOW.
+    "refused",  # The reviewer gave anything else, or failed.
+    "stale",  # The call or its script changed during the review.
+]
 Change = Literal["learning-revoked", "always-allow", "always-ask"]
 Standing = Literal[
     "learned",
@@ -45,11 +54,14 @@ class Check(Struct, frozen=True):
     Attributes:
         reason: A line to show with the prompt or the refusal.
         skeleton: The action's name, without its argument values.
-        key: Its entry, as `Approvals.revoke` takes it.
+        key: The key of the call's entry, as `Approvals.revoke` takes it.
         count: Confirmations so far.
         threshold: Confirmations needed.
         counts: Whether a human's allow would be a confirmation.
+        forced: A rule, the owner, manual mode or the breaker wants a human, whatever was learned.
+        repeated: The call is asked about because its id has had a verdict before.
         learned: The allow comes from learning, and not from a rule.
+        degraded: An error's code, if the verdict was given without the store, or without reading the call.
         parts: Each entry that the call touches. `count` is the least of theirs.
         habit: The verdict keeps one of the owner's working habits. Give a deny's `reason` to the agent.
     """
@@ -63,8 +75,8 @@ class Check(Struct, frozen=True):
     count: int = 0
     threshold: int = 0
     counts: bool = False
-    forced: bool = False  # a rule, the owner, manual mode or the breaker wants a human, whatever was learned
-    repeated: bool = False  # an ask that an earlier verdict on this id has pinned
+    forced: bool = False
+    repeated: bool = False
     learned: bool = False
     degraded: str | None = None
     parts: tuple[PartCheck, ...] = ()
@@ -80,7 +92,9 @@ class Resolution(Struct, frozen=True):
     """What came of an answer.
 
     Attributes:
-        counted: It was a confirmation.
+        counted: The answer was a confirmation.
+        degraded: An error's code, if the answer is not stored yet. `unsaved` means that a denial is held
+            only in this process's memory, and is lost if the process ends before it can write again.
         known: False if no call with that id is on record in that session, so that nothing was reset.
         always: The owner's "always allow" or "always ask" has taken effect.
     """
@@ -102,7 +116,7 @@ class LearnedEntry(Struct, frozen=True, rename="camel", omit_defaults=True):
             `Approvals.current` gives `changed`, `overruled` and `no-reviewer`.
         ends_at: When it expires if nothing renews it. "Always ask" has no end.
         coverage: What it releases. An entry has none until a call has met it in this version.
-        runs: A digest of the definition that it ran when it was confirmed.
+        runs: A digest of the script or task that it ran when it was confirmed.
         reader: A digest of the settings that its key was made under.
     """
 
@@ -164,50 +178,94 @@ class ApprovalSettings(Struct, frozen=True):
     locked: bool
 
 
-class CheckCall(Struct, frozen=True):
-    """Decide one call."""
+class CheckCall(Struct, frozen=True, kw_only=True):
+    """A request for the verdict on one call. `user`, `session`, `id` and `scopes` are digests.
+
+    Attributes:
+        fingerprint: A digest of the tool, its arguments and its directories. It tells a replay of a call
+            from another call under the same id.
+        names: The user, workspace and preset, as the host gave them.
+        scopes: The call's own scope, and then the other scopes whose pause stops its approvals.
+        reader: A digest of the settings that the call's keys depend on.
+        doubt: A reason why a human must answer, whatever was learned.
+        shell_at: None unless the call runs in a shell that keeps its directory. Then it is a digest of the
+            directory that the host gave, or empty if the host gave none.
+        unattended: A model answers prompts for the owner, so a call that they lately refused is asked about.
+        is_unread: Reading the call took too long, so `call` is a placeholder that says nothing about it.
+    """
 
     now: int
     user: bytes
     session: bytes
     id: bytes
-    fingerprint: bytes  # of the tool, its arguments and its directories
+    fingerprint: bytes
     names: Scope
-    scopes: tuple[bytes, ...]  # its own scope, and then the others whose pause stops its approvals
+    scopes: tuple[bytes, ...]
     call: Call
-    reader: str  # a digest of the settings that its keys depend on
+    reader: str
     review: ReviewState
-    doubt: str = ""  # why a human must answer, whatever was learned
-    # If its shell keeps its directory: a digest of the one that the host gave, or empty if it gave none.
+    doubt: str = ""
     shell_at: bytes | None = None
-    minds_refusals: bool = False  # for a screening: ask about what the owner has lately refused
+    unattended: bool = False
+    is_unread: bool = False
 
     @property
     def workspace(self) -> str:
-        """The one that its entries belong to."""
+        """The workspace that the call's entries belong to. For a worktree that may be its main checkout."""
         return self.call.home or self.names.workspace
 
     @property
+    def keys(self) -> list[str]:
+        """The keys of the call's parts. A part that has no signature has no key."""
+        return [part.key for part in self.call.parts if part.key]
+
+    @property
     def moves_shell(self) -> bool:
+        """Whether the call may leave a persistent shell in another directory."""
         return self.shell_at is not None and self.call.wanders
 
 
-class Kin(Struct, frozen=True, omit_defaults=True):
-    """How to find the entries of a call where its keys do not lead to them. The names are digests.
+class CommandNames(Struct, frozen=True, omit_defaults=True):
+    """Digests of the names of a call's commands, such as `git push`, by which a No finds entries.
 
-    Other settings give the same call other keys, and a command whose script cannot be read has none.
+    Keys are not enough for that. Other settings give the same call other keys, and a command whose script
+    cannot be read has no key at all.
+
+    Attributes:
+        names: The names of all its commands.
+        reader: A digest of the settings that the call's keys were made under.
+        unsigned: The names of the commands that have no key.
+        joined: The names of the commands that share one key, as those of a line with a task do.
+        shown: The values that tell the call from similar ones, such as a branch, each after its label.
+        is_exact: It is a tool's call that can be learned, and so has no other spelling.
+        is_unknown: Nobody knows what the call was, so its denial resets all of the user's entries.
     """
 
-    names: tuple[bytes, ...] = ()  # these find the entries that were made under other settings
-    reader: str = ""  # its own settings
-    unsigned: tuple[bytes, ...] = ()  # the names of its commands that had no key, which find any entry
-    joined: tuple[bytes, ...] = ()  # the names of its commands that share one key, as a line with a task does
-    shown: tuple[tuple[str, bytes], ...] = ()  # what tells it from its neighbours, such as a branch, by label
-    is_exact: bool = False  # a tool's call that can be learned, which has no other spelling
+    names: tuple[bytes, ...] = ()
+    reader: str = ""
+    unsigned: tuple[bytes, ...] = ()
+    joined: tuple[bytes, ...] = ()
+    shown: tuple[tuple[str, bytes], ...] = ()
+    is_exact: bool = False
+    is_unknown: bool = False
+
+
+NO_COMMANDS = CommandNames()
+UNKNOWN_COMMANDS = CommandNames(is_unknown=True)
 
 
 class Resolve(Struct, frozen=True, tag="resolve"):
-    """How an ask ended."""
+    """A report of how an ask ended.
+
+    Attributes:
+        edited: The arguments were changed before the call ran.
+        always: A human's allow means "always allow", and their denial "always ask".
+        direct: The host asked for a human, so anything but an allow is a denial, whoever gave it.
+        scopes: The same as `CheckCall.scopes`.
+        keys: The entries that a denial resets even if its check never reached the store.
+        commands: The names by which such a denial finds further entries.
+        overtaken: A later No arrived while this allow waited, so the allow must not count.
+    """
 
     now: int
     user: bytes
@@ -217,50 +275,61 @@ class Resolve(Struct, frozen=True, tag="resolve"):
     by: By
     edited: bool = False
     always: bool = False
-    direct: bool = False  # a human was asked for, so anything but their allow is a denial
-    scopes: tuple[bytes, ...] = ()  # as for `Judge`
-    # What a denial resets if its check never reached the store. With `blind` nobody knows, so it resets all.
+    direct: bool = False
+    scopes: tuple[bytes, ...] = ()
     keys: tuple[str, ...] = ()
-    kin: Kin = Kin()
-    blind: bool = False
-    overtaken: bool = False  # a later No was stored while this yes waited, so it must not count
+    commands: CommandNames = NO_COMMANDS
+    overtaken: bool = False
 
     @property
     def denies(self) -> bool:
+        """Whether this answer resets entries. A timeout or a model's refusal usually does not."""
         return (self.by == "human" or self.direct) and not self.allowed
 
     @property
     def confirms(self) -> bool:
+        """Whether this is the kind of answer that can raise a count."""
         return self.by == "human" and self.allowed and not self.edited
 
 
-class ChangeEntries(Struct, frozen=True, tag="amend"):
-    """The owner changes entries: those with these `keys`, or those of the `call` with that id."""
+class ChangeEntries(Struct, frozen=True, tag="change"):
+    """The owner's revoke, "always allow" or "always ask".
+
+    Attributes:
+        id: The message's own id, so that it has one effect however often it is sent.
+        keys: The entries to change.
+        call: In place of `keys`, the id of a call whose entries are to be changed.
+        scopes: The same as `CheckCall.scopes`.
+    """
 
     now: int
     user: bytes
-    id: bytes  # its own, so that it has one effect however often it is sent
+    id: bytes
     change: Change
     keys: tuple[str, ...] = ()
     call: bytes = b""
-    scopes: tuple[bytes, ...] = ()  # as for `Judge`
+    scopes: tuple[bytes, ...] = ()
 
 
 class UnstoredAsk(Struct, frozen=True, tag="ask"):
-    """A caller was told to ask while the store did not answer. It holds no name, as an erase may follow."""
+    """A report that a caller was told to ask, while no verdict could be stored.
+
+    It holds only digests, since the user may be erased before it is stored. `keys` and `commands` lead to
+    the entries that a denial of the call would reset.
+    """
 
     now: int
     user: bytes
     session: bytes
     id: bytes
     keys: tuple[str, ...]
-    kin: Kin
+    commands: CommandNames
 
 
 class ShellMoved(Struct, frozen=True, tag="moved"):
-    """A line that may have changed its shell's directory has run with no verdict on record."""
+    """A report that a line may have changed its shell's directory, while no verdict on it was stored."""
 
     now: int
     user: bytes
     session: bytes
-    left: bytes  # as `Judge.shell_at`
+    moved_from: bytes  # The line's `CheckCall.shell_at`.

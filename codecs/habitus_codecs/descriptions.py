@@ -15,23 +15,27 @@ from .prompts import frame, with_shown
 from .wording import say_from
 
 MAX_LISTED = 20
-SHORT_KEY = 8
-RELEASING = ("learned", "always-allow", "partly")
+SHORT_KEY = 8  # How many characters of a key are shown.
+RELEASING = ("learned", "always-allow", "partly")  # The standings of the entries that release calls.
 
 
 def reply(name: str, language: str, /, **fields: object) -> str:
+    """Return the chat reply with this name, with its fields filled in."""
     return say_from("approvals", "reply", name, language, **fields)
 
 
 def _coverage(entry: LearnedEntry | AuditRecord) -> Coverage | None:
-    """An entry from a version that stored no coverage may still say by its kind what it covers."""
+    """Return an entry's coverage. An old entry for reading or editing stored none, but its kind tells."""
     if entry.coverage is None and isinstance(entry, LearnedEntry) and entry.kind in ("reading", "editing"):
         return Coverage("reading" if entry.kind == "reading" else "editing")
     return entry.coverage
 
 
 def name(entry: LearnedEntry | AuditRecord, language: str) -> str:
-    """A short name that tells it from its neighbours."""
+    """Return a short name for an entry or an audited call, which tells it from similar ones.
+
+    A call that has no key, or touches a protected file, is named by its category.
+    """
     coverage = _coverage(entry)
     if isinstance(entry, AuditRecord) and entry.category and (entry.category == "protected" or not entry.key):
         kind = say_from("approvals", "category", entry.category, language)
@@ -44,7 +48,7 @@ def name(entry: LearnedEntry | AuditRecord, language: str) -> str:
 
 
 def title(entry: LearnedEntry | AuditRecord, language: str) -> str:
-    """As `name`, but with no placeholder or digest, for a place that says what it covers beside it."""
+    """Return the same as `name` without placeholders or a digest, to stand beside a full description."""
     coverage = entry.coverage
     if coverage is None or not coverage.name:
         return name(entry, language)
@@ -52,41 +56,44 @@ def title(entry: LearnedEntry | AuditRecord, language: str) -> str:
 
 
 def names(entries: Sequence[LearnedEntry | AuditRecord], language: str) -> str:
+    """Return the names of the first `MAX_LISTED` entries on one line, and an ellipsis if there are more."""
     shown = [name(entry, language) for entry in entries[:MAX_LISTED]]
     return "; ".join([*shown, "…"] if len(entries) > MAX_LISTED else shown)
 
 
 def describe(entry: LearnedEntry, language: str) -> str:
-    """All that it covers, or its skeleton if it is from a version that did not store that."""
+    """Word all that an entry covers. An "always ask", or an old entry with no coverage, gets its name."""
     if entry.coverage is None or entry.standing == "always-ask":
         return name(entry, language)
     return covers(entry.coverage, language, always=entry.standing == "always-allow", skeleton=entry.skeleton)
 
 
 def standing(entry: LearnedEntry, threshold: int, language: str) -> str:
+    """Word an entry's standing, such as how many confirmations it has."""
     return say_from("approvals", "standing", entry.standing, language, count=entry.count, threshold=threshold)
 
 
 def ends(entry: LearnedEntry, language: str) -> str:
+    """Word when an entry ends: at a revoke, on a day, or on a day unless it is used before."""
     if entry.ends_at is None:
         return say_from("approvals", "ends", "revoke", language)
     day = datetime.fromtimestamp(entry.ends_at / 1000, UTC).date().isoformat()
-    return say_from(
-        "approvals", "ends", "unused" if entry.standing == "always-allow" else "day", language, day=day
-    )
+    phrase = "unused" if entry.standing == "always-allow" else "day"
+    return say_from("approvals", "ends", phrase, language, day=day)
 
 
 def is_on_its_way(entry: LearnedEntry, threshold: int) -> bool:
-    """Whether it is still being counted, and releases nothing yet."""
+    """Return whether an entry has some confirmations, but too few to release anything."""
     return 0 < entry.count < threshold and entry.standing not in ("always-ask", *RELEASING)
 
 
 def listing(
     entries: Sequence[LearnedEntry], workspaces: Sequence[str], threshold: int, language: str, *, brief: bool
 ) -> list[str]:
-    """Chat's lines on the entries of one project, those that release first. Others are only counted.
+    """Return the lines in which chat lists the entries of one project, the releasing ones first.
 
-    If it is `brief`, so are this project's entries that have too few confirmations yet.
+    `workspaces` are the project's. Entries elsewhere are counted but not listed. With `brief`, the same goes
+    for this project's entries that have too few confirmations yet.
     """
     entries = [entry for entry in entries if entry.count or entry.standing == "always-ask"]
     here = [entry for entry in entries if entry.workspace in (*workspaces, "")]
@@ -95,11 +102,7 @@ def listing(
     learned = sum(entry.count >= threshold for entry in here)
     lines = [reply("here", language, learned=learned, counting=counting)] if here else []
     listed = [entry for entry in here if not (brief and is_on_its_way(entry, threshold))]
-    for entry in listed[:MAX_LISTED]:
-        words = {"standing": standing(entry, threshold, language), "ends": ends(entry, language)}
-        lines.append(
-            reply("line", language, name=describe(entry, language), key=entry.key[:SHORT_KEY], **words)
-        )
+    lines += [_line(entry, threshold, language) for entry in listed[:MAX_LISTED]]
     if len(listed) > MAX_LISTED:
         lines.append(reply("more", language, count=len(listed) - MAX_LISTED))
     if len(entries) > len(here):
@@ -107,3 +110,15 @@ def listing(
     if any(entry.standing == "off" for entry in here):
         lines.append(reply("off", language))
     return lines
+
+
+def _line(entry: LearnedEntry, threshold: int, language: str) -> str:
+    """Return one entry's line in chat's listing."""
+    return reply(
+        "line",
+        language,
+        name=describe(entry, language),
+        key=entry.key[:SHORT_KEY],
+        standing=standing(entry, threshold, language),
+        ends=ends(entry, language),
+    )

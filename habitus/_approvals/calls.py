@@ -1,5 +1,6 @@
 """Where a tool call's content ends: it is read and reviewed here, in the caller's task."""
 
+import secrets
 from functools import partial
 from os import PathLike
 from typing import get_args
@@ -16,13 +17,26 @@ from habitus_codecs.identity import Scope
 
 from .._gateway.client import ScopeClient
 from .review import NoReview, Review, ReviewRequest, assess, seek_review
-from .services import CallServices, content
+from .services import CallServices, comparable
 
 Cwd = str | PathLike[str] | None
 
+# Stands in for a call that could not be read in time. No rule has seen it, so a human must answer.
+_UNREAD = Call(
+    kind="tool",
+    key=None,
+    skeleton="",
+    category="unknown",
+    risk="HIGH",
+    never="could not be read",
+    verdict="ask",
+    reason="the call could not be read in time",
+    wanders=True,
+)
 
-class Asked(Struct, frozen=True):
-    """A call as the host gave it."""
+
+class RawCall(Struct, frozen=True, kw_only=True):
+    """A call as the host gave it, with its arguments. The fields are the parameters of `Approvals.check`."""
 
     tool: str
     args: object
@@ -35,24 +49,34 @@ class Asked(Struct, frozen=True):
     effect: Effect | None = None
 
 
+def require_read(message: CheckCall) -> CheckCall:
+    """Return the message, or raise `timeout` if its call could not be read in time."""
+    if message.is_unread:
+        raise HabitusError("timeout", message.call.reason)
+    return message
+
+
 class Calls:
     """Turns one owner's calls into content-free messages."""
 
     def __init__(self, client: ScopeClient, services: CallServices) -> None:
         self._client, self._gateway, self._services = client, client.gateway, services
 
-    def ids(self, id: str, session: str) -> tuple[bytes, bytes, bytes]:
-        """The digests of the user, the session and the call."""
+    def ids(self, id: str, session: str) -> tuple[bytes, bytes]:
+        """Return the digests of a call's id and of its session. The first depends on the session too."""
         user, inside = self._client.user, self._gateway.digests.inside
         session = identity.label(session, "session")
-        return user, inside(user, "session", session), inside(user, "call", session, identity.label(id, "id"))
+        return inside(user, "call", session, identity.label(id, "id")), inside(user, "session", session)
 
     def scope_of(self, workspace: str) -> bytes:
-        """The one in which the command line and the settings page pause a workspace."""
+        """Return the scope in which the command line and the settings page pause a workspace."""
         return ScopeClient(self._gateway, "owner", Scope(self._client.names.user, workspace, "primary")).id
 
     def scopes(self, checkout: str = "") -> tuple[bytes, ...]:
-        """The owner's own scope, and then the others whose pause stops its approvals."""
+        """Return the owner's own scope, and then the other scopes whose pause stops its approvals.
+
+        `checkout` is the main checkout, if the workspace is one of its worktrees.
+        """
         client = self._client
         if client.names.preset == "primary" and not checkout and client.home is client.names:
             return client.id, everywhere_of(client.id)
@@ -63,32 +87,62 @@ class Calls:
         ]
         return client.id, everywhere_of(client.id), *others
 
-    async def message(self, asked: Asked) -> CheckCall:
+    async def message(self, raw: RawCall) -> CheckCall:
+        """Read a call, and return its message. A cancellation leaves nothing behind.
+
+        If reading takes too long, the message has `is_unread` set, and must not be sent for a verdict.
+        """
         gateway, names = self._gateway, self._client.names
-        direct = identity.flag(asked.direct, "direct")
-        ids, cwd = self.ids(asked.id, asked.session), self._directory(asked.cwd)
-        call = await self._read(asked, cwd)
-        fingerprint = gateway.digests.of(
-            content(asked.args), asked.id.strip(), asked.tool, names.workspace, cwd
-        )
+        direct = identity.flag(raw.direct, "direct")
+        (id, session), cwd = self.ids(raw.id, raw.session), self._directory(raw.cwd)
+        try:
+            call = await self._read(raw, cwd)
+            fingerprint = gateway.digests.of(
+                comparable(raw.args), raw.id.strip(), raw.tool, names.workspace, cwd
+            )
+        except TimeoutError:
+            call, fingerprint = _UNREAD, b""
         return CheckCall(
-            *(gateway.now(), *ids, fingerprint, names, self.scopes(call.checkout), call),
-            reader=self._services.reader(asked.effect),
+            now=gateway.now(),
+            user=self._client.user,
+            session=session,
+            id=id,
+            fingerprint=fingerprint,
+            names=names,
+            scopes=self.scopes(call.checkout),
+            call=call,
+            reader=self._services.settings_digest(raw.effect),
             review=self._review_state(),
             doubt="a human was asked for directly" if direct else "",
-            shell_at=self._shell_at(asked, call, cwd),
+            shell_at=self._shell_at(raw, call, cwd),
+            is_unread=call is _UNREAD,
         )
 
-    async def review(self, asked: Asked, call: Call) -> Review | NoReview | None:
+    async def imagine(
+        self, tool: str, args: object, cwd: Cwd = None, effect: Effect | None = None, *, direct: bool = False
+    ) -> CheckCall:
+        """Return the message of a call that nobody is making, with a new id and session.
+
+        This raises `timeout` if the call cannot be read in time. A cancellation leaves nothing behind.
+        """
+        fresh = secrets.token_hex(16)
+        raw = RawCall(tool=tool, args=args, id=fresh, session=fresh, cwd=cwd, direct=direct, effect=effect)
+        return require_read(await self.message(raw))
+
+    async def review(self, raw: RawCall, call: Call) -> Review | NoReview | None:
+        """Show the reviewer a call with its secrets redacted, and report how that went to `health()`.
+
+        The result is None if there is no reviewer. A cancellation cancels the reviewer.
+        """
         from habitus_codecs.calls import flaw, redact
 
-        gateway = self._gateway
+        gateway, workspace = self._gateway, self._client.names.workspace
         if self._services.reviewer is None:
             return None
-        if flaw(asked.args):
+        if flaw(raw.args):
             return NoReview("too-long")
-        where = self._client.names.workspace, self._directory(asked.cwd)
-        request = ReviewRequest(asked.tool, redact(asked.args), *where, call.risk, call.category)
+        cwd = self._directory(raw.cwd)
+        request = ReviewRequest(raw.tool, redact(raw.args), workspace, cwd, call.risk, call.category)
         start = anyio.current_time()
         with gateway.telemetry.span("review"):
             outcome = await seek_review(self._services.reviewer, gateway.config.approvals, request)
@@ -96,38 +150,53 @@ class Calls:
         gateway.telemetry.took("review", anyio.current_time() - start, outcome=ending)
         if isinstance(outcome, Review):
             gateway.report_review(None)
-        elif outcome.why not in ("too-long", "declined"):  # those are about the call, not the reviewer
+        elif outcome.why not in ("too-long", "declined"):  # These two are the call's fault.
             gateway.report_review(str(outcome))
         return outcome
 
-    async def _read(self, asked: Asked, cwd: str) -> Call:
-        tool, args, names = asked.tool, asked.args, self._client.names
-        if not isinstance(tool, str) or not isinstance(asked.reason, str):
+    async def _read(self, raw: RawCall, cwd: str) -> Call:
+        """Read a call. If the host has an assessor, ask it, and read the call again with its opinion."""
+        gateway, names, assessor = self._gateway, self._client.names, self._services.assessor
+        if not isinstance(raw.tool, str) or not isinstance(raw.reason, str):
             raise HabitusError("invalid-input", "tool and reason must be strings")
-        if asked.effect is not None and asked.effect not in get_args(Effect):
+        if raw.effect is not None and raw.effect not in get_args(Effect):
             raise HabitusError("invalid-input", f"effect is None or one of {', '.join(get_args(Effect))}")
-        where = {"user": names.user, "workspace": names.workspace, "cwd": cwd}
-        read = partial(self._services.read, tool, args, reason=asked.reason, effect=asked.effect, **where)
+        read = partial(
+            self._services.read,
+            raw.tool,
+            raw.args,
+            # A large project can take longer to read than the store may take to answer.
+            timeout=max(gateway.deadline, gateway.control_deadline),
+            user=names.user,
+            workspace=names.workspace,
+            cwd=cwd,
+            reason=raw.reason,
+            effect=raw.effect,
+        )
         call = await read()
-        if self._services.assessor and call.verdict != "deny":
-            request = ReviewRequest(tool, args, names.workspace, cwd, call.risk, call.category)
-            call = await read(
-                assessment=await assess(self._services.assessor, request, self._gateway.deadline)
-            )
-        return call
+        if assessor is None or call.verdict == "deny":
+            return call
+        request = ReviewRequest(raw.tool, raw.args, names.workspace, cwd, call.risk, call.category)
+        return await read(assessment=await assess(assessor, request, gateway.deadline))
 
     def _directory(self, cwd: Cwd) -> str:
+        """Return the absolute directory that a call runs in, which by default is the workspace."""
         return self._client.names.workspace if cwd is None else identity.absolute(cwd, "cwd")
 
     def _review_state(self) -> ReviewState:
+        """Return the state of a call's review before any reviewer has seen it."""
         if self._gateway.config.approvals.review == "none":
             return "waived"
         return "due" if self._services.reviewer else "missing"
 
-    def _shell_at(self, asked: Asked, call: Call, cwd: str) -> bytes | None:
+    def _shell_at(self, raw: RawCall, call: Call, cwd: str) -> bytes | None:
+        """Return a digest of where the host says that its persistent shell is, or b"" if it does not say.
+
+        The result is None if the call does not run in a persistent shell.
+        """
         # A tool that is not known as a shell may still be one.
-        has_command = isinstance(asked.args, dict) and ("command" in asked.args or "cmd" in asked.args)
+        has_command = isinstance(raw.args, dict) and ("command" in raw.args or "cmd" in raw.args)
         is_shell = call.kind.startswith("shell") or has_command or call.wanders
-        if not (identity.flag(asked.persistent_shell, "persistent_shell") and is_shell):
+        if not (identity.flag(raw.persistent_shell, "persistent_shell") and is_shell):
             return None
-        return b"" if asked.cwd is None else self._gateway.digests.of(self._client.user, "cwd", cwd)[:8]
+        return b"" if raw.cwd is None else self._gateway.digests.of(self._client.user, "cwd", cwd)[:8]

@@ -13,7 +13,7 @@ from .review import Review, is_clean
 
 log = logging.getLogger("habitus.approvals")
 
-PATIENCE = 3600.0  # seconds; how long a prompt with no countdown is waited for
+PATIENCE = 3600.0  # For how many seconds a prompt with no countdown is waited for.
 
 
 class Prompt:
@@ -30,7 +30,7 @@ class Prompt:
         self._advised = anyio.Event()
 
     async def advice(self) -> Review | None:
-        """The reviewer's opinion once it is in, or None if there is none."""
+        """Wait for the reviewer's opinion, and return it, or None if there is none. It is safe to cancel."""
         await self._advised.wait()
         return self._advice
 
@@ -51,13 +51,15 @@ Human = Callable[[Prompt], Awaitable[Answer]]
 
 
 class Ending(NamedTuple):
+    """The answer that ended an ask. `always` makes it an "always allow" or an "always ask"."""
+
     allowed: bool
     by: By
     always: bool = False
 
 
 def ending_of(answer: object) -> Ending:
-    """Anything but one of the four answers is a fault of the host's, and rejects."""
+    """Interpret what the host's prompt returned. Anything but an `Answer` is a mistake, and rejects."""
     if isinstance(answer, bool):
         return Ending(answer, "human")
     if isinstance(answer, str) and answer in ("always", "never"):
@@ -73,15 +75,20 @@ async def race(
     may_allow: bool,
     may_deny: bool,
 ) -> Ending:
-    """The first to answer wins."""
+    """Run the prompt and the review side by side, and return the first answer, or a timeout.
+
+    The review is only advice, unless `may_allow` or `may_deny` lets it answer. A human's denial wins even if
+    it comes after the reviewer's answer, or after the countdown. A cancellation cancels both sides.
+    """
     answers: list[Ending] = []
 
     async def advise() -> None:
         try:
             prompt._advice = advice = await review()
-        finally:  # the host may await the advice in a task that outlives the race
+        finally:  # The host may await the advice in a task that outlives the race.
             prompt._advised.set()
-        if advice and (may_deny if advice.decision == "DENY" else may_allow and is_clean(advice)):
+        is_denial = advice is not None and advice.decision == "DENY"
+        if (may_deny and is_denial) or (may_allow and is_clean(advice)):
             answers.append(Ending(is_clean(advice), "model"))
             tasks.cancel_scope.cancel()
 
@@ -90,7 +97,7 @@ async def race(
         with anyio.move_on_after(prompt.countdown or PATIENCE) as timer:
             try:
                 ending = ending_of(await human(prompt))
-                if ending.by == "human" and not ending.allowed:  # a No stands even if it comes late
+                if ending.by == "human" and not ending.allowed:
                     answers.insert(0, ending)
                 elif anyio.current_time() < timer.deadline:
                     answers.append(ending)

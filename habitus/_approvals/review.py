@@ -14,8 +14,8 @@ log = logging.getLogger("habitus.review")
 
 MAX_ARGUMENT_CHARS = 4000
 _MAX_REASON = 200
-_RETRY_AFTER = 0.5
-_GUARD = 1.5  # seconds of the countdown that are left to the human
+_RETRY_AFTER = 0.5  # seconds
+_LEFT_TO_HUMAN = 1.5  # The last seconds of a countdown, in which the human can read the review.
 
 
 class ReviewRequest(Struct, frozen=True):
@@ -37,9 +37,9 @@ class Review(Struct, frozen=True):
     reason: str = ""
 
 
-Lapse = Literal["timeout", "http", "unreachable", "error", "declined", "unclear", "too-long"]
+NoReviewCause = Literal["timeout", "http", "unreachable", "error", "declined", "unclear", "too-long"]
 
-_LAPSES: dict[Lapse, str] = {
+_CAUSE_WORDS: dict[NoReviewCause, str] = {
     "timeout": "the reviewer ran out of time",
     "http": "the reviewer answered HTTP {}",
     "unreachable": "the reviewer could not be reached",
@@ -53,18 +53,22 @@ _LAPSES: dict[Lapse, str] = {
 class NoReview(Struct, frozen=True):
     """Why there is no review. It holds no content, so it may be logged and shown anywhere."""
 
-    why: Lapse
+    why: NoReviewCause
     status: int | None = None
 
     def __str__(self) -> str:
-        return _LAPSES[self.why].format(self.status)
+        return _CAUSE_WORDS[self.why].format(self.status)
 
 
 class ReviewFailed(Exception):
-    """How the built-in reviewer gives no review. Unless it is `transient`, it is not asked again."""
+    """Raised by the built-in reviewer when it has no review. It is asked again only if `transient`."""
 
     def __init__(
-        self, why: Lapse, status: int | None = None, transient: bool = False, retry_after: float | None = None
+        self,
+        why: NoReviewCause,
+        status: int | None = None,
+        transient: bool = False,
+        retry_after: float | None = None,
     ) -> None:
         self.outcome, self.transient, self.retry_after = NoReview(why, status), transient, retry_after
 
@@ -73,7 +77,7 @@ class Reviewer(Protocol):
     """An async function for `open(reviewer=...)`, which has the last word before a learned allow."""
 
     async def __call__(self, request: ReviewRequest, /) -> Review:
-        """An exception is tried again, after its `retry_after` seconds if it has that attribute."""
+        """Review a call. If this raises, it is called again, after any `retry_after` seconds on the error."""
 
 
 class Assessor(Protocol):
@@ -84,7 +88,7 @@ class Assessor(Protocol):
 
 
 async def assess(assessor: Assessor, request: ReviewRequest, timeout: float) -> Assessment | None:
-    """A failure counts as HIGH."""
+    """Return the host's assessment of a call. If the assessor fails or is late, the call is rated HIGH."""
     try:
         with anyio.fail_after(timeout):
             answer = await assessor(request)
@@ -95,10 +99,12 @@ async def assess(assessor: Assessor, request: ReviewRequest, timeout: float) -> 
 
 
 def is_clean(review: Review | None) -> bool:
+    """Return whether a review may release a call: it is an ALLOW, and is not rated CRITICAL."""
     return review is not None and review.decision == "ALLOW" and review.risk_level != "CRITICAL"
 
 
 def countdown(config: ApprovalConfig, risk: Risk) -> float:
+    """Return for how many seconds a prompt about a call of this risk waits before it rejects."""
     by_risk = {
         "LOW": config.low_countdown_ms,
         "MEDIUM": config.medium_countdown_ms,
@@ -108,12 +114,12 @@ def countdown(config: ApprovalConfig, risk: Risk) -> float:
 
 
 def objection(outcome: Review | NoReview) -> str:
-    """Why this is no clean ALLOW, in one plain line. A review's reason may quote the call: never store it."""
+    """Word on one line why this is no clean ALLOW. The words may quote the call, so never store them."""
     if isinstance(outcome, NoReview):
         return str(outcome)
     said = "rated it CRITICAL" if outcome.decision == "ALLOW" else f"answered {outcome.decision}"
-    words = "".join(c if c.isprintable() else " " for c in outcome.reason[: 2 * _MAX_REASON]).split()
-    reason = " ".join(words).replace('"', "'")
+    printable = "".join(c if c.isprintable() else " " for c in outcome.reason[: 2 * _MAX_REASON])
+    reason = " ".join(printable.split()).replace('"', "'")
     if len(reason) > _MAX_REASON:
         reason = reason[: _MAX_REASON - 1] + "…"
     return f'the reviewer {said}: "{reason}"' if reason else f"the reviewer {said}"
@@ -122,22 +128,18 @@ def objection(outcome: Review | NoReview) -> str:
 async def seek_review(
     reviewer: Reviewer, config: ApprovalConfig, request: ReviewRequest
 ) -> Review | NoReview:
-    """A review within the tier's budget, or why the last attempt gave none."""
-    try:
-        # A call that was cut short could hide the very part that matters.
-        if len(msgspec.json.encode(request.arguments).decode()) > MAX_ARGUMENT_CHARS:
-            return NoReview("too-long")
-    except (TypeError, ValueError):
+    """Return a review, or why the last attempt gave none. All attempts end before the call's countdown."""
+    if not _can_be_shown_whole(request.arguments):
         return NoReview("too-long")
     seconds = countdown(config, request.risk)
-    deadline = anyio.current_time() + max(seconds - _GUARD, seconds / 2)
+    deadline = anyio.current_time() + max(seconds - _LEFT_TO_HUMAN, seconds / 2)
     for retries_left in range(config.review_retries, -1, -1):
         try:
             with anyio.fail_after(min(config.review_timeout_ms / 1000, deadline - anyio.current_time())):
-                return _review(await reviewer(request))
+                return _validated(await reviewer(request))
         except Exception as error:
-            failure = _failure(error)
-            # Only the type: its message could quote the call.
+            failure = _as_failure(error)
+            # Only the error's type is logged, since its message could quote the call.
             kind = f" ({type(error).__name__})" if failure.outcome.why == "error" else ""
             log.warning("%s%s", failure.outcome, kind)
         wait = _RETRY_AFTER if failure.retry_after is None else failure.retry_after
@@ -147,17 +149,29 @@ async def seek_review(
     return failure.outcome
 
 
-def _failure(error: Exception) -> ReviewFailed:
+def _can_be_shown_whole(arguments: object) -> bool:
+    """Return whether the arguments are JSON of a size to review. A cut could hide the part that matters."""
+    try:
+        return len(msgspec.json.encode(arguments).decode()) <= MAX_ARGUMENT_CHARS
+    except (TypeError, ValueError):
+        return False
+
+
+def _as_failure(error: Exception) -> ReviewFailed:
+    """Return any reviewer's error as a `ReviewFailed`. A timeout or a host's own error is worth a retry."""
     if isinstance(error, ReviewFailed):
         return error
     wait = getattr(error, "retry_after", None)
     wait = wait if isinstance(wait, int | float) and wait >= 0 else None
-    why: Lapse = "timeout" if isinstance(error, TimeoutError) else "error"
+    why: NoReviewCause = "timeout" if isinstance(error, TimeoutError) else "error"
     return ReviewFailed(why, transient=True, retry_after=wait)
 
 
-def _review(answer: object) -> Review:
-    """An unclear answer is final: asking until it is clear would be asking until it is yes."""
+def _validated(answer: object) -> Review:
+    """Return the reviewer's answer as a valid `Review`, or raise that it is unclear.
+
+    An unclear answer is final, since asking until it is clear would be asking until it is yes.
+    """
     try:
         return msgspec.convert(msgspec.to_builtins(answer), Review)
     except (TypeError, ValueError, msgspec.ValidationError):

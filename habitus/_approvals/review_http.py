@@ -46,6 +46,9 @@ _DECLINED = re.compile(rb"(?i)content.?(?:filter|policy)|moderation|invalid_prom
 _ABOUT_FORMAT = re.compile(rb"response_format|json_schema")
 
 
+# The fields of a chat completion that matter here.
+
+
 class _Part(msgspec.Struct):
     type: str
     text: str = ""
@@ -69,27 +72,35 @@ class _Completion(msgspec.Struct):
 
 
 class _Verdict(msgspec.Struct):
+    """The object that the model is told to reply with."""
+
     decision: _Decision
     risk_level: _Level | None = None
     reason: str | None = None
 
 
 class _Response(NamedTuple):
+    """An HTTP response. `retry_after` is that header's text, or empty."""
+
     status: int
     body: bytes
     retry_after: str
 
     @property
     def declined(self) -> bool:
+        """Whether the error says that a content filter, or the model itself, refused the request."""
         return self.status >= 400 and bool(_DECLINED.search(self.body))
 
     @property
     def may_reject_schema(self) -> bool:
-        named = self.status >= 500 and bool(_ABOUT_FORMAT.search(self.body))
-        return (self.status in (400, 422) or named) and not self.declined
+        """Whether the error may mean that the server does not support `response_format`."""
+        blames_format = self.status >= 500 and bool(_ABOUT_FORMAT.search(self.body))
+        return (self.status in (400, 422) or blames_format) and not self.declined
 
 
 class HttpReviewer:
+    """A `Reviewer` that asks a model. It requests a JSON schema, until the server shows that it has none."""
+
     def __init__(self, config: ReviewerConfig) -> None:
         self._url = config.base_url.rstrip("/").removesuffix(_ROUTE) + _ROUTE
         self._model = config.model
@@ -102,22 +113,23 @@ class HttpReviewer:
         self._takes_schema = True
 
     async def __call__(self, request: ReviewRequest, /) -> Review:
+        """Return the model's review of a call, or raise `ReviewFailed`."""
         call = msgspec.json.encode(request).decode()
         messages = [{"role": "system", "content": _INSTRUCTIONS}, {"role": "user", "content": call}]
         plain, with_schema = {"model": self._model, "messages": messages}, self._takes_schema
         response = await self._post({**plain, "response_format": _FORMAT} if with_schema else plain)
         if with_schema and response.may_reject_schema:
             response = await self._post(plain)
-            self._takes_schema = response.status != 200  # if it fails too, the schema was not the cause
+            self._takes_schema = response.status != 200  # If this fails too, the schema was not the cause.
         if response.declined:
             raise ReviewFailed("declined")
-        if not 200 <= (status := response.status) < 300:
-            raise ReviewFailed(
-                "http", status, status in (408, 429) or status >= 500, _seconds(response.retry_after)
-            )
+        if not 200 <= response.status < 300:
+            transient = response.status in (408, 429) or response.status >= 500
+            raise ReviewFailed("http", response.status, transient, _seconds(response.retry_after))
         return _verdict(_after_thinking(_content(response.body), call), call)
 
     async def _post(self, body: object) -> _Response:
+        """Send one request, and read a response of limited size. A local server is never proxied."""
         received, proxied = bytearray(), not _is_loopback(httpx.URL(self._url).host)
         try:
             # A client for each request, since callers may be on different event loops.
@@ -137,7 +149,7 @@ class HttpReviewer:
 
 
 def _is_loopback(host: str) -> bool:
-    """Also 0.0.0.0, which servers print as their address, and short forms such as 127.1."""
+    """Return whether a host is this machine. That includes 0.0.0.0, and short forms such as 127.1."""
     host = host.lower().removesuffix(".")
     with suppress(OSError):
         host = socket.inet_ntoa(socket.inet_aton(host))
@@ -150,7 +162,10 @@ def _is_loopback(host: str) -> bool:
 
 
 def _content(body: bytes) -> str:
-    """Only a reply in which the model did nothing at all is tried again."""
+    """Return the text of a completion's one finished reply, or raise `ReviewFailed`.
+
+    The failure is transient only if the model did nothing at all.
+    """
     try:
         choices = msgspec.json.decode(body, type=_Completion).choices
     except (ValueError, msgspec.DecodeError, RecursionError):
@@ -170,19 +185,27 @@ def _content(body: bytes) -> str:
 
 
 def _after_thinking(content: str, call: str) -> str:
-    """One block of thought may come first. A chat template may have written its opening tag."""
+    """Return a reply without the one block of thought that may lead it. Any other such tag is unclear.
+
+    The block's opening tag may be missing, since a chat template may have written it into the prompt.
+    """
     if not (tags := list(_THINK_TAG.finditer(content))):
         return content
     closes = ["/" in tag[0] for tag in tags]
-    leads = closes == [True] or (closes == [False, True] and not content[: tags[0].start()].strip())
+    is_leading_block = closes == [True] or (
+        closes == [False, True] and not content[: tags[0].start()].strip()
+    )
     # A tag that was planted in the call, and quoted, would cut off what the model really said.
-    if not leads or _THINK_TAG.search(call):
+    if not is_leading_block or _THINK_TAG.search(call):
         raise ReviewFailed("unclear")
     return content[tags[-1].end() :]
 
 
 def _verdict(content: str, call: str) -> Review:
-    """Prose or a code fence around the one object is fine. Two verdicts are no verdict."""
+    """Return the review in a reply's one JSON object, which may have prose or a code fence around it.
+
+    Two verdicts are unclear, and so is an ALLOW that its own prose contradicts, or may only be quoting.
+    """
     text = content[content.find("{") : content.rfind("}") + 1]
     try:
         review = msgspec.json.decode(text, type=_Verdict)
@@ -199,6 +222,7 @@ def _verdict(content: str, call: str) -> Review:
 
 
 def _seconds(retry_after: str) -> float | None:
+    """Return the wait in a Retry-After header, which holds seconds or a date, or None if it has neither."""
     with suppress(ValueError):
         return max(0.0, float(retry_after))
     with suppress(ValueError):

@@ -1,17 +1,16 @@
 """What a history suggests: the calls that its owner kept approving, and the wishes that they kept stating.
 
-A suggestion changes nothing. Only the owner's tick does, and that is their own word.
+A suggestion changes nothing until the owner accepts it, which counts as their own word.
 """
 
 import json
-import secrets
 from collections import Counter, defaultdict
 from collections.abc import Callable
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from habitus_actors.approvals.kin import deniable
+from habitus_actors.approvals.matching import keys_to_reset
 from habitus_codecs import descriptions, wording
 from habitus_codecs.approvals import CheckCall
 from habitus_codecs.call import Part
@@ -19,25 +18,33 @@ from habitus_codecs.catalog import Catalog
 from habitus_codecs.chat import ChatReader
 
 from .. import App, Owner
-from .._approvals.calls import Asked
 from .files import History
 from .records import PastCall, PastMessage
 
-MIN_WISHES = 3  # unless the owner said that it should last
+MIN_WISHES = 3  # A wish must be stated this often, unless the owner said that it should last.
 
 
 class CallSuggestion(Struct, frozen=True):
-    """One action to always allow. `example` is a call that it is a part of."""
+    """One action to always allow.
+
+    Attributes:
+        count: How often the owner approved it.
+        words: The sentence to show.
+        example: A past call that has `part` as one of its parts.
+        workspace: The example's workspace, which may be a worktree of the project.
+    """
 
     project: str
     count: int
     words: str
     example: PastCall
-    workspace: str  # the example's, which may be a worktree of the project
+    workspace: str
     part: Part
 
 
 class WishSuggestion(Struct, frozen=True):
+    """One preference to choose, which the owner asked for `count` times. `words` is the sentence to show."""
+
     project: str
     count: int
     words: str
@@ -49,53 +56,57 @@ Suggestion = CallSuggestion | WishSuggestion
 
 
 class Wishes:
-    """Counts what messages ask for, by session, and keeps none of their text."""
+    """Counts what messages ask for, by session, key and value, and keeps none of their text."""
 
     def __init__(self, app: App) -> None:
-        own = app.config.preferences
-        self._reader = ChatReader(hints=True, host_keys=own.keys, host_cues=own.cues)
-        self.asked: Counter[tuple[str, str, str]] = Counter()  # by session, key and value
-        self.lasting: set[tuple[str, str, str]] = set()
+        config = app.config.preferences
+        self._reader = ChatReader(hints=True, host_keys=config.keys, host_cues=config.cues)
+        self.asked: Counter[tuple[str, str, str]] = Counter()
         self.against: Counter[tuple[str, str, str]] = Counter()
+        self.lasting: set[tuple[str, str, str]] = set()  # What was asked for "from now on".
 
     def hear(self, message: PastMessage) -> None:
+        """Count the wishes in one of the owner's messages."""
         reading = self._reader.read(message.text)
         for key, value in reading.choices:
             self.asked[message.session, key, value] += 1
             self.lasting.add((message.session, key, value))
         for hint in reading.hints:
-            (self.against if hint.against else self.asked)[message.session, hint.key, hint.value] += 1
+            tally = self.against if hint.against else self.asked
+            tally[message.session, hint.key, hint.value] += 1
 
 
 async def suggest(
     app: App, user: str, history: History, wishes: Wishes, update: Callable[[int, int], None]
 ) -> list[Suggestion]:
-    """The commonest first."""
+    """Return all suggestions, the commonest first. `update` gets the calls read so far, and their total."""
     found: list[Suggestion] = [
-        *await _wishes(app, user, history, wishes),
-        *await _calls(app, user, history, update),
+        *await _suggest_wishes(app, user, history, wishes),
+        *await _suggest_calls(app, user, history, update),
     ]
     return sorted(found, key=lambda suggestion: -suggestion.count)
 
 
 async def accept(app: App, user: str, suggestion: Suggestion) -> bool:
-    """False if it can no longer be granted as it was shown, as when its script has changed meanwhile."""
+    """Apply a suggestion. Return False if it is no longer what was shown, as when its script has changed."""
     if isinstance(suggestion, WishSuggestion):
         owner = app.user(user, workspace=suggestion.project)
         return (await owner.choose(suggestion.key, suggestion.value)).counted
     owner = app.user(user, workspace=suggestion.workspace)
-    m = await _read(owner, suggestion.example)
-    shown = suggestion.part.key, suggestion.part.runs
-    same = [part for part in m.call.parts if (part.key, part.runs) == shown]
-    return bool(same) and await owner.approvals._always_allow_part(m, same[0])
+    message = await _read(owner, suggestion.example)
+    for part in message.call.parts:
+        if (part.key, part.runs) == (suggestion.part.key, suggestion.part.runs):
+            return await owner.approvals._always_allow_part(message, part)
+    return False
 
 
 async def _read(owner: Owner, call: PastCall) -> CheckCall:
-    id = secrets.token_hex(16)
-    return await owner.approvals._calls.message(Asked(call.tool, call.args, id, id, call.cwd, direct=True))
+    """Read a past call against today's disk. As a direct request for a human, it can never be released."""
+    return await owner.approvals._calls.imagine(call.tool, call.args, call.cwd, direct=True)
 
 
-async def _wishes(app: App, user: str, history: History, wishes: Wishes) -> list[WishSuggestion]:
+async def _suggest_wishes(app: App, user: str, history: History, wishes: Wishes) -> list[WishSuggestion]:
+    """Suggest each project's commonest value for a key, if it clearly leads and the key has no value yet."""
     said = wishes.asked + wishes.against
     projects = {
         workspace: (await app.user(user, workspace=workspace).approvals._workspaces())[0]
@@ -113,62 +124,71 @@ async def _wishes(app: App, user: str, history: History, wishes: Wishes) -> list
     for (project, key), values in asked.items():
         [(value, count)] = values.most_common(1)
         opposed = values.total() - count + against[project, key, value]
-        is_habit = count > 2 * opposed and (count >= MIN_WISHES or (project, key, value) in lasting)
-        if is_habit and key not in (await app.user(user, workspace=project).overlay()).active:
+        is_settled = count > 2 * opposed and (count >= MIN_WISHES or (project, key, value) in lasting)
+        if is_settled and key not in (await app.user(user, workspace=project).overlay()).active:
             words = wording.wish(catalog, key, value, "en")
             kept = ". Tool calls are held to it" if catalog.is_kept(key, value) else ""
             found.append(WishSuggestion(project, count, f"{words[0].upper()}{words[1:]}{kept}", key, value))
     return found
 
 
-async def _calls(
+async def _suggest_calls(
     app: App, user: str, history: History, update: Callable[[int, int], None]
 ) -> list[CallSuggestion]:
-    answered = [call for call in history.calls() if call.answer in ("no", "unclear") or _is_free_yes(call)]
-    approved: dict[str, CallSuggestion] = {}
-    refused: set[str] = set()  # keys
-    refused_names: set[tuple[str, str]] = set()  # of the refused commands that have no key, by project
-    readings: dict[str, CheckCall] = {}
+    """Suggest the actions that the owner approved at least `threshold` times, and never refused."""
+    answered = [
+        call for call in history.calls() if call.answer in ("no", "unclear") or _is_confirmation(call)
+    ]
+    approved: dict[str, CallSuggestion] = {}  # By key.
+    refused_keys: set[str] = set()
+    refused_names: set[tuple[str, str]] = set()  # The project and name of each refused command with no key.
+    already_read: dict[str, CheckCall] = {}
     for done, call in enumerate(answered):
         update(done, len(answered))
         workspace = history.workspace(call.session)
-        same = json.dumps([workspace, call.cwd, call.tool, {**call.args, "description": None}])
-        m = readings[same] = readings.get(same) or await _read(app.user(user, workspace=workspace), call)
+        content = json.dumps([workspace, call.cwd, call.tool, {**call.args, "description": None}])
+        if content not in already_read:
+            already_read[content] = await _read(app.user(user, workspace=workspace), call)
+        message = already_read[content]
         if call.answer != "yes":
-            refused.update(deniable(m.call))
-            if not m.call.key:
-                refused_names.update((m.workspace, name) for name in m.call.names)
+            refused_keys.update(keys_to_reset(message.call))
+            if not message.call.key:
+                refused_names.update((message.workspace, name) for name in message.call.names)
             continue
-        for part in _offerable(m, call):
+        for part in _offerable_parts(message, call):
             assert part.key and part.coverage
             words = "Always allow " + descriptions.covers(
                 part.coverage, "en", always=True, skeleton=part.skeleton
             )
             count = approved[part.key].count + 1 if part.key in approved else 1
-            approved[part.key] = CallSuggestion(m.workspace, count, words, call, workspace, part)
+            approved[part.key] = CallSuggestion(message.workspace, count, words, call, workspace, part)
 
     threshold = (await app.user(user).approvals.settings()).threshold
     return [
         found
         for key, found in approved.items()
         if found.count >= threshold
-        and key not in refused
+        and key not in refused_keys
         and (found.project, found.part.coverage and found.part.coverage.name) not in refused_names
-        and await _is_open(app.user(user, workspace=found.workspace), found)
+        and await _is_undecided(app.user(user, workspace=found.workspace), found)
     ]
 
 
-def _is_free_yes(call: PastCall) -> bool:
+def _is_confirmation(call: PastCall) -> bool:
+    """Return whether the owner said yes to a prompt, and one that no rule had forced."""
     return call.answer == "yes" and not (call.unasked or call.forced)
 
 
-def _offerable(m: CheckCall, call: PastCall) -> list[Part]:
-    """A push is read on today's branch, so an approval that was given on another says nothing of it."""
-    if m.call.never or m.call.verdict:
+def _offerable_parts(message: CheckCall, call: PastCall) -> list[Part]:
+    """Return the parts of an approved call that may be suggested.
+
+    Editing never is. A push is read on today's branch, so an approval on another branch says nothing of it.
+    """
+    if message.call.never or message.call.verdict:
         return []
     return [
         part
-        for part in m.call.parts
+        for part in message.call.parts
         if part.key
         and part.coverage
         and part.kind != "editing"
@@ -176,9 +196,10 @@ def _offerable(m: CheckCall, call: PastCall) -> list[Part]:
     ]
 
 
-async def _is_open(owner: Owner, found: CallSuggestion) -> bool:
-    """Whether Habitus does not yet release it, and has not itself been told No about it."""
-    m = await _read(owner, found.example)
-    m = replace(m, call=replace(m.call, parts=(found.part,)), minds_refusals=True)
-    check = await owner.approvals._explain(m)
+async def _is_undecided(owner: Owner, found: CallSuggestion) -> bool:
+    """Return whether Habitus does not yet release the action, and has not itself been told No about it."""
+    message = await _read(owner, found.example)
+    # An unattended call is a forced ask if the owner has lately refused it.
+    message = replace(message, call=replace(message.call, parts=(found.part,)), unattended=True)
+    check = await owner.approvals._explain(message)
     return not (check.parts[0].learned or (check.forced and not check.habit))

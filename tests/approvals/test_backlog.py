@@ -15,7 +15,7 @@ import habitus
 from habitus_actors.approvals import backlog
 from habitus_actors.storage.pending import Pending
 from habitus_actors.storage.sqlite import SqliteStore
-from tests.approvals.agent import WEATHER, Agent
+from tests.approvals.agent import WEATHER, Agent, saying
 from tests.storage.test_replaced import restore
 
 pytestmark = pytest.mark.anyio
@@ -243,7 +243,7 @@ async def test_a_no_that_its_process_cannot_store_binds_the_others_at_once(using
         with cut_off(agent):
             await say_no(agent, how)
             assert await other.verdict() == "ask"
-            assert not other.app._gateway.engine.pending.folder.exists()
+            assert not any(other.app._gateway.engine.pending.folder.iterdir())
 
 
 @pytest.mark.parametrize("how", ["denial", "revoke", "pause"])
@@ -254,9 +254,9 @@ async def test_a_no_outlives_a_process_that_closes_in_an_outage(using, path, how
         outage = cut_off(agent)
         outage.__enter__()
         await say_no(agent, how)
-    notes = list(path.with_name("habitus.db.pending").iterdir())
-    assert {note.stat().st_mode & 0o777 for note in notes} == {0o600}
-    assert not any(word in note.read_bytes() for note in notes for word in (b"make", b"ada", b"/ws"))
+    files = list(path.with_name("habitus.db.pending").iterdir())
+    assert {file.stat().st_mode & 0o777 for file in files} == {0o600}
+    assert not any(word in file.read_bytes() for file in files for word in (b"make", b"ada", b"/ws"))
     async with using() as agent:
         assert await agent.verdict() == "ask"
 
@@ -272,29 +272,56 @@ async def test_a_denial_finds_an_ask_that_only_a_closed_process_knew_of(using):
         assert await agent.verdict() == "ask"
 
 
-async def test_on_a_full_disk_an_empty_note_denies_everything(using, monkeypatch):
-    def full(path, data):
+async def test_on_a_full_disk_an_empty_file_denies_everything(using, monkeypatch):
+    def full(*_, **__):
         raise OSError(errno.ENOSPC, "No space left on device")
 
     async with using() as agent, using() as other:
         await agent.confirm()
         await agent.check(id="call")
         monkeypatch.setattr(Path, "write_bytes", full)
+        monkeypatch.setattr(Path, "mkdir", full)  # A folder needs a block, and an empty file does not.
         with cut_off(agent):
             await agent.resolve("call", allowed=False)
             assert await other.verdict() == "ask"
 
 
-async def test_with_no_room_for_a_file_the_process_itself_still_keeps_the_no(using, path):
+@contextmanager
+def no_room_for_files(path):
+    folder = path.with_name("habitus.db.pending")
+    folder.rmdir()
+    folder.touch()
+    yield
+    folder.unlink()
+
+
+async def test_with_no_room_for_a_file_the_process_keeps_the_no_and_says_that_it_is_unsaved(using, path):
     async with using() as agent:
         await agent.confirm()
-        path.with_name("habitus.db.pending").touch()
-        with cut_off(agent):
-            await deny(agent)
+        key = (await agent.check()).key
+        with no_room_for_files(path):
+            with cut_off(agent):
+                assert (await agent.deny()).degraded == "unsaved"
+                assert (await agent.decide(saying(False))).degraded == "unsaved"
+                for no in agent.owner.pause, lambda: agent.approvals.revoke(key):
+                    with pytest.raises(habitus.HabitusError, match="is lost if the process ends"):
+                        await no()
+            assert await agent.verdict() == "ask"
+
+
+async def test_an_unsaved_no_gets_its_file_once_there_is_room(using, path):
+    async with using() as agent:
+        await agent.confirm()
+        await agent.check(id="call")
+        outage = cut_off(agent)
+        outage.__enter__()
+        with no_room_for_files(path):
+            await agent.resolve("call", allowed=False)
+    async with using() as agent:
         assert await agent.verdict() == "ask"
 
 
-async def test_a_note_that_is_stored_twice_has_one_effect(using, monkeypatch):
+async def test_a_pending_write_that_is_stored_twice_has_one_effect(using, monkeypatch):
     async with using() as agent:
         await agent.confirm()
         key = (await agent.check()).key
@@ -328,7 +355,7 @@ async def test_always_ask_is_not_passed_by_while_the_store_fails(agent, is_store
 
 
 @pytest.mark.parametrize("said", ["pause", "pause everywhere", "revoke make docs", "ask make docs"])
-async def test_a_no_in_chat_is_noted_before_it_waits_for_any_write(using, path, said):
+async def test_a_no_in_chat_has_its_file_before_it_waits_for_any_write(using, path, said):
     async with using() as agent:
         await agent.confirm()
         await agent.owner.overlay()
@@ -336,7 +363,7 @@ async def test_a_no_in_chat_is_noted_before_it_waits_for_any_write(using, path, 
             fcntl.flock(lock, fcntl.LOCK_EX)
             async with anyio.create_task_group() as tasks:
                 tasks.start_soon(agent.say, f"/learning {said}")
-                while not path.with_name("habitus.db.pending").exists():
+                while not any(path.with_name("habitus.db.pending").iterdir()):
                     await anyio.lowlevel.checkpoint()
                 tasks.cancel_scope.cancel()
         assert await agent.verdict() == "ask"

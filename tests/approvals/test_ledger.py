@@ -113,13 +113,13 @@ async def test_the_list_covers_every_workspace_newest_first(agent, clock):
     start = clock.now
     await agent.confirm(times=1)
     clock.advance(seconds=1)
-    await Agent(agent.app, workspace="/other").confirm(("ping", {}), 1)
+    await Agent(agent.app, workspace="/other").confirm(("weather", {}), 1)
     clock.advance(seconds=1)
     await agent.confirm(times=1)
     assert [
         (e.workspace, e.kind, e.skeleton, e.count, e.first_at - start, e.last_at - start)
         for e in await agent.approvals.entries()
-    ] == [("/ws", "shell-bash", "make docs", 2, 0, 2000), ("/other", "tool", "ping()", 1, 1000, 1000)]
+    ] == [("/ws", "shell-bash", "make docs", 2, 0, 2000), ("/other", "tool", "weather()", 1, 1000, 1000)]
 
 
 async def test_revoking_removes_one_entry_and_leaves_a_record(agent):

@@ -14,7 +14,7 @@ KEPT = {"persistent_shell": True}
 @pytest.mark.parametrize("move", ["cd ../other", "cd", "pushd /srv && ls", "cd $DIR", "source env.sh"])
 async def test_after_a_line_that_may_have_left_only_a_real_cwd_releases(agent, move):
     await agent.confirm("cat a.py")
-    await agent.confirm(("ping", {}))
+    await agent.confirm(("weather", {}))
     assert await agent.verdict("cat b.py", **KEPT) == "allow"
     await agent.check(move, **KEPT)
     await agent.resolve()
@@ -23,7 +23,7 @@ async def test_after_a_line_that_may_have_left_only_a_real_cwd_releases(agent, m
     assert await agent.verdict("cat b.py", **KEPT) == "ask", "no answer tells where the shell is"
     assert await agent.verdict("cat b.py", cwd="/other", **KEPT) == "ask"
     assert await agent.verdict("cat b.py", cwd="/ws", **KEPT) == "allow"
-    assert await agent.verdict(("ping", {}), **KEPT) == "allow"
+    assert await agent.verdict(("weather", {}), **KEPT) == "allow"
     assert await Agent(agent.app, session="another").verdict("cat b.py", **KEPT) == "allow"
 
 

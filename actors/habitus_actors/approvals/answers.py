@@ -1,156 +1,228 @@
-"""What the answer to an ask does to the ledger.
+"""What the answer to an ask does to entries, to the call's record and to its session.
 
 1. Only a human's unedited allow of an ask counts, once for each part, and only as that id's first answer.
 2. A human's denial resets whenever it comes, once: after an allow, a forced ask or another answer too, and
    while learning is off or paused.
 3. An id that anyone refused is never replayed as an allow.
-4. Only a human's answer clears the breaker, and only their allow of an ask made at the cap lifts that.
-5. An answer writes no name that its pin does not hold, so one that follows an erase brings nothing back.
+4. Only a human's answer clears the breaker, and only their allow of an ask made at the cap lifts the cap.
+5. An answer writes no name that the call's record does not hold, so after an erase it brings nothing back.
 """
 
 from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from habitus_codecs.approvals import AuditRecord, Kin, Resolution, Resolve, UnstoredAsk
+from habitus_codecs.approvals import (
+    NO_COMMANDS,
+    AuditRecord,
+    CheckCall,
+    CommandNames,
+    Resolution,
+    Resolve,
+    UnstoredAsk,
+)
 from habitus_codecs.config import ApprovalConfig
 
 from . import entries
-from .amendments import allow_always, ask_always, may_allow_always
-from .kin import keys_of_kin, keys_of_neighbours, merged, traces
-from .state import CallRecord, Entry, Facts, Session, Writes
+from .changes import allow_always, ask_always, may_allow_always
+from .matching import keys_found_by_name, keys_of_neighbours, merged, refusal_ids
+from .state import CallRecord, Entry, Session, Snapshot, Writes
 
-UNNAMED_ANSWER = "unnamed-answer"  # a record that only `LastCall` sees; its `key` is its scope's digest
-_MAX_OTHERS = 64
+UNNAMED_ANSWER = "unnamed-answer"  # The kind of the audit records that `unnamed_answer` makes.
+_MAX_OTHER_KEYS = 64
 
 
-def resolve(config: ApprovalConfig, facts: Facts, m: Resolve) -> tuple[Resolution, Writes]:
-    pin = facts.pin or CallRecord()
-    if m.denies:  # its check may not have reached the store
-        pin = widened(pin, m.keys, m.kin)
-    known = bool(pin.at or pin.others or pin.kin.names or m.blind)
-    is_first = pin.counted is None
-    is_new_denial = m.denies and not pin.denied
-    is_new_word = m.denies and m.always and not (pin.denied and pin.always)
-    if not (is_first or is_new_denial or is_new_word):
-        counted = bool(pin.counted) and m.confirms and not pin.denied
-        return Resolution(
-            counted, known=known, always=m.always and pin.always and (counted or m.denies)
-        ), Writes()
+def resolve(config: ApprovalConfig, snapshot: Snapshot, answer: Resolve) -> tuple[Resolution, Writes]:
+    """Return what comes of an answer, and the rows to write for it."""
+    record = snapshot.record or CallRecord()
+    if answer.denies:  # Its check may not have reached the store, so a denial says itself what it resets.
+        record = widened(record, answer.keys, answer.commands)
+    known = bool(record.at or record.other_keys or record.commands.names or record.commands.is_unknown)
+    is_first = record.counted is None
+    if not (is_first or _tightens(record, answer)):
+        counted = bool(record.counted) and answer.confirms and not record.denied
+        always = answer.always and record.always and (counted or answer.denies)
+        return Resolution(counted, known=known, always=always), Writes()
 
-    collects = entries.settings(config, facts.choice).enabled and not facts.paused
-    counted = is_first and m.confirms and pin.counts and collects and not _is_overtaken(facts, pin, m)
+    is_learning = entries.effective_settings(config, snapshot.settings).enabled and not snapshot.paused
+    is_first_yes = is_first and answer.confirms
+    counted = is_first_yes and record.counts and is_learning and not _is_overtaken(snapshot, record, answer)
     writes = Writes()
     if counted:
-        writes = _confirm(config, facts, pin, m)
-    elif m.denies:
-        writes = _deny(config, facts, pin, m)
-    if is_first and m.confirms:
-        writes = replace(writes, forgiven=traces(pin.deniable, pin.kin))
-    always = any(record.kind in ("always-allow", "always-ask") for record in writes.audit)
-    answered = replace(
-        pin,
-        verdict="ask" if pin.verdict == "allow" and not m.allowed else pin.verdict,
-        counted=counted or bool(pin.counted),
-        denied=pin.denied or m.denies,
-        always=always,
-        counts=pin.counts and not m.edited,  # so that `/learning always` cannot allow what was not run
-    )
-    session = _session(config, facts, m)
-    audit = (_audit(pin, m, counted),) if collects and pin.fingerprint and (is_first or is_new_denial) else ()
-    if not audit and m.by == "human" and m.scopes and (facts.pin or CallRecord()) != CallRecord():
-        # No name may be kept, but `/learning ask` must not take an earlier call for the last one.
-        audit = (AuditRecord(m.now, UNNAMED_ANSWER, m.scopes[0].hex(), call=m.id.hex()),)
+        writes = _confirm(config, snapshot, record, answer)
+    elif answer.denies:
+        writes = _deny(config, snapshot, record, answer)
+
+    always = any(each.kind in ("always-allow", "always-ask") for each in writes.audit)
+    session = _session_after(config, snapshot, answer)
     writes = replace(
         writes,
-        pin=answered,
-        session=None if session == facts.session else session,
-        audit=audit + writes.audit,
+        record=_answered(record, answer, counted=counted, always=always),
+        session=None if session == snapshot.session else session,
+        audit=_audit(snapshot, record, answer, counted=counted, is_learning=is_learning) + writes.audit,
+        remove_refusals=refusal_ids(record.keys_to_reset, record.commands) if is_first_yes else (),
     )
     return Resolution(counted, known=known, always=always), writes
 
 
-def _is_overtaken(facts: Facts, pin: CallRecord, m: Resolve) -> bool:
-    """A yes must not count if "always ask" came after its ask, or a later No was stored before it."""
-    if m.overtaken or any(blank.key in facts.choice.always_ask for blank in pin.blanks):
-        return True
-    stored = [facts.entries.get(blank.key) for blank in pin.blanks]
-    return any(e and e.count == 0 and e.last_at > m.now and entries.is_sound(e, m.now) for e in stored)
+def _tightens(record: CallRecord, answer: Resolve) -> bool:
+    """Return whether the answer is the id's first denial, or its first denial with "always ask"."""
+    return answer.denies and (not record.denied or (answer.always and not record.always))
 
 
-def _confirm(config: ApprovalConfig, facts: Facts, pin: CallRecord, m: Resolve) -> Writes:
-    blanks = pin.blanks
-    if m.always and may_allow_always(config, facts, blanks):
-        return allow_always(config, facts, blanks, m)
-    standing = [entries.standing(facts.entries.get(blank.key), blank, m.now) for blank in blanks]
-    return Writes(entries=tuple(map(entries.confirmed, standing, blanks, [m.now] * len(blanks))))
+def _is_overtaken(snapshot: Snapshot, record: CallRecord, answer: Resolve) -> bool:
+    """Return whether a No that came after this yes, or an "always ask" after its ask, cancels the yes."""
+
+    def was_reset_later(entry: Entry | None) -> bool:
+        if entry is None:
+            return False
+        return entry.count == 0 and entry.last_at > answer.now and entries.is_sound(entry, answer.now)
+
+    return answer.overtaken or any(
+        candidate.key in snapshot.settings.always_ask or was_reset_later(snapshot.entries.get(candidate.key))
+        for candidate in record.candidates
+    )
 
 
-def _deny(config: ApprovalConfig, facts: Facts, pin: CallRecord, m: Resolve) -> Writes:
-    keys = facts.entries.keys() if m.blind and not pin.at else pin.deniable
-    bystanders = entries.bystanders(entries.settings(config, facts.choice).threshold, facts, pin, m.now)
-    writes = reset_writes(facts, m.user, keys, pin.kin, m.now, () if m.blind else bystanders)
-    suspects = [key for key in pin.deniable if key not in bystanders]
-    writes = replace(writes, refused=traces(suspects, pin.kin) if m.by == "human" else ())
-    if not (m.always and m.by == "human"):
+def _confirm(config: ApprovalConfig, snapshot: Snapshot, record: CallRecord, answer: Resolve) -> Writes:
+    """Add one confirmation to each part's entry, or always allow each if the owner said so and may."""
+    if answer.always and may_allow_always(config, snapshot, record.candidates):
+        return allow_always(config, snapshot, record.candidates, answer)
+    confirmed = []
+    for candidate in record.candidates:
+        entry = entries.current(snapshot.entries.get(candidate.key), candidate, answer.now)
+        confirmed.append(entries.confirmed(entry, candidate, answer.now))
+    return Writes(entries=tuple(confirmed))
+
+
+def _deny(config: ApprovalConfig, snapshot: Snapshot, record: CallRecord, answer: Resolve) -> Writes:
+    """Reset a denied call's entries. A human's denial is also remembered, and may mark them "always ask"."""
+    to_suspend = entries.keys_to_suspend(config, snapshot, record, answer.now)
+    writes = reset_entries(
+        snapshot, answer.user, record.keys_to_reset, record.commands, answer.now, only_suspend=to_suspend
+    )
+    if answer.by != "human":
         return writes
-    marked = ask_always(config, facts, pin, m)
+    refused_keys = [key for key in record.keys_to_reset if key not in to_suspend]
+    writes = replace(writes, add_refusals=refusal_ids(refused_keys, record.commands))
+    if not answer.always:
+        return writes
+
+    marked = ask_always(config, snapshot, record, answer)
     changed = {entry.key: entry for entry in (*writes.entries, *marked.entries)}
-    drop = tuple([key for key in writes.drop if key not in changed])
-    return replace(marked, entries=tuple(changed.values()), drop=drop, refused=writes.refused)
+    return replace(
+        marked,
+        entries=tuple(changed.values()),
+        drop=tuple([key for key in writes.drop if key not in changed]),
+        add_refusals=writes.add_refusals,
+    )
 
 
-def reset_writes(
-    facts: Facts, user: bytes, keys: Iterable[str], kin: Kin, now: int, bystanders: Iterable[str] = ()
+def reset_entries(
+    snapshot: Snapshot,
+    user: bytes,
+    keys: Iterable[str],
+    commands: CommandNames,
+    now: int,
+    *,
+    only_suspend: Iterable[str] = (),
 ) -> Writes:
-    """Reset these entries and their kin, also those that do not stand now: the clock may come back."""
+    """Reset the entries with these keys or command names, suspend their neighbours, and drop damaged ones.
+
+    An entry that has expired is reset too, since the clock may be ahead, and come back.
+    """
+    stored = snapshot.entries
+    found = list(stored) if commands.is_unknown else keys_found_by_name(user, commands, stored)
+    refused = dict.fromkeys([*keys, *found])
+    neighbours = [key for key in keys_of_neighbours(user, commands, stored) if key not in refused]
+    to_suspend = {*only_suspend, *neighbours}
     changed: list[Entry] = []
     damaged: list[str] = []
-    refused = dict.fromkeys([*keys, *keys_of_kin(user, kin, facts.entries)])
-    neighbours = [key for key in keys_of_neighbours(user, kin, facts.entries) if key not in refused]
-    bystanders = {*bystanders, *neighbours}
     for key in (*refused, *neighbours):
-        if entry := facts.entries.get(key):
-            changed.append(entries.suspended(entry) if key in bystanders else entries.reset(entry, now))
-        elif key in facts.entries:
+        if entry := stored.get(key):
+            changed.append(entries.suspended(entry) if key in to_suspend else entries.reset(entry, now))
+        elif key in stored:
             damaged.append(key)
     return Writes(entries=tuple(changed), drop=tuple(damaged))
 
 
-def widened(pin: CallRecord, keys: Iterable[str], kin: Kin) -> CallRecord:
-    """The pin whose denial resets these too."""
-    new = [key for key in keys if key not in pin.deniable]
-    reused = pin.reused or bool(new and pin.deniable)
-    return replace(pin, others=(*pin.others, *new)[-_MAX_OTHERS:], kin=merged(pin.kin, kin), reused=reused)
+def widened(record: CallRecord, keys: Iterable[str], commands: CommandNames) -> CallRecord:
+    """Return the record, changed so that its denial also resets the entries with these keys or names."""
+    new_keys = [key for key in keys if key not in record.keys_to_reset]
+    return replace(
+        record,
+        other_keys=(*record.other_keys, *new_keys)[-_MAX_OTHER_KEYS:],
+        commands=merged(record.commands, commands),
+        reused=record.reused or commands.is_unknown or bool(new_keys and record.keys_to_reset),
+    )
 
 
-def store_ask(facts: Facts, m: UnstoredAsk) -> Writes:
-    """Keep its id from ever being allowed, and note which entries its denial would reset.
+def record_unstored_ask(snapshot: Snapshot, ask: UnstoredAsk) -> Writes:
+    """Record an ask late, so that its id is never allowed and its denial finds the entries to reset.
 
-    The user may have been erased since it was asked, so nothing is kept but keys that are stored anyway.
+    If the denial was stored first, those entries are reset now. The user may have been erased since the ask,
+    so the record keeps none of the ask's names, and only the keys of entries that are stored anyway.
     """
-    known = facts.pin or CallRecord()
-    keys = [key for key in m.keys if key in facts.entries] + keys_of_kin(m.user, m.kin, facts.entries)
-    keys += keys_of_neighbours(m.user, m.kin, facts.entries)
-    # It knows only some of its line's parts, so its denial spares none of them.
-    pin = replace(widened(known, keys, Kin()), verdict="ask", released=False, reused=True)
-    overtaken = [key for key in keys if known.denied and key not in known.deniable]
-    return replace(reset_writes(facts, m.user, overtaken, Kin(), m.now), pin=pin)
+    earlier = snapshot.record or CallRecord()
+    keys = [key for key in ask.keys if key in snapshot.entries]
+    keys += keys_found_by_name(ask.user, ask.commands, snapshot.entries)
+    keys += keys_of_neighbours(ask.user, ask.commands, snapshot.entries)
+    nameless = replace(NO_COMMANDS, is_unknown=ask.commands.is_unknown)
+    # The record knows only some of the line's parts. As `reused`, its denial resets them all.
+    record = replace(widened(earlier, keys, nameless), verdict="ask", released=False, reused=True)
+    if not earlier.denied:
+        return Writes(record=record)
+    missed = [key for key in keys if key not in earlier.keys_to_reset]
+    return replace(reset_entries(snapshot, ask.user, missed, nameless, ask.now), record=record)
 
 
-def _session(config: ApprovalConfig, facts: Facts, m: Resolve) -> Session:
-    session, pin = facts.session, facts.pin or CallRecord()
-    if pin.checked is not None:  # if it was refused, a screening may have taken it to run
-        session = replace(session, checked=pin.checked if m.allowed and not m.edited else None)
-    if m.by == "human":
-        checks_in = m.confirms and pin.check_in and config.session_cap == "check-in"
-        allows = 0 if checks_in and session.allows >= entries.SESSION_CAP else session.allows
+def _answered(record: CallRecord, answer: Resolve, *, counted: bool, always: bool) -> CallRecord:
+    """Return the call's record with this answer in it. An allow that was refused becomes an ask."""
+    return replace(
+        record,
+        verdict="ask" if record.verdict == "allow" and not answer.allowed else record.verdict,
+        counted=counted or bool(record.counted),
+        denied=record.denied or answer.denies,
+        always=always,
+        counts=record.counts and not answer.edited,  # `/learning always` must not allow what was not run.
+    )
+
+
+def _session_after(config: ApprovalConfig, snapshot: Snapshot, answer: Resolve) -> Session:
+    """Return the session after an answer: with its breaker, its cap and its last check brought up to date."""
+    session, record = snapshot.session, snapshot.record or CallRecord()
+    if record.checked_sources is not None:
+        # A screening may already have taken the project's check to run, so a refusal must undo that.
+        has_run = answer.allowed and not answer.edited
+        session = replace(session, checked_sources=record.checked_sources if has_run else None)
+    if answer.by == "human":
+        lifts_cap = answer.confirms and record.asked_at_cap and config.session_cap == "check-in"
+        allows = 0 if lifts_cap and session.allows >= entries.SESSION_CAP else session.allows
         return replace(session, allows=allows, denials_in_a_row=0, denials=0)
-    if m.by == "model" and not m.allowed and facts.pin and pin.verdict == "ask":
+    if answer.by == "model" and not answer.allowed and snapshot.record and record.verdict == "ask":
         return replace(session, denials_in_a_row=session.denials_in_a_row + 1, denials=session.denials + 1)
     return session
 
 
-def _audit(pin: CallRecord, m: Resolve, counted: bool) -> AuditRecord:
-    kind = f"{m.by}-{'allow' if m.allowed else 'deny'}"
-    return replace(pin.about or AuditRecord(0, ""), at=m.now, kind=kind, call=m.id.hex(), counted=counted)
+def _audit(
+    snapshot: Snapshot, record: CallRecord, answer: Resolve, *, counted: bool, is_learning: bool
+) -> tuple[AuditRecord, ...]:
+    """Return the audit record of an answer, if it gets one.
+
+    It names the call only if names are being stored, and the answer is the id's first, or its first denial.
+    """
+    is_news = record.counted is None or (answer.denies and not record.denied)
+    if is_learning and record.fingerprint and is_news:
+        kind = f"{answer.by}-{'allow' if answer.allowed else 'deny'}"
+        description = record.description or AuditRecord(0, "")
+        return (replace(description, at=answer.now, kind=kind, call=answer.id.hex(), counted=counted),)
+    is_on_record = snapshot.record not in (None, CallRecord())
+    return (unnamed_answer(answer),) if answer.by == "human" and answer.scopes and is_on_record else ()
+
+
+def unnamed_answer(message: Resolve | CheckCall) -> AuditRecord:
+    """Return a hidden audit record of a human's answer to a call whose name may not be stored.
+
+    It keeps `/learning ask` from taking an earlier call for the last one. Its `key` is its scope's digest.
+    """
+    return AuditRecord(message.now, UNNAMED_ANSWER, key=message.scopes[0].hex(), call=message.id.hex())

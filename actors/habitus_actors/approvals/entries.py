@@ -1,7 +1,7 @@
-"""When an entry stands, how answers change it, and which entries make room for others.
+"""When an entry counts, how answers change it, and which entries make room for others.
 
-1. An entry stands only in its own workspace, while it is sound, and for 30 days from its last confirmation.
-   "Always allow" stands for 90 days from its last use. One that does not stand counts as 0.
+1. An entry counts only in its own workspace, while it is sound, and for 30 days from its last confirmation.
+   "Always allow" lasts for 90 days from its last use. Otherwise the entry's count is taken as 0.
 2. Each definition of a script has a count of its own, and the last few are remembered.
 3. A task is released only while the project is as it was at one of its last few approvals.
 4. A user's own settings replace the host's, unless those are locked. The threshold is never below 2.
@@ -15,131 +15,166 @@ from habitus_codecs.approvals import ApprovalSettings
 from habitus_codecs.config import DAY, ApprovalConfig
 from habitus_codecs.identity import MAX_CLOCK_SKEW_MS
 
-from .state import CallRecord, Definition, Entry, Facts, UserSettings
+from .state import CallRecord, Definition, Entry, Snapshot, UserSettings
 
 ENTRY_TTL = 30 * DAY
 ALWAYS_TTL = 90 * DAY
-IN_USE = 15 * DAY  # an entry that released a call this recently is renewed by one yes
+IN_USE = 15 * DAY  # An expired entry that released a call this recently is renewed by one yes.
 NEVER = 2**62
-REMEMBERED = 5  # definitions, and states of the project
-SESSION_CAP = 50
-_LONG_GAP = 2 * DAY
+REMEMBERED = 5  # How many definitions, and how many states of the project, an entry keeps.
+SESSION_CAP = 50  # How many calls learning may release in one session.
+_LONG_GAP = 2 * DAY  # A gap this long between two confirmations may be a jump of the clock.
 
 
-def settings(config: ApprovalConfig, choice: UserSettings) -> ApprovalSettings:
-    own = UserSettings() if config.locked else choice
+def effective_settings(config: ApprovalConfig, stored: UserSettings) -> ApprovalSettings:
+    """Return the switch and the threshold that apply to a user: their own, or else the host's."""
+    own = UserSettings() if config.locked else stored
     enabled = config.enabled if own.enabled is None else own.enabled
     return ApprovalSettings(
-        enabled and not choice.stopped, max(2, own.threshold or config.threshold), config.locked
+        enabled=enabled and not stored.stopped,
+        threshold=max(2, own.threshold or config.threshold),
+        locked=config.locked,
     )
 
 
 def is_sound(entry: Entry, now: int) -> bool:
+    """Return whether the entry's count and times are possible. A confirmation in the future is not."""
     return entry.count >= 0 and 0 <= entry.first_at <= entry.last_at <= now + MAX_CLOCK_SKEW_MS
 
 
 def ends_at(learned: Entry | Definition) -> int:
+    """Return when this count, or this "always allow", expires if nothing renews it."""
     if learned.always_allow:
         return max(learned.last_at, learned.used_at) + ALWAYS_TTL
     return learned.last_at + ENTRY_TTL
 
 
 def kept_until(entry: Entry) -> int:
-    """Until then something in it may still release a call, or be renewed."""
+    """Return the last moment at which any definition of the entry may release a call or be renewed."""
     if entry.always_ask:
         return NEVER
     definitions: tuple[Entry | Definition, ...] = (entry, *entry.earlier)
     return max(max(ends_at(each), each.used_at + IN_USE) for each in definitions)
 
 
-def standing(stored: Entry | None, blank: Entry, now: int) -> Entry:
-    """The entry as it stands now for the call that `blank` was made from."""
+def current(stored: Entry | None, candidate: Entry, now: int) -> Entry:
+    """Return the entry as it counts now, for the call that `candidate` was made from.
+
+    The result has the count of that call's definition, or 0 if the entry is missing, unsound or expired.
+    """
     if stored and stored.displaced and not is_sound(stored, now):
-        # It was last confirmed while the clock was far ahead, so it goes back to how it stood before.
+        # It was last confirmed while the clock was far ahead, so it goes back to how it was before.
         stored = replace(stored, **asdict(stored.displaced), first_at=stored.displaced.last_at)
-    if stored is None or stored.workspace != blank.workspace or not is_sound(stored, now):
-        return replace(blank, first_at=now, states=())
-    if not stored.reader and stored.runs != blank.runs:
+    if stored is None or stored.workspace != candidate.workspace or not is_sound(stored, now):
+        return replace(candidate, first_at=now, states=())
+    if not stored.reader and stored.runs != candidate.runs:
         # An earlier version digested definitions in another way, so nobody can tell whether this one changed.
-        stored = replace(stored, runs=blank.runs, needs_yes=True)
-    entry = _for_definition(stored, blank.runs, now)
+        stored = replace(stored, runs=candidate.runs, needs_yes=True)
+    entry = _switched_to(stored, candidate.runs, now)
     if now - stored.last_at > _LONG_GAP:
-        entry = replace(entry, displaced=_front(stored))
+        entry = replace(entry, displaced=_active_definition(stored))
+    return _after_expiry(entry, now)
+
+
+def _after_expiry(entry: Entry, now: int) -> Entry:
+    """Apply expiry. An expired entry starts again from 0, or needs only one yes if it is still in use."""
     if now <= ends_at(entry):
         return entry
     if now <= entry.used_at + IN_USE:
         return replace(entry, needs_yes=True)
-    fresh = replace(entry, count=0, first_at=now, last_at=now, used_at=0, states=())
-    return replace(fresh, always_allow=False, needs_yes=False)
+    return replace(
+        entry, count=0, first_at=now, last_at=now, used_at=0, states=(), always_allow=False, needs_yes=False
+    )
 
 
-def _for_definition(entry: Entry, runs: str, now: int) -> Entry:
-    """Bring one definition to the front, and keep the others behind it."""
+def _switched_to(entry: Entry, runs: str, now: int) -> Entry:
+    """Return the entry with the progress of the definition `runs`, and the other definitions in `earlier`."""
     if entry.runs == runs:
         return entry
-    known = {each.runs: each for each in (_front(entry), *entry.earlier) if each.count}
-    wanted = known.pop(runs, Definition(runs, 0, now))
+    known = {each.runs: each for each in (_active_definition(entry), *entry.earlier) if each.count}
+    wanted = known.pop(runs, Definition(runs, count=0, last_at=now))
     return replace(entry, **asdict(wanted), earlier=tuple(known.values())[: REMEMBERED - 1])
 
 
-def _front(entry: Entry) -> Definition:
+def _active_definition(entry: Entry) -> Definition:
+    """Return the progress that the entry holds in its own fields, in the form that `earlier` keeps."""
     return Definition(entry.runs, entry.count, entry.last_at, entry.used_at, entry.always_allow)
 
 
-def project_has_changed(entry: Entry, blank: Entry) -> bool:
-    return not entry.always_allow and any(state not in entry.states for state in blank.states)
+def project_has_changed(entry: Entry, candidate: Entry) -> bool:
+    """Return whether a task would meet a state of the project that it was not approved in.
+
+    "Always allow" covers every state.
+    """
+    return not entry.always_allow and any(state not in entry.states for state in candidate.states)
 
 
 def has_enough(entry: Entry, threshold: int) -> bool:
+    """Return whether the entry's count, or its "always allow", is enough to release a call."""
     return not (entry.needs_yes or entry.always_ask) and (entry.always_allow or entry.count >= threshold)
 
 
 def shown_count(entry: Entry, threshold: int) -> int:
+    """Return the count to show. An entry that needs one more yes is shown below the threshold."""
     return min(entry.count, threshold - 1) if entry.needs_yes else entry.count
 
 
-def described(entry: Entry, blank: Entry) -> Entry:
-    """With what the call in hand says of it, which an entry from an earlier version lacks."""
-    return replace(entry, skeleton=blank.skeleton, coverage=blank.coverage, reader=blank.reader)
+def described(entry: Entry, candidate: Entry) -> Entry:
+    """Return the entry with the candidate's description, which an entry from an earlier version lacks."""
+    return replace(entry, skeleton=candidate.skeleton, coverage=candidate.coverage, reader=candidate.reader)
 
 
-def confirmed(entry: Entry, blank: Entry, now: int) -> Entry:
+def confirmed(entry: Entry, candidate: Entry, now: int) -> Entry:
+    """Return the entry with one more confirmation, given in the candidate's state of the project."""
     return replace(
-        described(entry, blank),
+        described(entry, candidate),
         count=entry.count + 1,
         last_at=max(now, entry.last_at),
-        states=tuple(dict.fromkeys((*blank.states, *entry.states)))[:REMEMBERED],
+        states=tuple(dict.fromkeys((*candidate.states, *entry.states)))[:REMEMBERED],
         needs_yes=False,
     )
 
 
 def reset(entry: Entry, now: int) -> Entry:
-    """After a denial nothing of it releases, whichever definition or state of the project comes back."""
+    """Return the entry after a denial: at 0, whichever definition or state of the project comes back."""
     return replace(suspended(entry), count=0, last_at=max(now, entry.last_at), states=(), needs_yes=False)
 
 
 def suspended(entry: Entry) -> Entry:
-    """It was in a line that was refused, probably for another part, so one yes restores it."""
+    """Return the entry with its count kept, but releasing nothing until one more yes.
+
+    This is for an entry that was close to a denial which was probably about something else.
+    """
     return replace(entry, earlier=(), displaced=None, used_at=0, always_allow=False, needs_yes=True)
 
 
-def bystanders(threshold: int, facts: Facts, pin: CallRecord, now: int) -> set[str]:
-    """The learned parts of a refused line, if it has an unlearned part that the No was probably about."""
+def keys_to_suspend(config: ApprovalConfig, snapshot: Snapshot, record: CallRecord, now: int) -> set[str]:
+    """Return the keys of the parts of a refused line that are only suspended, and not reset.
+
+    Those are its learned parts, provided that it also has an unlearned part, which the No was probably about.
+    """
+    if record.reused:  # Several calls under one id are no line, and the No is about each of them.
+        return set()
+    threshold = effective_settings(config, snapshot.settings).threshold
+    parts = record.candidates or [entry for key in record.other_keys if (entry := snapshot.entries.get(key))]
     learned = set()
-    for blank in pin.blanks or [entry for key in pin.others if (entry := facts.entries.get(key))]:
-        entry = standing(facts.entries.get(blank.key), blank, now)
-        if entry.count >= threshold and not project_has_changed(entry, blank):
-            learned.add(blank.key)
-    # An id that was used for several calls is no line: its No is about each of them.
-    is_one_line = not pin.reused
-    return learned if is_one_line and (pin.kin.unsigned or not learned.issuperset(pin.deniable)) else set()
+    for part in parts:
+        entry = current(snapshot.entries.get(part.key), part, now)
+        if entry.count >= threshold and not project_has_changed(entry, part):
+            learned.add(part.key)
+    has_unlearned_part = record.commands.unsigned or not learned.issuperset(record.keys_to_reset)
+    return learned if has_unlearned_part else set()
 
 
-def evictions(
-    config: ApprovalConfig, choice: UserSettings, now: int, stored: Sequence[tuple[str, Entry | None]]
+def eviction_order(
+    config: ApprovalConfig, settings: UserSettings, now: int, stored: Sequence[tuple[str, Entry | None]]
 ) -> list[str]:
-    """The keys of `stored`, which is oldest first, in the order in which they make room."""
-    threshold = settings(config, choice).threshold
+    """Return the keys of `stored`, which is oldest first, in the order in which they make room for others.
+
+    Damaged and expired entries go first, and "always allow" last. With wide signatures, learned entries
+    outlast those that are still counting. An "always ask" is never evicted.
+    """
+    threshold = effective_settings(config, settings).threshold
 
     def worth(entry: Entry | None) -> int:
         if entry is None or now > kept_until(entry):
@@ -149,4 +184,4 @@ def evictions(
         return 2 if config.signatures == "wide" and entry.count >= threshold else 1
 
     by_worth = sorted(stored, key=lambda row: worth(row[1]))
-    return [key for key, _ in by_worth if key not in choice.always_ask]
+    return [key for key, _ in by_worth if key not in settings.always_ask]

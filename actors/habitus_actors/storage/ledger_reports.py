@@ -1,4 +1,4 @@
-"""The reads that show an owner their approvals."""
+"""The reads that show an owner their approvals. In each of them, `owner` is the user's digest."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -10,7 +10,7 @@ from habitus_codecs.approvals import ApprovalSettings, AuditRecord, DayCount, Le
 from habitus_codecs.config import DAY, ApprovalConfig
 
 from ..approvals.answers import UNNAMED_ANSWER
-from ..approvals.entries import kept_until, settings
+from ..approvals.entries import effective_settings, kept_until
 from ..approvals.listing import listed
 from ..approvals.state import CallRecord
 from ..preferences.state import everywhere_of
@@ -18,62 +18,74 @@ from . import ledger_rows as rows
 from . import states, vaults
 from .store import Read, Tx
 
+# Kinds of audit record.
 _CONTROLS = ("learning-pause", "learning-resume", "learning-forget")
 _SETTINGS = (*_CONTROLS, "learning-on", "learning-off", "learning-threshold")
 _ANSWERED_OR_RELEASED = ("human-allow", "human-deny", "learned-allow")
 
 
 class Entries(Read[list[LearnedEntry]], frozen=True):
-    """Newest first."""
+    """Return a user's entries in every workspace, newest first.
+
+    Attributes:
+        everywhere: The scope whose pause stops every workspace.
+        scope_of: Gives a workspace's scope, which may have been paused before it had a stored name.
+    """
 
     config: ApprovalConfig
     owner: bytes
     now: int
-    everywhere: bytes  # the scope whose pause stops every workspace
-    scope_of: Callable[[str], bytes]  # a workspace's, which may have been paused before it had a stored name
+    everywhere: bytes
+    scope_of: Callable[[str], bytes]
     expired_too: bool = False
 
     def run(self, tx: Tx) -> list[LearnedEntry]:
         vault = vaults.of(tx, self.owner)
-        own, paused = settings(self.config, rows.choice(tx, vault)), rows.paused_scopes(tx, self.owner)
-        live = [
-            e
-            for e in rows.entries(tx, vault).values()
-            if e and (self.expired_too or self.now <= kept_until(e))
-        ]
+        settings = effective_settings(self.config, rows.user_settings(tx, vault))
+        pauses = rows.pauses(tx, self.owner)
+        stored = filter(None, rows.entries(tx, vault).values())
+        wanted = [entry for entry in stored if self.expired_too or self.now <= kept_until(entry)]
         shown = []
-        for entry in sorted(live, key=lambda entry: entry.last_at)[::-1]:
-            scopes = (self.everywhere, self.scope_of(entry.workspace)) if paused else ()
-            is_on = own.enabled and not rows.is_paused(paused, scopes, [entry.workspace])
-            shown.append(listed(self.config, entry, own.threshold, is_on, self.now))
+        for entry in sorted(wanted, key=lambda entry: entry.last_at)[::-1]:  # Ties go by last change.
+            scopes = (self.everywhere, self.scope_of(entry.workspace)) if pauses.workspaces else ()
+            is_on = settings.enabled and not pauses.cover(scopes, [entry.workspace])
+            shown.append(listed(self.config, entry, settings.threshold, is_on, self.now))
         return shown
 
 
 class Audit(Read[list[AuditRecord]], frozen=True):
+    """Return a user's latest audit records. `with_settings` includes changes of settings, and controls."""
+
     owner: bytes
     limit: int
-    settings: bool
+    with_settings: bool
 
     def run(self, tx: Tx) -> list[AuditRecord]:
-        records = (r for r in rows.audit(tx, vaults.of(tx, self.owner)) if r.kind != UNNAMED_ANSWER)
-        shown = (record for record in records if self.settings or record.kind not in _SETTINGS)
+        hidden = (UNNAMED_ANSWER,) if self.with_settings else (UNNAMED_ANSWER, *_SETTINGS)
+        shown = (record for record in rows.audit(tx, vaults.of(tx, self.owner)) if record.kind not in hidden)
         return [_with_workspace(tx, record) for record in islice(shown, min(self.limit, rows.MAX_AUDIT))]
 
 
 def _with_workspace(tx: Tx, record: AuditRecord) -> AuditRecord:
-    """A control is shown with its workspace for as long as the scope itself has that name."""
+    """Add the workspace to the record of a pause, resume or forget, if its scope still stores that name.
+
+    A control that is for every workspace gets `*`.
+    """
     if record.kind not in _CONTROLS:
         return record
     scope = bytes.fromhex(record.call)
+    if scope == everywhere_of(scope):
+        return replace(record, workspace="*")
     [loaded] = states.load(tx, scope)
     names = loaded.state.names if loaded.state else None
-    return replace(
-        record, workspace="*" if scope == everywhere_of(scope) else names.workspace if names else None
-    )
+    return replace(record, workspace=names.workspace if names else None)
 
 
 class LastCall(Read[AuditRecord | None], frozen=True):
-    """The call that the owner last answered, or that was last released, in one of these workspaces."""
+    """Return the audit record of the call that was last answered by the owner, or released, in `workspaces`.
+
+    A call that was answered while no names were stored is found by its `scope`, and comes with no key.
+    """
 
     owner: bytes
     workspaces: tuple[str, ...]
@@ -84,30 +96,35 @@ class LastCall(Read[AuditRecord | None], frozen=True):
             if (record.kind, record.key) == (UNNAMED_ANSWER, self.scope.hex()):
                 return replace(record, key=None)
             if record.kind in _ANSWERED_OR_RELEASED and record.workspace in self.workspaces:
-                return record if record.call else None
+                return record if record.call else None  # An earlier version stored no call id.
         return None
 
 
 class DayCounts(Read[list[DayCount]], frozen=True):
-    """Counted from the calls' records, so that a check writes nothing more for it."""
+    """Count the prompts that were saved and asked on each day. `days` holds the start of each.
+
+    The counts come from the calls' records, so that a check writes nothing more for them.
+    """
 
     owner: bytes
-    days: range  # their starts
+    days: range
 
     def run(self, tx: Tx) -> list[DayCount]:
         vault, start = vaults.of(tx, self.owner), self.days.start
         found = tx.rows("SELECT body FROM pins WHERE vault = ? AND at >= ?", vault.alias, start)
         seen = Counter(
-            (pin.at - (pin.at - start) % DAY, "allow" if pin.released else pin.verdict)
+            (record.at - (record.at - start) % DAY, "allow" if record.released else record.verdict)
             for (body,) in found
-            if (pin := vault.open(body, CallRecord)) and pin.fingerprint and not pin.static
+            if (record := vault.open(body, CallRecord)) and record.fingerprint and not record.allowed_by_rule
         )
         return [DayCount(day, seen[day, "allow"], seen[day, "ask"]) for day in self.days]
 
 
 class Settings(Read[ApprovalSettings], frozen=True):
+    """Return the switch and the threshold that apply to a user."""
+
     config: ApprovalConfig
     owner: bytes
 
     def run(self, tx: Tx) -> ApprovalSettings:
-        return settings(self.config, rows.choice(tx, vaults.of(tx, self.owner)))
+        return effective_settings(self.config, rows.user_settings(tx, vaults.of(tx, self.owner)))
