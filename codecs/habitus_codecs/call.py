@@ -69,7 +69,7 @@ class Call(Struct, frozen=True):
     reason: str
     parts: tuple[Part, ...] = ()  # with distinct keys; it is released only when every one is learned
     home: str = ""  # the workspace whose entries it shares, if not its own
-    wanders: bool = False  # a shell that keeps its directory may be somewhere else afterwards
+    may_change_directory: bool = False  # A shell that keeps its directory may be somewhere else afterwards.
     advice: str = ""  # added to an ask's reason, such as a setting that would let it learn
     # For each command, the words with which a skeleton of it begins under any settings, such as "git push".
     # They are given even when there is no key, so that a denial still finds the entries that it is about.
@@ -77,6 +77,10 @@ class Call(Struct, frozen=True):
     work: Work = Work()
     checkout: str = ""  # a worktree's main checkout, where other settings may keep its entries
     touches_habitus: bool = False  # it names Habitus's own files or controls
+
+    @property
+    def wanders(self) -> bool:
+        return self.may_change_directory
 
 
 class Assessment(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):

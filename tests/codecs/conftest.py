@@ -37,12 +37,12 @@ class Project:
         alone = {"GIT_CONFIG_GLOBAL": "/dev/null", "GIT_CONFIG_NOSYSTEM": "1", "PATH": os.environ["PATH"]}
         subprocess.run(["git", *who, *words], cwd=self.root, env=alone, check=True, capture_output=True)
 
-    def read(self, call, *, workspace=".", glance=False, **settings):
+    def read(self, call, *, workspace=".", on_loop=False, **settings):
         """A call is a bash line, or a tool and its arguments."""
         tool, args = ("bash", {"command": call}) if isinstance(call, str) else call
         reader = CallReader(ApprovalConfig(**{"shell": "extended", **settings}), b"secret", [])
         folder = os.path.normpath(self.root / workspace)
-        read = (reader.glance if glance else reader.read)(
+        read = (reader.try_read if on_loop else reader.read)(
             tool, args, user="ada", workspace=folder, cwd=folder
         )
         assert read is None or read.never != "could not be read"

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from habitus_codecs.calls.disk.files import MAX_GLANCE
+from habitus_codecs.calls.disk.files import MAX_ON_LOOP
 from habitus_codecs.config import Rule
 
 TABLE = Path(__file__).with_name("calls_kinds.txt").read_text("utf-8")
@@ -138,17 +138,17 @@ def test_a_followed_link_is_looked_through(project):
     assert (project.read("grep -r a src").never, project.read("grep -R a src").never) == (None, HOLDS)
 
 
-def test_a_look_is_bounded_and_a_glance_more_so(project, monkeypatch):
-    assert project.read("cat src/cart.py", glance=True) == project.read("cat src/cart.py")
-    project.write({f"web/{number}": "" for number in range(MAX_GLANCE)})
-    assert project.read("grep -r a web", glance=True) is None
+def test_a_look_is_bounded_and_more_so_on_the_loop(project, monkeypatch):
+    assert project.read("cat src/cart.py", on_loop=True) == project.read("cat src/cart.py")
+    project.write({f"web/{number}": "" for number in range(MAX_ON_LOOP)})
+    assert project.read("grep -r a web", on_loop=True) is None
     assert project.read("grep -r a web").never is None
-    monkeypatch.setattr("habitus_codecs.calls.disk.search.MAX_WALKED", MAX_GLANCE - 1)
+    monkeypatch.setattr("habitus_codecs.calls.disk.search.MAX_WALKED", MAX_ON_LOOP - 1)
     assert project.read("grep -r a web").never == "reads a directory with too many names below it to check"
 
 
 @pytest.mark.parametrize(
-    ("call", "wanders"),
+    ("call", "moves"),
     [
         *((line, True) for line in ("cd ..", "cd", "cd /srv && ls", "ls; cd -", "cd $A", "pushd web")),
         *((line, True) for line in (". ./a", "builtin cd ..", "cd web && ls", "for a in b; do ls; done")),
@@ -158,8 +158,8 @@ def test_a_look_is_bounded_and_a_glance_more_so(project, monkeypatch):
     ],
     ids=str,
 )
-def test_a_line_that_may_change_directory_wanders(call, wanders, unchanged):
-    assert unchanged.read(call).wanders == wanders
+def test_a_line_that_may_change_directory_says_so(call, moves, unchanged):
+    assert unchanged.read(call).may_change_directory == moves
 
 
 @pytest.mark.parametrize("tool", ["shell", "run", "mcp__box__start"])

@@ -324,7 +324,7 @@ def test_only_a_manifests_scripts_count(project):
 
 
 def test_what_is_digested_is_bounded(project):
-    assert read(project, "./tools/build.sh", glance=True) is None
+    assert read(project, "./tools/build.sh", on_loop=True) is None
     project.write({"Makefile": "#" * (2 << 20)})
     assert read(project, "make docs").never == "runs a file that is too large or could not be read"
 

@@ -17,8 +17,8 @@ RIPGREP = Reach(hidden=False, ignores="all")
 PASSWORD = "q7Lm2xVb9Tz4"
 
 
-def disk(top, *protected, glance=False):
-    return Disk(str(top), Protected(map(str, protected)), glance=glance)
+def disk(top, *protected, on_loop=False):
+    return Disk(str(top), Protected(map(str, protected)), on_loop=on_loop)
 
 
 def ask(top, method, name=".", *more):
@@ -202,7 +202,7 @@ def digests(top, *protected):
         ("dumps/.env.log", True, False),
         ("local.pid", False, False),
         ("run.log", False, False),
-        ("dist/app.js", False, False),
+        ("dist/app.js", True, False),
         ("node_modules/a/package.json", False, False),
         (".pytest_cache/v/lastfailed", False, False),
     ],
@@ -272,12 +272,12 @@ def test_past_the_limit_every_answer_says_so(shop, monkeypatch):
     assert ask(shop, "sharing") == ask(shop, "add_sharing") == "unseen"
 
 
-def test_a_glance_reads_a_file_and_walks_no_tree(shop):
-    seen = disk(shop, glance=True)
+def test_on_the_loop_a_file_is_read_and_no_tree_is_walked(shop):
+    seen = disk(shop, on_loop=True)
     assert seen.sharing(seen.find("src/cart.py", seen.root)) == "shared"
     for walk in (lambda d: d.sharing(d.find(d.root)), lambda d: d.state(d.root), lambda d: d.sources(d.root)):
         with pytest.raises(SlowError):
-            walk(disk(shop, glance=True))
+            walk(disk(shop, on_loop=True))
 
 
 def test_a_pipe_in_the_project_is_never_waited_for(shop):
@@ -285,6 +285,10 @@ def test_a_pipe_in_the_project_is_never_waited_for(shop):
         os.mkfifo(shop / name)
     assert ask(shop, "sharing", "pipe.json") == "private"
     assert disk(shop).script("test", str(shop)).why
+
+
+def commands_of(definition):
+    return tuple(dict.fromkeys(line.text for line in definition.lines))
 
 
 def script(top, scripts, name="test", **how):
@@ -301,7 +305,7 @@ def test_a_script_is_itself_its_hooks_and_what_it_calls(shop):
         "x": "d",
     }
     found = script(shop, scripts)
-    assert (set(found.commands), found.folder) == ({scripts["test"], "a", "b", "c"}, str(shop))
+    assert (set(commands_of(found)), found.packages[0]) == ({scripts["test"], "a", "b", "c"}, str(shop))
     assert script(shop, scripts | {"x": "e", "dev": "f"}).digest == found.digest
     for name in ("test", "posttest", "lint:js", "lint:css"):
         assert script(shop, scripts | {name: "other"}).digest != found.digest
@@ -312,10 +316,10 @@ def test_a_script_is_itself_its_hooks_and_what_it_calls(shop):
 
 def test_a_script_that_reaches_other_packages_is_defined_by_theirs_too(shop):
     write(shop, {"web/package.json": '{"scripts": {"test": "vitest", "build": "tsc", "x": "y"}}'})
-    assert script(shop, {"test": "jest"}).commands == ("jest",)
-    assert script(shop, {"test": "jest"}, everywhere=True).commands == ("jest", "vitest")
+    assert commands_of(script(shop, {"test": "jest"})) == ("jest",)
+    assert commands_of(script(shop, {"test": "jest"}, everywhere=True)) == ("jest", "vitest")
     write(shop, {"turbo.json": '{"tasks": {"test": {"dependsOn": ["^build"]}}}'})
-    assert set(script(shop, {"test": "turbo run test"}).commands) == {"turbo run test", "vitest", "tsc"}
+    assert set(commands_of(script(shop, {"test": "turbo run test"}))) == {"turbo run test", "vitest", "tsc"}
 
 
 @pytest.mark.parametrize(
@@ -340,18 +344,18 @@ def test_a_script_that_reaches_other_packages_is_defined_by_theirs_too(shop):
 def test_a_task_file_gives_the_commands_of_a_target_and_of_what_it_needs(shop, name, text):
     write(shop, {name: text})
     found = disk(shop).task_file([name], f"{shop}/src", ["test"])
-    commands = {" ".join(command.split()) for command in found.commands}
+    commands = {" ".join(command.split()) for command in commands_of(found)}
     assert {"pytest -q", "ruff"} <= commands
     assert "rm a" not in commands
-    assert (found.folder, found.complete) == (str(shop), True)
+    assert (found.lines[0].folder, found.complete) == (str(shop), True)
     write(shop, {name: text.replace("ruff", "flake8")})
     assert disk(shop).task_file([name], f"{shop}/src", ["test"]).digest != found.digest
 
 
 def test_a_makefile_with_includes_has_a_default_target_in_its_kin(shop):
     write(shop, {"Makefile": "include mk/a.mk\nall: clean\n", "mk/a.mk": "clean:\n\t$(RM) a\n"})
-    found = disk(shop).task_file(["Makefile"], str(shop), kin=["*.mk"])
-    assert found.commands == ("rm -f a",)
+    found = disk(shop).task_file(["Makefile"], str(shop), includable=["*.mk"])
+    assert commands_of(found) == ("rm -f a",)
 
 
 @pytest.mark.parametrize(

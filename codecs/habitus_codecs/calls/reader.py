@@ -10,12 +10,12 @@ from msgspec.structs import replace
 from ..call import Assessment, Call, Effect, Kind, Risk
 from ..config import ApprovalConfig
 from . import tools
-from .assess.judgement import Judgement, judge
+from .assess.rating import Rating, rate
 from .assess.verdict import Case, Decision, Rules
 from .disk import Disk, Protected, SlowError
 from .records.effects import NOTHING, Effects, categorised, refused, total
 from .records.refusals import Refusal, Severity
-from .shell import Reading
+from .shell import Analysis
 from .shell_tool import ShellToolReader, read_hidden
 from .sign.keys import BROAD_ENTRIES, Keys, Owner
 
@@ -65,12 +65,15 @@ class CallReader:
         assessment: Assessment | None = None,
         effect: Effect | None = None,
     ) -> Call:
-        """Never raises: what cannot be read has no key. `reason` can only trip the fuse."""
-        return self._safely(
-            _Request(tool, args, user, workspace, cwd, reason, assessment, effect), glance=False
-        )
+        """Read one call. This may walk the project, so run it on a thread.
 
-    def glance(
+        It never raises: a call that cannot be read gets no key, and is asked about. `reason` is the agent's
+        stated reason for the call, which can trip the fuse and do nothing else.
+        """
+        request = _Request(tool, args, user, workspace, cwd, reason, assessment, effect)
+        return self._read_safely(request, on_loop=False)
+
+    def try_read(
         self,
         tool: str,
         args: object,
@@ -82,148 +85,184 @@ class CallReader:
         assessment: Assessment | None = None,
         effect: Effect | None = None,
     ) -> Call | None:
-        """The same as `read`, or None if that needs more file work than an event loop should do."""
+        """Return what `read` would, or None if that takes more file work than an event loop should do."""
+        request = _Request(tool, args, user, workspace, cwd, reason, assessment, effect)
         try:
-            return self._safely(
-                _Request(tool, args, user, workspace, cwd, reason, assessment, effect), glance=True
-            )
+            return self._read_safely(request, on_loop=True)
         except SlowError:
             return None
 
-    def _safely(self, request: _Request, *, glance: bool) -> Call:
+    glance = try_read
+
+    def _read_safely(self, request: _Request, *, on_loop: bool) -> Call:
+        """Read a call, and turn any error but `SlowError` into a call that is asked about."""
         kind: Kind = "tool"
         try:
             kind = self._kind(request.tool.lower())
-            return self._read(request, kind, Disk(request.workspace, self._protected, glance=glance))
+            return self._read(request, kind, Disk(request.workspace, self._protected, on_loop=on_loop))
         except SlowError:
             raise
         except Exception as error:
-            # Only its type is logged, since its message may quote an argument.
+            # Only the error's type is logged, since its message may quote an argument.
             _log.error("a tool call could not be read: %s", type(error).__name__)
-            reason = "the call could not be read"
-            return Call(kind, None, "", "unknown", "HIGH", "could not be read", "ask", reason, wanders=True)
+            return _unreadable(kind)
 
     def _kind(self, tool: str) -> Kind:
+        """Say whether a tool's name, in lower case, is that of bash, of PowerShell or of another tool."""
         usual = "bash" if self._is_usual_shell(tool) else tool
         return _KINDS.get(self._shell_names.get(tool, usual), "tool")
 
     def _is_usual_shell(self, tool: str) -> bool:
+        """Whether the name is one that agents commonly give to bash. Only wide signatures go by that."""
         return self._wide and tool.lower() in tools.SHELLS
 
     def _read(self, request: _Request, kind: Kind, disk: Disk) -> Call:
-        reading = self._reading(request, kind, disk)
+        """Find a call's effects, rate them, decide its static verdict, and make its keys."""
+        analysis = self._analyse(request, kind, disk)
         inner = read_hidden(disk, _possible_commands(request, kind), request.cwd)
         hidden = inner.effects if inner else None
         checkout = disk.main_checkout()
-        owner = Owner(request.user, request.workspace, disk.root, checkout if self._wide else "")
         effects = total(
-            (reading.effects, _of_host(request), _of_hidden(hidden, kind, disk.root), _of_budget(disk))
+            (analysis.effects, _of_host(request), _of_hidden(hidden, kind, disk.root), _of_budget(disk))
         )
-        judgement = judge(effects, disk.root)
-        verdict, reason = self._verdict(request.tool, effects, judgement, hidden or NOTHING, disk)
-        # A lone part is the whole call, so whatever refuses the call refuses it.
-        drafts = reading.drafts if len(reading.drafts) > 1 else [replace(reading.drafts[0], effects=effects)]
-        parts = self._keys.parts(kind, drafts, owner)
+        rating = rate(effects, disk.root)
+        verdict, reason = self._verdict(request.tool, effects, rating, hidden, disk)
+
+        owner = Owner(request.user, request.workspace, disk.root, home=checkout if self._wide else "")
+        if len(analysis.drafts) == 1:
+            # A lone part is the whole call, so whatever refuses the call refuses that part.
+            rated = [(replace(analysis.drafts[0], effects=effects), rating)]
+        else:
+            rated = [(draft, rate(draft.effects, disk.root)) for draft in analysis.drafts]
+        parts = self._keys.parts(kind, rated, owner)
         whole = self._keys.whole(kind, parts)
-        may_be_shell = kind == "tool" and _looks_like_a_shell(hidden, judgement)
+        may_be_shell = kind == "tool" and _looks_like_a_shell(hidden, rating)
         return Call(
             kind=whole.kind,
-            key=whole.key if judgement.has_key else None,
-            skeleton=whole.skeleton if judgement.has_key else "",
-            category=judgement.category,
-            risk=_risk(judgement, request.assessment),
-            never=judgement.never,
+            key=whole.key if rating.has_key else None,
+            skeleton=whole.skeleton if rating.has_key else "",
+            category=rating.category,
+            risk=_risk(rating, request.assessment),
+            never=rating.never,
             verdict=verdict,
             reason=reason,
             parts=parts,
             home=owner.home,
-            wanders=_wanders(hidden if kind == "tool" else effects),
+            may_change_directory=_may_change_directory(hidden if kind == "tool" else effects),
             advice=_ADVICE if may_be_shell else "",
-            names=_names(reading, inner if may_be_shell else None),
-            work=replace(reading.work, sources=self._keys.digest(reading.work.sources)),
+            names=_names(analysis, inner if may_be_shell else None),
+            work=replace(analysis.work, sources=self._keys.digest(analysis.work.sources)),
             checkout=checkout,
-            touches_habitus=not {Refusal.OUR_CONTROLS, Refusal.OUR_FILES}.isdisjoint(judgement.refusals),
+            touches_habitus=not {Refusal.OUR_CONTROLS, Refusal.OUR_FILES}.isdisjoint(rating.refusals),
         )
 
+    def _analyse(self, request: _Request, kind: Kind, disk: Disk) -> Analysis:
+        """Hand a call to the reader of shell lines, or to the reader of all other tools."""
+        tool, args, cwd = request.tool, request.args, request.cwd
+        if kind != "tool":
+            return self._shells.read(tool, args, disk=disk, cwd=cwd, powershell=kind == "shell-pwsh")
+        draft = self._tools.read(tool, args, disk=disk, cwd=cwd, effect=request.effect)
+        return Analysis((draft,), draft.effects, tools.names(tool))
+
     def _verdict(
-        self, tool: str, effects: Effects, judgement: Judgement, hidden: Effects, disk: Disk
+        self, tool: str, effects: Effects, rating: Rating, hidden: Effects | None, disk: Disk
     ) -> Decision:
+        """Apply the declared rules, once the paths that they name are resolved in this workspace."""
         case = Case(
             tool=tool,
             is_bash=self._is_usual_shell(tool),
             effects=effects,
-            judgement=judgement,
-            hidden=hidden,
+            rating=rating,
+            hidden=hidden or NOTHING,
             root=disk.root,
             links={path: disk.find(path, disk.root).path for path in self._rules.literal_paths},
         )
         return self._rules.decide(case)
 
-    def _reading(self, request: _Request, kind: Kind, disk: Disk) -> Reading:
-        tool, args, cwd = request.tool, request.args, request.cwd
-        if kind != "tool":
-            return self._shells.read(tool, args, disk=disk, cwd=cwd, powershell=kind == "shell-pwsh")
-        draft = self._tools.read(tool, args, disk=disk, cwd=cwd, effect=request.effect)
-        return Reading((draft,), draft.effects, tools.names(tool))
+
+def _unreadable(kind: Kind) -> Call:
+    """Return the call that stands for one whose reading failed. It assumes the worst, and is asked about."""
+    return Call(
+        kind=kind,
+        key=None,
+        skeleton="",
+        category="unknown",
+        risk="HIGH",
+        never="could not be read",
+        verdict="ask",
+        reason="the call could not be read",
+        may_change_directory=True,
+    )
 
 
 def _possible_commands(request: _Request, kind: Kind) -> object:
-    """The arguments in which a command may hide. A shell's own has been read, and a patch is none."""
+    """Return the arguments in which a command may hide, or None if there are none.
+
+    A shell's own `command` has been read already, and the `command` of a patching tool is a patch.
+    """
     args = request.args
     if kind == "tool":
         return None if request.tool.lower() in tools.PATCHERS else args
     if not isinstance(args, dict) or "command" not in args:
         return None
-    return {name: args[name] for name in ("cmd", "commands") if name in args}
+    return {name: args[name] for name in ("cmd", "commands") if name in args} or None
 
 
 def _of_host(request: _Request) -> Effects:
-    """What the host says of a call can add to its assessment, and never take from it."""
+    """Return the effects of what the host says of a call, which can only make the call's rating stricter."""
     assessment = request.assessment or Assessment()
-    reasons = {
-        Refusal.RISKY_REASON: _RISKY_REASON.search(request.reason[:MAX_REASON].lower()),
-        Refusal.NOT_CLEARED: assessment.risk == "HIGH",
-        Refusal.TOOL_DESTRUCTIVE: request.effect == "destructive",
-    }
+    refusals = []
+    if _RISKY_REASON.search(request.reason[:MAX_REASON].lower()):
+        refusals.append(Refusal.RISKY_REASON)
+    if assessment.risk == "HIGH":
+        refusals.append(Refusal.NOT_CLEARED)
+    if request.effect == "destructive":
+        refusals.append(Refusal.TOOL_DESTRUCTIVE)
     category = categorised(assessment.category) if assessment.category else NOTHING
-    return category + refused(*(refusal for refusal, holds in reasons.items() if holds))
+    return category + refused(*refusals)
 
 
 def _of_budget(disk: Disk) -> Effects:
-    """Once the budget is spent, the disk's answers are incomplete."""
+    """Refuse the call if it has spent its budget of looks, since the disk's answers are then incomplete."""
     return refused(Refusal.TOO_MANY_PATHS) if disk.exhausted else NOTHING
 
 
 def _of_hidden(hidden: Effects | None, kind: Kind, root: str) -> Effects:
-    """A command in a tool's arguments can deny the call or stop its learning, and no more."""
+    """Keep, of a command in a tool's arguments, only the refusals that deny the call or stop its learning."""
     if hidden is None:
         return NOTHING
-    refusals = [each for each in judge(hidden, root).refusals if each.severity <= Severity.LOCKED]
-    return refused(*refusals, *([Refusal.UNKNOWN_BRANCH] if hidden.branches and kind == "tool" else []))
+    refusals = [each for each in rate(hidden, root).refusals if each.severity <= Severity.LOCKED]
+    if hidden.branches and kind == "tool":
+        refusals.append(Refusal.UNKNOWN_BRANCH)  # A tool's signature does not pin the branch.
+    return refused(*refusals)
 
 
-def _risk(judgement: Judgement, assessment: Assessment | None) -> Risk:
-    return "MEDIUM" if judgement.risk == "LOW" and assessment and assessment.risk != "LOW" else judgement.risk
+def _risk(rating: Rating, assessment: Assessment | None) -> Risk:
+    """Return the call's risk. The host's assessor may raise LOW to MEDIUM, and its HIGH is a refusal."""
+    return "MEDIUM" if rating.risk == "LOW" and assessment and assessment.risk != "LOW" else rating.risk
 
 
-def _wanders(shell: Effects | None) -> bool:
-    """Where a line was not fully read, it may have moved the shell unseen."""
-    return shell is not None and (
-        shell.moves or any(each.severity is Severity.UNREAD for each in shell.refusals)
-    )
+def _may_change_directory(line: Effects | None) -> bool:
+    """Whether a line may leave its shell in another directory. A line that was not fully read may."""
+    if line is None:
+        return False
+    return line.moves or any(each.severity is Severity.UNREAD for each in line.refusals)
 
 
-def _looks_like_a_shell(hidden: Effects | None, judgement: Judgement) -> bool:
-    """An editor's `command` is one word, such as "view"."""
+def _looks_like_a_shell(hidden: Effects | None, rating: Rating) -> bool:
+    """Whether a tool's `command` seems to be a shell line. An editor's is one word, such as "view"."""
     if hidden is None:
         return False
     has_words = any(len(run.argv) > 1 for run in hidden.runs)
-    return has_words or bool(hidden.categories - {"unknown"}) or "privilege" in judgement.categories
+    return has_words or bool(hidden.categories - {"unknown"}) or "privilege" in rating.categories
 
 
-def _names(reading: Reading, inner: Reading | None) -> tuple[str, ...]:
-    """A denial has to reach the entries that would cover the call under other settings too."""
-    names = (*reading.names, *(inner.names if inner else ()))
-    broad = {draft.broad for draft in reading.drafts}
+def _names(analysis: Analysis, inner: Analysis | None) -> tuple[str, ...]:
+    """Return the names by which a denial finds the entries that would cover this call under any settings.
+
+    They are the names of its commands, and that of the project-wide entry if one covers all its parts.
+    """
+    names = (*analysis.names, *(inner.names if inner else ()))
+    broad = {draft.broad for draft in analysis.drafts}
     only = broad.pop() if len(broad) == 1 else None
     return (*names, BROAD_ENTRIES[only][1]) if only else names

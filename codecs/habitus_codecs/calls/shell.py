@@ -6,9 +6,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ..call import Coverage, Work
-from .assess.judgement import judge
+from .assess.rating import rate
 from .disk import Disk
-from .effects.definitions import ground
+from .effects.digests import add_digests
 from .effects.line import read_line
 from .effects.work import work_of
 from .parse import dialects
@@ -18,7 +18,7 @@ from .parse.powershell import parse_powershell
 from .records.effects import NOTHING, Effects, Run, refused
 from .records.refusals import Refusal, Severity
 from .records.signature import Draft
-from .records.steps import Segment
+from .records.steps import Segment, steps_of
 from .records.syntax import Line
 from .sign.coverage import skeleton_name
 from .sign.parts import sign_line
@@ -34,17 +34,17 @@ class Mode(Struct, frozen=True, kw_only=True):
     """How a line is read.
 
     Attributes:
-        frozen: Whether another argument of the tool keeps every word from varying.
+        all_pinned: Whether another argument of the tool keeps every word from varying.
         shares: Whether its parts may use the entries that stand for the whole project.
     """
 
     wide: bool = False
     strict: bool = False
-    frozen: bool = False
+    all_pinned: bool = False
     shares: bool = False
 
 
-class Reading(Struct, frozen=True):
+class Analysis(Struct, frozen=True):
     """A call once it is read, with the effects of all of it. The other fields are those of `Call`."""
 
     drafts: tuple[Draft, ...]
@@ -53,17 +53,18 @@ class Reading(Struct, frozen=True):
     work: Work = Work()
 
 
-def read_bash(disk: Disk, text: str, cwd: str, mode: Mode) -> Reading:
+def read_bash(disk: Disk, text: str, cwd: str, mode: Mode) -> Analysis:
+    """Read a bash line, and draft an entry for each of its parts."""
     segments, effects = walk_bash(disk, text, cwd, mode)
     effects += _of_leaving(disk, segments)
     work = work_of(disk, segments, text)
-    segments, effects = _grounded(disk, segments, effects)
-    if judge(effects, disk.root).has(Severity.UNREAD):
+    segments, effects = _with_digests(disk, segments, effects)
+    if any(refusal.severity is Severity.UNREAD for refusal in effects.refusals):
         drafts = [Draft((), effects, Coverage("call"))]
     else:
         drafts = sign_line(segments, disk.root, wide=mode.wide, shares=mode.shares)
         effects += refused(*(refusal for draft in drafts for refusal in draft.effects.refusals))
-    return Reading(tuple(drafts), effects, command_names(segments), work)
+    return Analysis(tuple(drafts), effects, command_names(segments), work)
 
 
 def walk_bash(disk: Disk, text: str, cwd: str, mode: Mode) -> tuple[list[Segment], Effects]:
@@ -76,16 +77,18 @@ def walk_bash(disk: Disk, text: str, cwd: str, mode: Mode) -> tuple[list[Segment
         outer += Effects(runs=(Run(line.commands[0].argv, cwd),))
         line = _parsed(script, mode)
         outer += NOTHING if dialects.reads_as_bash(shell, line) else refused(Refusal.OTHER_DIALECT)
-    segments, effects = read_line(disk, line, cwd, strict=mode.strict, frozen=mode.frozen)
+    segments, effects = read_line(disk, line, cwd, strict=mode.strict, all_pinned=mode.all_pinned)
     return segments, outer + effects
 
 
-def read_powershell(disk: Disk, text: str, cwd: str) -> Reading:
-    segments, effects = read_line(disk, parse_powershell(text), cwd, strict=True, frozen=True, known=False)
+def read_powershell(disk: Disk, text: str, cwd: str) -> Analysis:
+    segments, effects = read_line(
+        disk, parse_powershell(text), cwd, strict=True, all_pinned=True, known=False
+    )
     work = work_of(disk, segments, text)
-    segments, effects = _grounded(disk, segments, effects)
+    segments, effects = _with_digests(disk, segments, effects)
     draft = sign_powershell(text, segments, effects, disk.find(cwd).path)
-    return Reading((draft,), draft.effects, command_names(segments), work)
+    return Analysis((draft,), draft.effects, command_names(segments), work)
 
 
 def _parsed(text: str, mode: Mode) -> Line:
@@ -107,10 +110,11 @@ def _of_leaving(disk: Disk, segments: Sequence[Segment]) -> Effects:
     return refused(Refusal.ENDS_OUTSIDE) if leaves[-1] else NOTHING
 
 
-def _grounded(disk: Disk, segments: list[Segment], effects: Effects) -> tuple[list[Segment], Effects]:
-    if judge(effects, disk.root).never:
+def _with_digests(disk: Disk, segments: list[Segment], effects: Effects) -> tuple[list[Segment], Effects]:
+    """Add the costly digests of definitions and state, unless the line is never learned anyway."""
+    if all(step.basis == "reading" for step in steps_of(segments)) or rate(effects, disk.root).never:
         return segments, effects
-    segments, added = ground(disk, segments)
+    segments, added = add_digests(disk, segments)
     return segments, effects + added
 
 

@@ -16,7 +16,7 @@ from .parse.messages import MAX_MESSAGE_LINE
 from .records.effects import INDIRECT, NOTHING, Effects, refused, total
 from .records.refusals import Refusal
 from .records.signature import Piece, pin
-from .shell import Mode, Reading, command_names, read_bash, read_powershell, walk_bash
+from .shell import Analysis, Mode, command_names, read_bash, read_powershell, walk_bash
 
 _FOLDER_ARGUMENTS = ("cwd", "workdir", "working_directory", "directory", "dir_path")
 _INERT = frozenset(
@@ -32,13 +32,13 @@ class _Others(Struct, frozen=True):
     Attributes:
         start: The directory in which the line starts.
         pieces: What they add to the signature of each part.
-        freezes: Whether one of them may change what the line's words mean.
+        pins_all: Whether one of them may change what the line's words mean.
     """
 
     start: str
     pieces: tuple[Piece, ...]
     effects: Effects
-    freezes: bool
+    pins_all: bool
 
 
 class ShellToolReader:
@@ -50,7 +50,7 @@ class ShellToolReader:
         # Two other shell tools may reach two machines, so their names are pinned.
         self._same_shell = {"pwsh", *(tools.SHELLS if self._mode.wide else ("bash",))}
 
-    def read(self, tool: str, args: object, *, disk: Disk, cwd: str, powershell: bool) -> Reading:
+    def read(self, tool: str, args: object, *, disk: Disk, cwd: str, powershell: bool) -> Analysis:
         given, of_arguments = _sound(args)
         text, of_command = _command(given.get("command"))
         # pi's `bash` ignores a workdir, so a path that climbs out of one may lead elsewhere.
@@ -59,7 +59,9 @@ class ShellToolReader:
         if powershell:
             reading = read_powershell(disk, text, others.start)
         else:
-            mode = replace(self._mode, frozen=others.freezes, shares=disk.is_project and not others.pieces)
+            mode = replace(
+                self._mode, all_pinned=others.pins_all, shares=disk.is_project and not others.pieces
+            )
             reading = read_bash(disk, text, others.start, mode)
         return replace(
             reading,
@@ -80,13 +82,15 @@ class ShellToolReader:
         )
 
 
-def read_hidden(disk: Disk, args: object, cwd: str) -> Reading | None:
+def read_hidden(disk: Disk, args: object, cwd: str) -> Analysis | None:
     """Read what may be commands in a tool's arguments. They can deny a call, but not allow it."""
     if not isinstance(args, dict) or not (text := "\n".join(tools.commands(args))):
         return None
     folder = next((args[name] for name in _FOLDER_ARGUMENTS if isinstance(args.get(name), str)), ".")
-    segments, effects = walk_bash(disk, text, disk.find(folder, disk.find(cwd).path).path, Mode(frozen=True))
-    return Reading((), effects, command_names(segments))
+    segments, effects = walk_bash(
+        disk, text, disk.find(folder, disk.find(cwd).path).path, Mode(all_pinned=True)
+    )
+    return Analysis((), effects, command_names(segments))
 
 
 def _sound(args: object) -> tuple[Arguments, Effects]:

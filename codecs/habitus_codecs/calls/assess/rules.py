@@ -18,7 +18,7 @@ from ..records.effects import Action, Argv, Effects, Run
 _WILDCARD = re.compile(r"[*?\[]")
 
 
-class Declared:
+class DeclaredRule:
     """A rule from the config, with its position there. `root` is always the resolved workspace."""
 
     def __init__(self, rule: Rule, position: int) -> None:

@@ -7,10 +7,10 @@ from msgspec import Struct
 
 from ...config import ApprovalConfig, Verdict
 from ..disk.globs import has_wildcard
-from ..records.effects import Action, Effects
+from ..records.effects import NOTHING, Action, Effects
 from ..records.refusals import LOCKED, Severity
-from .judgement import Judgement, judge
-from .rules import Declared
+from .rating import Rating, rate
+from .rules import DeclaredRule
 
 Decision = tuple[Verdict | None, str]
 
@@ -28,12 +28,12 @@ class Case(Struct, frozen=True, kw_only=True):
     tool: str
     is_bash: bool
     effects: Effects
-    judgement: Judgement
+    rating: Rating
     hidden: Effects
     root: str
     links: Mapping[str, str]
 
-    def is_named_by(self, rule: Declared) -> bool:
+    def is_named_by(self, rule: DeclaredRule) -> bool:
         return rule.covers(self.tool) or (self.is_bash and rule.covers("bash"))
 
 
@@ -41,13 +41,13 @@ class Rules:
     def __init__(self, config: ApprovalConfig) -> None:
         self._settings = config.categories
         self._otherwise: Decision = ("ask", "mode is manual") if config.mode == "manual" else (None, "")
-        self._rules = [Declared(rule, position) for position, rule in enumerate(config.rules, 1)]
+        self._rules = [DeclaredRule(rule, position) for position, rule in enumerate(config.rules, 1)]
         self._objecting = [rule for rule in self._rules if rule.verdict != "allow"]
         self.literal_paths = {rule.path for rule in self._rules if rule.path and not has_wildcard(rule.path)}
 
     def decide(self, case: Case) -> Decision:
-        if case.judgement.has(Severity.DENIED):
-            return "deny", f"hard deny: {case.judgement.never}"
+        if case.rating.has(Severity.DENIED):
+            return "deny", f"hard deny: {case.rating.never}"
         return self._objection(case) or self._permission(case) or self._otherwise
 
     def _objection(self, case: Case) -> Decision | None:
@@ -59,7 +59,9 @@ class Rules:
         for rule in rules:
             if any(rule.applies(view, case.root, case.links) for view in (case.effects, case.hidden)):
                 yield rule.verdict, f"rule {rule.position} says {rule.verdict}"
-        categories = case.judgement.categories | (judge(case.hidden, case.root).categories - {"unknown"})
+        categories = case.rating.categories
+        if case.hidden is not NOTHING:
+            categories |= rate(case.hidden, case.root).categories - {"unknown"}
         for category, setting in self._settings.items():
             if setting != "allow" and category in categories:
                 yield setting, f"category {category} is set to {setting}"
@@ -68,19 +70,19 @@ class Rules:
                 yield "ask", f"rule {rule.position} may apply"
 
     def _permission(self, case: Case) -> Decision | None:
-        if case.judgement.has(Severity.UNREAD, Severity.FUSE):
+        if case.rating.has(Severity.UNREAD, Severity.FUSE):
             return None
         rules = [rule for rule in self._rules if rule.verdict == "allow" and rule.covers(case.tool)]
         if rule := _allowing(rules, case):
             return "allow", f"rule {rule.position} says allow"
-        categories = case.judgement.categories
+        categories = case.rating.categories
         are_allowed = bool(categories) and all(self._settings.get(name) == "allow" for name in categories)
         if are_allowed and not (case.effects.indirect or case.effects.outside):
             return "allow", f"category {min(categories)} is set to allow"
         return None
 
 
-def _allowing(rules: list[Declared], case: Case) -> Declared | None:
+def _allowing(rules: list[DeclaredRule], case: Case) -> DeclaredRule | None:
     """An allow rule, if the rules account for everything that the call does."""
     for rule in rules:
         if not rule.words and rule.path is None:
@@ -89,8 +91,8 @@ def _allowing(rules: list[Declared], case: Case) -> Declared | None:
     if case.effects.indirect or not matches or not all(matches):
         return None
     named = {category for rule in chain(*matches) for category in rule.named_categories}
-    return matches[0][0] if case.judgement.categories & LOCKED.keys() <= named else None
+    return matches[0][0] if case.rating.categories & LOCKED.keys() <= named else None
 
 
-def _matching(rules: list[Declared], action: Action, case: Case) -> list[Declared]:
-    return [rule for rule in rules if rule.allows(action, case.judgement.categories, case.root)]
+def _matching(rules: list[DeclaredRule], action: Action, case: Case) -> list[DeclaredRule]:
+    return [rule for rule in rules if rule.allows(action, case.rating.categories, case.root)]

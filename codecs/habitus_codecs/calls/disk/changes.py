@@ -1,4 +1,4 @@
-"""What `git diff` may print, and what `git add` may stage."""
+"""What `git diff` may print, what `git add` may stage, and what `git commit` would record."""
 
 import hashlib
 import os
@@ -47,6 +47,40 @@ def of_add(place: Place, project: Project, *, tracked_only: bool) -> Sharing:
         return "unseen"
 
 
+def of_commit(folder: str, project: Project) -> Sharing:
+    """Return the worst of the files that are staged now, and that the last commit does not have as they are.
+
+    A file is judged by its staged content, since the one on the disk may have been edited or removed since.
+    """
+    repository = project.repository(folder)
+    if repository is None:
+        return "shared"
+    project.files.leave_loop()
+    try:
+        return worst(_recorded(repository, project))
+    except UnreadableError:
+        return "unseen"
+
+
+def _recorded(repository: Repository, project: Project) -> Iterator[Sharing]:
+    """Yield a verdict for each staged file that is a secret, holds one, or is new although it is ignored."""
+    staged, committed = _index(repository).files, _committed(repository)
+    changed = (name for name, file in staged.items() if file.id != committed.get(name))
+    for name in _at_most(changed):
+        path, file = os.path.join(repository.top, name), staged[name]
+        if names.may_be_secret(path) or project.files.is_protected(path):
+            yield "secret"
+        is_forced = name not in committed and project.folder(os.path.dirname(path)).excludes(path)
+        if is_forced or (stat.S_ISREG(file.mode) and scanner(path)(repository.objects.content(file.id))):
+            yield "private"
+
+
+def _committed(repository: Repository) -> dict[str, bytes]:
+    """Return the id of each file in the last commit, by its path. Before the first commit there are none."""
+    head = repository.head()
+    return repository.objects.files_of(head) if head else {}
+
+
 def _of_folder_name(place: Place, project: Project) -> Sharing:
     if names.may_be_secret(place.path):
         return "secret"
@@ -62,8 +96,7 @@ def _printed(start: str, repository: Repository, project: Project) -> Iterator[S
 
 def _changed(start: str, repository: Repository, files: Files) -> Iterator[tuple[str, set[bytes]]]:
     """Each file that a diff may print, with the ids of its committed and its staged content."""
-    index, head = _index(repository), repository.head()
-    committed = repository.objects.files_of(head) if head else {}
+    index, committed = _index(repository), _committed(repository)
     for name in index.files.keys() | committed.keys():
         path, staged = os.path.join(repository.top, name), index.files.get(name)
         # Of a submodule, git prints only the ids of its commits.

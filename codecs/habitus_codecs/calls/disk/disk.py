@@ -2,14 +2,16 @@
 
 import os
 from collections.abc import Iterable, Sequence
+from fnmatch import fnmatchcase
 
 from msgspec import Struct
 
 from ...worktrees import main_checkout
 from . import changes, editing, sharing, state, tasks
-from .files import Files, Place, Protected
+from .files import MAX_WALKED, Files, Place, Protected, TooLargeError, upwards
 from .git import digests
 from .git.repository import runs_programs
+from .globs import has_wildcard
 from .names import may_be_secret
 from .project import Project
 from .search import EVERYTHING, Reach
@@ -29,19 +31,20 @@ class Checkout(Struct, frozen=True):
 class Disk(Files):
     """The disk as one call sees it. Every folder that it is given must be resolved.
 
-    It remembers its costly answers, so make a new one for each call. On a glance, any method may raise
-    `SlowError`. None raises anything else.
+    It remembers its costly answers, so make a new one for each call. With `on_loop`, any method may raise
+    `SlowError`. No method raises anything else.
     """
 
-    def __init__(self, workspace: str, protected: Protected, *, glance: bool = False) -> None:
-        super().__init__(workspace, protected, glance=glance)
+    def __init__(self, workspace: str, protected: Protected, *, on_loop: bool = False) -> None:
+        super().__init__(workspace, protected, on_loop=on_loop)
         self._workspace = os.path.normpath(workspace)
         self._project = Project(self)
         self._searches: dict[tuple[str, Reach], Sharing] = {}
         self._states: dict[tuple[str, tuple[str, ...]], Digest] = {}
+        self._names: dict[str, list[str]] = {}
 
     def sharing(self, place: Place, reach: Reach = EVERYTHING) -> Sharing:
-        """Whether reading covers a file, or all that a search opens below a folder."""
+        """Say whether the project shares a file, or all that a search opens below a folder."""
         if place.kind != "dir" and place.path != self.root:
             return sharing.of_file(place, self._project)
         if (place.path, reach) not in self._searches:
@@ -56,72 +59,122 @@ class Disk(Files):
         )
 
     def diff_sharing(self, place: Place) -> Sharing:
-        """Whether reading covers all that `git diff` may print of a path, staged or not."""
+        """Say whether the project shares all that `git diff` may print of a path, staged or not."""
         return changes.of_diff(place, self._project)
 
     def add_sharing(self, place: Place, tracked_only: bool = False) -> Sharing:
-        """The same for what `git add` stages. Below a folder, a new file must be source or a document."""
+        """Say whether the project shares all that `git add` would stage for a path.
+
+        Below a folder, a new file must also be source or a document.
+        """
         return changes.of_add(place, self._project, tracked_only=tracked_only)
+
+    def commit_sharing(self, folder: str) -> Sharing:
+        """Say whether the project shares all that is staged now in the folder's checkout."""
+        return changes.of_commit(folder, self._project)
 
     def checkout(self, folder: str) -> Checkout:
         if repository := self._project.repository(folder):
             return Checkout(repository.top, repository.branch, repository.on_default_branch)
         return Checkout("", "", False)
 
+    def checkout_top(self, folder: str) -> str:
+        """Return the top of the git checkout that a folder is in, or "" outside one."""
+        repository = self._project.repository(folder)
+        return repository.top if repository else ""
+
     def git_runs_programs(self, folder: str) -> bool:
         """Whether git, started in the folder, may start another program for a verb that only reads."""
-        return runs_programs(folder, self)
+        return runs_programs(folder, self, self._project.repository_at)
 
     def git_programs(self, folder: str) -> Digest:
-        """The settings and hooks through which git starts other programs. It is empty if there are none."""
+        """Digest the settings and hooks through which git starts other programs, if there are any."""
         repository = self._project.repository(folder)
         return _of_git(digests.programs(repository, self) if repository else "")
 
     def git_destination(self, folder: str, remote: str | None) -> Digest:
-        """Where a remote leads, or with None the current branch's. It is empty if no setting says."""
+        """Digest where a remote leads, if a setting says. With None, the current branch's remote is meant."""
         repository = self._project.repository(folder)
         return _of_git(digests.destination(repository, remote) if repository else "")
 
+    def git_stashes(self, folder: str) -> Digest:
+        """Digest the list of stashes, if there are any."""
+        repository = self._project.repository(folder)
+        return _of_git(digests.stashes(repository, self) if repository else "")
+
     def main_checkout(self) -> str:
-        """The checkout that the workspace is a linked worktree of, or "" if it is none."""
+        """Return the checkout that the workspace is a linked worktree of, or "" if it is no worktree."""
         self.work(1)
         return main_checkout(self.root) or ""
 
-    def state(self, folder: str, also: Iterable[str] = ()) -> Digest:
-        """The project's state, for a task in the folder. Files in `also` count wherever they lie."""
-        key = (self._project.top(folder), tuple(sorted(also)))
+    def state(self, folder: str, named: Iterable[str] = ()) -> Digest:
+        """Digest the project's state, for a task in the folder. The named files count wherever they lie."""
+        paths = tuple(sorted(named))
+        key = (self._project.top(folder), paths)
         if key not in self._states:
-            self._states[key] = state.of_state(folder, key[1], self._project)
+            self._states[key] = state.of_state(folder, paths, self._project)
         return self._states[key]
 
     def sources(self, folder: str) -> Digest:
-        """The files that git tracks or would add. Staging and committing do not change this."""
+        """Digest the files that git tracks or would add. Staging and committing do not change the result."""
         return state.of_sources(folder, self._project)
 
     def digest(self, paths: Iterable[str]) -> Digest:
-        """The content of these files."""
+        """Digest the names and the content of these files."""
         return state.of_files(paths, self._project)
 
     def script(
         self, name: str, folder: str, *, manifest: str = "package.json", everywhere: bool = False
     ) -> Definition:
-        """A script with what it calls. With `everywhere`, that of each package in the project."""
+        """Find a script with all that it calls. With `everywhere`, find it in each package of the project."""
         return tasks.of_script(name, folder, manifest, everywhere, self._project)
 
     def task_file(
-        self, names: Sequence[str], folder: str, targets: Sequence[str] = (), *, kin: Sequence[str] = ()
+        self,
+        names: Sequence[str],
+        folder: str,
+        targets: Sequence[str] = (),
+        *,
+        includable: Sequence[str] = (),
     ) -> Definition:
-        """A runner's files, by name or glob. If they include others, all that match `kin` count too."""
-        return tasks.of_task_file(names, folder, targets, kin, self._project)
+        """Find a runner's files, by name or glob. If they include others, all `includable` ones count."""
+        return tasks.of_task_file(names, folder, targets, includable, self._project)
+
+    def files_at_or_above(self, globs: Sequence[str], folders: Iterable[str]) -> list[str]:
+        """Return the files with these names in the folders and above them, as far as the project's top."""
+        searched = dict.fromkeys(
+            each for folder in folders for each in upwards(folder, self._ceiling(folder))
+        )
+        return [path for folder in searched for glob in globs for path in self._matches(glob, folder)]
+
+    def files_named(self, globs: Sequence[str], folder: str) -> list[str] | None:
+        """Return the project's own files with these names at any depth, or None if there are too many."""
+        try:
+            return tasks.files_named(globs, self._project.top(folder), self._project)
+        except TooLargeError:
+            return None
 
     def editable(self, places: Sequence[Place]) -> bool:
         """Whether all are the project's source or documents, and none runs by itself or steers an agent."""
         return editing.are_editable(places, self._workspace, self._project)
 
+    def _ceiling(self, folder: str) -> str:
+        """Return the highest folder in which settings are looked for, for a program that runs in this one."""
+        start = self.root if self.inside(folder) else folder
+        return self.checkout_top(start) or start
+
+    def _matches(self, glob: str, folder: str) -> list[str]:
+        """Return the paths in a folder that match a glob. Each folder is listed only once for a call."""
+        if not has_wildcard(glob):
+            path = os.path.join(folder, glob)
+            return [path] if self.status(path, follow=False) else []
+        if folder not in self._names:
+            self._names[folder] = [entry.name for entry in self.listing(folder, MAX_WALKED)]
+        found = (name for name in self._names[folder] if fnmatchcase(name.lower(), glob.lower()))
+        return [os.path.join(folder, name) for name in found]
+
 
 def _of_git(digest: str | None) -> Digest:
-    return (
-        Digest("", "depends on git settings or hooks that could not be read")
-        if digest is None
-        else Digest(digest)
-    )
+    if digest is None:
+        return Digest("", "depends on git settings or hooks that could not be read")
+    return Digest(digest)

@@ -23,7 +23,7 @@ MAX_LINKS = 40
 MAX_LOOKS = 20_000  # in directory entries
 MAX_MATCHES = 1000  # for one glob
 MAX_WALKED = 30_000  # in directory entries, for one walk
-MAX_GLANCE = 400  # in directory entries
+MAX_ON_LOOP = 400  # in directory entries
 MAX_TEXT = 1 << 20  # the largest script, manifest or ignore file
 MAX_READ = 320 << 20  # the bytes read for one call
 MAX_REMEMBERED = 2 * MAX_WALKED  # the files whose parsed content is kept between calls
@@ -75,6 +75,11 @@ def relative(path: str, folder: str) -> str:
     return path[len(folder) :].lstrip("/")
 
 
+def name_from(path: str, top: str) -> str:
+    """Return a path as it is named from the top of a checkout. A path outside the checkout stays absolute."""
+    return relative(path, top) if within(path, top) else path
+
+
 def upwards(folder: str, top: str = "/") -> list[str]:
     """The folder and each one above it, as far as `top` or else the root."""
     folders = [folder]
@@ -91,9 +96,9 @@ def stamp(status: os.stat_result) -> tuple[int, ...]:
 class Files:
     """Paths, folders and the content of files. Once `exhausted`, its answers are incomplete."""
 
-    def __init__(self, workspace: str, protected: Protected, *, glance: bool = False) -> None:
+    def __init__(self, workspace: str, protected: Protected, *, on_loop: bool = False) -> None:
         self._looks, self._bytes = MAX_LOOKS, MAX_READ
-        self._patience = MAX_GLANCE if glance else math.inf
+        self._loop_allowance = MAX_ON_LOOP if on_loop else math.inf
         self._protected = protected
         self.root = self.find(workspace).path
 
@@ -116,13 +121,13 @@ class Files:
 
     def work(self, entries: int) -> None:
         """Charge a glance for work that takes as long as listing so many directory entries."""
-        self._patience -= entries
-        if self._patience < 0:
+        self._loop_allowance -= entries
+        if self._loop_allowance < 0:
             raise SlowError
 
     def leave_loop(self) -> None:
         """End a glance before work whose size is not known in advance."""
-        self.work(MAX_GLANCE + 1)
+        self.work(MAX_ON_LOOP + 1)
 
     def find(self, text: str, base: str = "/") -> Place:
         """Resolve as the kernel does: `link/..` is the parent of the link's target. `base` is resolved."""
@@ -256,7 +261,7 @@ class Files:
         """The first entries of a folder, for a walk that keeps its own count."""
         try:
             with os.scandir(folder) as listing:
-                entries = list(islice(listing, int(max(0, min(limit, self._patience + 1)))))
+                entries = list(islice(listing, int(max(0, min(limit, self._loop_allowance + 1)))))
         except (OSError, ValueError):
             return []  # What cannot be listed cannot be read through the folder either.
         self.work(2 + len(entries))

@@ -72,7 +72,13 @@ class Project:
 
     def repository(self, folder: str) -> Repository | None:
         """The checkout that a resolved folder is in."""
-        return next(filter(None, map(self._repository_at, upwards(folder))), None)
+        return next(filter(None, map(self.repository_at, upwards(folder))), None)
+
+    def repository_at(self, folder: str) -> Repository | None:
+        """Return the checkout whose top is this very folder, if there is one."""
+        if folder not in self._repositories:
+            self._repositories[folder] = Repository.at(folder, self.files)
+        return self._repositories[folder]
 
     def top(self, folder: str) -> str:
         """The top of the folder's checkout. Outside one, that is the workspace, or else the folder itself."""
@@ -87,7 +93,7 @@ class Project:
             if each in self._folders:
                 break
             unknown.append(each)
-            if not self._is_below_root(each) and self._repository_at(each):
+            if not self._is_below_root(each) and self.repository_at(each):
                 break
         for each in reversed(unknown):
             above = self._folders.get(os.path.dirname(each)) or Folder("/")
@@ -124,13 +130,8 @@ class Project:
     def _is_below_root(self, path: str) -> bool:
         return path != self.files.root and self.files.inside(path)
 
-    def _repository_at(self, folder: str) -> Repository | None:
-        if folder not in self._repositories:
-            self._repositories[folder] = Repository.at(folder, self.files)
-        return self._repositories[folder]
-
     def _enter(self, above: Folder, path: str) -> Folder:
-        if repository := self._repository_at(path):
+        if repository := self.repository_at(path):
             layers: Layers = ()
             for file in repository.exclude_files:
                 layers = _with(layers, path, repository.rules_in(file, follow=True))

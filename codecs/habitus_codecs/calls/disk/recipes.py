@@ -4,6 +4,7 @@ Each format is read only as far as is needed to find a task, its commands and th
 that is unclear, more tasks are taken to be called.
 """
 
+import json
 import re
 import shlex
 import tomllib
@@ -78,6 +79,18 @@ def called(commands: Iterable[str]) -> tuple[str, ...]:
 def of_scripts(table: Mapping[str, object]) -> Recipes:
     """The `scripts` of a package.json or a composer.json, or the `tasks` of a deno.json."""
     return {name: _entry(name, value, ("command",)) for name, value in table.items()}
+
+
+def package_tables(package: str, names: str) -> str:
+    """Return, as text, the tables of a package.json whose names match a regular expression.
+
+    If the file cannot be parsed, all of it is returned.
+    """
+    try:
+        tables = sorted(json.loads(package).items())
+    except (ValueError, AttributeError, RecursionError):
+        return package
+    return " ".join(json.dumps(table, sort_keys=True) for table in tables if re.fullmatch(names, table[0]))
 
 
 def of_toml(text: str) -> Recipes:

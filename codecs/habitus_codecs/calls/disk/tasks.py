@@ -10,11 +10,12 @@ import re
 import tomllib
 from collections.abc import Iterable, Sequence
 from fnmatch import translate
+from typing import NamedTuple
 
 from msgspec import Struct
 
 from . import names, recipes
-from .files import Files, TooLargeError, relative, upwards, within
+from .files import Files, TooLargeError, name_from, upwards, within
 from .globs import has_wildcard
 from .project import Folder, Project
 from .recipes import Recipes
@@ -23,18 +24,22 @@ from .state import TOO_LARGE
 MAX_FILES = 512
 UNREAD = "runs a file that is too large or could not be read"
 
+# A script that matches this may run scripts of other packages.
 _OTHER_PACKAGES = re.compile(
     r"\b(?:p?npm|yarn|bun)\b.{0,256}(?:\s(?:-[rFwC]|--(?:recursive|filter|prefix|cwd|dir|ws))\b|workspace|recursive)"
     r"|\b(?:turbo|nx|lerna)\b|\bcd\s.{0,256}\b(?:p?npm|yarn|bun)\b"
 )
 # With these, a monorepo's runner decides which scripts a script depends on.
 _PIPELINES = ("turbo.json", "turbo.jsonc", "nx.json", "project.json", "lerna.json")
+_DEPENDS_ON = re.compile(r'"dependsOn"\s*:\s*\[([^\]]{0,4096})')
+_DEPENDENCY_NAME = re.compile(r'(?<=["^#])([^"^#]++)"\s*(?:,|$)')  # as in "lint", "^build" and "web#build"
 # The settings with which a package manager changes how every script is started.
 _STARTER = re.compile(
     r"^[ \t]*(?:script[-_]?shell|node[-_]?options|yarn[-_]?path)\b.*", re.IGNORECASE | re.MULTILINE
 )
 _MANAGER_SETTINGS = (".npmrc", ".yarnrc", ".yarnrc.yml", "pnpm-workspace.yaml")
 _JSON_COMMENT = re.compile(r'("(?:\\.|[^"\\])*+"?)|//[^\n]*|/\*.*?(?:\*/|\Z)|,(?=\s*[\]}])', re.DOTALL)
+# A task file that matches this brings in another file, or starts its runner on one.
 _INCLUDE = re.compile(
     r"""^[ \t]*(?:[-s]?includes?|import\??|mod\??|dotenv|extends?|set[ ]dotenv[\w-]*)(?![\w-])
       | (?:\$[({]MAKE[)}]|\bg?make|\bjust|\btask)[ ].{0,256}
@@ -44,22 +49,29 @@ _INCLUDE = re.compile(
 )
 
 
-class Definition(Struct, frozen=True):
-    """What a script or a target is defined to do.
+class DefinedLine(NamedTuple):
+    """A shell line in a definition, and the folder that it starts in."""
+
+    text: str
+    folder: str
+
+
+class Definition(Struct, frozen=True, kw_only=True):
+    """Something that says what a command does: a script, a task file, or a program's settings.
 
     Attributes:
         digest: An unkeyed digest of the definition. It is the same in each worktree that has the same one.
-        commands: The shell lines that it runs.
-        folder: Where they run.
         found: Whether there is such a script or file.
+        lines: The shell lines that it runs.
+        packages: For a script, the folder of each package in which it was looked for.
         why: If it could not be read, this completes "never learned: ...".
         complete: False if it brings in other files, which only the project's state is sure to cover.
     """
 
-    digest: str
-    commands: tuple[str, ...]
-    folder: str
-    found: bool
+    digest: str = ""
+    found: bool = False
+    lines: tuple[DefinedLine, ...] = ()
+    packages: tuple[str, ...] = ()
     why: str = ""
     complete: bool = True
 
@@ -69,66 +81,96 @@ class _UnreadError(Exception):
 
 
 def of_script(name: str, folder: str, manifest: str, everywhere: bool, project: Project) -> Definition:
-    """The script in the nearest manifest that has it, or with `everywhere` in all the project's manifests."""
-    files, top = project.files, project.top(folder)
+    """Find the script in the nearest manifest that has it, or with `everywhere` in all the project's."""
     try:
-        start, table = _nearest(name, upwards(folder, top), manifest, files)
-        tables, wanted = {start: table}, [name]
-        own = _commands(table, _with_hooks(wanted))
-        settings = _starters(start, top, files)
-        if everywhere or any(map(_OTHER_PACKAGES.search, own)):
-            paths = _files_named((manifest, *_PIPELINES), top, project)
-            pipelines = {path: _text(path, files) for path in paths if os.path.basename(path) != manifest}
-            tables |= {
-                os.path.dirname(path): _scripts(path, files) for path in paths if path not in pipelines
-            }
-            wanted = _across(tables, wanted, pipelines.values())
-            settings += _named(pipelines, top)
+        return _script(name, folder, manifest, everywhere, project)
     except _UnreadError:
-        return Definition("", (), folder, False, UNREAD)
+        return Definition(why=UNREAD)
     except TooLargeError:
-        return Definition("", (), folder, False, TOO_LARGE)
-    run = [
-        (_name(where, top), script, table[script])
-        for where, table in sorted(tables.items())
-        for script in sorted(recipes.reached(table, _with_hooks(wanted)))
-    ]
-    digest = _digest([settings, [(where, script, recipe.text) for where, script, recipe in run]])
-    commands = dict.fromkeys(line for _, _, recipe in run for line in recipe.commands)
-    return Definition(digest, tuple(commands), start, bool(run))
+        return Definition(why=TOO_LARGE)
 
 
 def of_task_file(
-    globs: Sequence[str], folder: str, targets: Sequence[str], kin: Sequence[str], project: Project
+    globs: Sequence[str], folder: str, targets: Sequence[str], includable: Sequence[str], project: Project
 ) -> Definition:
-    """The runner's files in the folder and above it, with the commands of the targets in them."""
-    files, top = project.files, project.top(folder)
+    """Find a runner's files in the folder and above it, and the commands of the targets in them."""
     try:
-        paths = [path for above in upwards(folder, top) for path in _existing(globs, above, files)]
-        if len(paths) > MAX_FILES:
-            raise _UnreadError
-        texts = {path: _text(path, files) for path in paths}
-        includes = any(map(_INCLUDE.search, texts.values()))
-        if includes and kin:
-            texts |= {path: _text(path, files) for path in _files_named(kin, top, project)}
-        tables = {path: _recipes(path, text, files) for path, text in texts.items()}
+        return _task_file(globs, folder, targets, includable, project)
     except _UnreadError:
-        return Definition("", (), folder, False, UNREAD)
+        return Definition(why=UNREAD)
     except TooLargeError:
-        return Definition("", (), folder, False, TOO_LARGE)
+        return Definition(why=TOO_LARGE)
+
+
+def files_named(globs: Sequence[str], top: str, project: Project) -> list[str]:
+    """Return the project's own files whose names match, at any depth. Raises `TooLargeError` past a limit."""
+
+    def enters(folder: Folder, entry: os.DirEntry[str]) -> bool:
+        is_own = not (names.in_dependencies(f"{entry.name}/") or folder.ignores(entry.path, is_folder=True))
+        return is_own and not project.folder(entry.path).is_top
+
+    pattern = re.compile("|".join(map(translate, globs)), re.IGNORECASE)
+    found = sorted(entry.path for _, entry in project.walk(top, enters) if pattern.match(entry.name))
+    if len(found) > MAX_FILES:
+        raise TooLargeError
+    return found
+
+
+def _script(name: str, folder: str, manifest: str, everywhere: bool, project: Project) -> Definition:
+    files, top = project.files, project.top(folder)
+    start, own_table = _nearest(name, upwards(folder, top), manifest, files)
+    tables, wanted = {start: own_table}, [name]
+    settings = _starter_settings(start, top, files)
+    if everywhere or any(map(_OTHER_PACKAGES.search, _commands(own_table, _with_hooks(wanted)))):
+        paths = files_named((manifest, *_PIPELINES), top, project)
+        pipelines = {path: _text(path, files) for path in paths if os.path.basename(path) != manifest}
+        tables |= {os.path.dirname(path): _scripts(path, files) for path in paths if path not in pipelines}
+        wanted = _reached_across(tables, wanted, pipelines.values())
+        settings += _by_name(pipelines, top)
+    reached = [
+        (package, script, table[script])
+        for package, table in sorted(tables.items())
+        for script in sorted(recipes.reached(table, _with_hooks(wanted)))
+    ]
+    texts = [(name_from(package, top), script, recipe.text) for package, script, recipe in reached]
+    lines = (DefinedLine(text, package) for package, _, recipe in reached for text in recipe.commands)
+    return Definition(
+        digest=_digest([settings, texts]),
+        found=bool(reached),
+        lines=tuple(dict.fromkeys(lines)),
+        packages=tuple(tables),
+    )
+
+
+def _task_file(
+    globs: Sequence[str], folder: str, targets: Sequence[str], includable: Sequence[str], project: Project
+) -> Definition:
+    files, top = project.files, project.top(folder)
+    paths = [path for above in upwards(folder, top) for path in _existing(globs, above, files)]
+    if len(paths) > MAX_FILES:
+        raise _UnreadError
+    texts = {path: _text(path, files) for path in paths}
+    includes = any(map(_INCLUDE.search, texts.values()))
+    if includes and includable:
+        texts |= {path: _text(path, files) for path in files_named(includable, top, project)}
+    tables = {path: _recipes(path, text, files) for path, text in texts.items()}
     # Each file has its own default target, but only the nearest file's is run.
     wanted = list(targets) or (recipes.reached(tables[paths[0]], [""])[1:] if paths else [])
-    wanted = _across(tables, wanted, ()) if includes else wanted
-    commands = dict.fromkeys(line for table in tables.values() for line in _commands(table, wanted))
+    if includes:
+        wanted = _reached_across(tables, wanted, ())
     start = os.path.dirname(paths[0]) if paths and within(folder, os.path.dirname(paths[0])) else folder
-    defining = {path: _defining(path, text) for path, text in texts.items()}
+    lines = (DefinedLine(text, start) for table in tables.values() for text in _commands(table, wanted))
+    defining = {path: _defining_part(path, text) for path, text in texts.items()}
     return Definition(
-        _digest(_named(defining, top)), tuple(commands), start, bool(paths), complete=not includes
+        digest=_digest(_by_name(defining, top)),
+        found=bool(paths),
+        lines=tuple(dict.fromkeys(lines)),
+        complete=not includes,
     )
 
 
 def _nearest(name: str, folders: list[str], manifest: str, files: Files) -> tuple[str, Recipes]:
-    """The first of the folders whose manifest has the script, with its table."""
+    """Return the first of the folders whose manifest has the script, with that manifest's scripts."""
     for folder in folders:
         table = _scripts(f"{folder}/{manifest}", files)
         if recipes.reached(table, _with_hooks([name])):
@@ -136,37 +178,42 @@ def _nearest(name: str, folders: list[str], manifest: str, files: Files) -> tupl
     return folders[0], {}
 
 
-def _defining(path: str, text: str) -> str:
-    """A pyproject.toml changes with each dependency, so there only the tables of tools count."""
+def _defining_part(path: str, text: str) -> str:
+    """Return the text that counts of a task file. In a pyproject.toml, that is only the tools' tables."""
     if os.path.basename(path) != "pyproject.toml":
         return text
     return repr(tomllib.loads(text).get("tool"))
 
 
 def _with_hooks(scripts: Iterable[str]) -> list[str]:
-    """npm runs `prestart` even where `start` is only its default."""
+    """Add the `pre` and `post` script of each name. npm runs `prestart` even with no `start` script."""
     return [prefix + name for name in scripts for prefix in ("", "pre", "post")]
 
 
 def _commands(table: Recipes, targets: Iterable[str]) -> list[str]:
+    """Return the shell lines of these targets, and of every task that they run in turn."""
     return [line for name in recipes.reached(table, targets) for line in table[name].commands]
 
 
-def _across(tables: dict[str, Recipes], targets: Sequence[str], pipelines: Iterable[str]) -> list[str]:
-    """The names that may be run in any of several tables, when a task in one can call a task in another."""
+def _reached_across(
+    tables: dict[str, Recipes], targets: Sequence[str], pipelines: Iterable[str]
+) -> list[str]:
+    """Return the names of all tasks that may run, when a task in one table can call a task in another.
+
+    `pipelines` are the texts of files such as turbo.json. Every task that one of them depends on may run.
+    """
     needs: dict[str, list[str]] = {}
     for table in tables.values():
         for name, recipe in table.items():
             needs.setdefault(name, []).extend(recipe.needs)
-    depended = (
-        each for text in pipelines for each in re.findall(r'"dependsOn"\s*:\s*\[([^\]]{0,4096})', text)
-    )
-    first = [name for listed in depended for name in re.findall(r'(?<=["^#])([^"^#]++)"\s*(?:,|$)', listed)]
+    lists = (listed for text in pipelines for listed in _DEPENDS_ON.findall(text))
+    depended_on = [name for listed in lists for name in _DEPENDENCY_NAME.findall(listed)]
     merged = {name: recipes.Recipe((), tuple(called)) for name, called in needs.items()}
-    return [*targets, *recipes.reached(merged, [*targets, *first])]
+    return [*targets, *recipes.reached(merged, [*targets, *depended_on])]
 
 
 def _scripts(path: str, files: Files) -> Recipes:
+    """Parse the scripts of a JSON manifest. A missing manifest has none."""
     text = _text(path, files)
     files.work(len(text) >> 7)
     if path.endswith(("deno.json", "deno.jsonc")):
@@ -181,6 +228,7 @@ def _scripts(path: str, files: Files) -> Recipes:
 
 
 def _recipes(path: str, text: str, files: Files) -> Recipes:
+    """Parse a task file in the format that its name suggests. A file of code, such as a noxfile, has none."""
     name = os.path.basename(path).lower()
     files.work(len(text) >> 5)
     if name.endswith(".toml") or name == "pipfile":
@@ -198,30 +246,17 @@ def _recipes(path: str, text: str, files: Files) -> Recipes:
     return recipes.of_makefile(text) if is_make or has_recipes else {}
 
 
-def _starters(folder: str, top: str, files: Files) -> list[tuple[str, str]]:
+def _starter_settings(folder: str, top: str, files: Files) -> list[tuple[str, str]]:
+    """Return each package manager's setting that changes how scripts are started, after its file's name."""
     paths = (f"{above}/{name}" for above in upwards(folder, top) for name in _MANAGER_SETTINGS)
-    return [(_name(path, top), line) for path in paths for line in _STARTER.findall(_text(path, files))]
+    return [(name_from(path, top), line) for path in paths for line in _STARTER.findall(_text(path, files))]
 
 
 def _existing(globs: Sequence[str], folder: str, files: Files) -> list[str]:
-    """The files with these names. A file's own name may look like a glob."""
+    """Return the files in a folder that have these names. A file's own name may look like a glob."""
     found = [*globs, *(name for glob in globs if has_wildcard(glob) for name in files.expand(glob, folder))]
     paths = (os.path.join(folder, os.path.expanduser(name)) for name in dict.fromkeys(found))
     return [path for path in paths if files.status(path) and not files.can_enter(path)]
-
-
-def _files_named(globs: Sequence[str], top: str, project: Project) -> list[str]:
-    """The project's own files with such names."""
-
-    def enters(folder: Folder, entry: os.DirEntry[str]) -> bool:
-        is_own = not (names.in_dependencies(f"{entry.name}/") or folder.ignores(entry.path, is_folder=True))
-        return is_own and not project.folder(entry.path).is_top
-
-    pattern = re.compile("|".join(map(translate, globs)), re.IGNORECASE)
-    found = sorted(entry.path for _, entry in project.walk(top, enters) if pattern.match(entry.name))
-    if len(found) > MAX_FILES:
-        raise TooLargeError
-    return found
 
 
 def _text(path: str, files: Files) -> str:
@@ -230,12 +265,9 @@ def _text(path: str, files: Files) -> str:
     return text
 
 
-def _name(path: str, top: str) -> str:
-    return relative(path, top) if within(path, top) else path
-
-
-def _named(texts: dict[str, str], top: str) -> list[tuple[str, str]]:
-    return sorted((_name(path, top), text) for path, text in texts.items())
+def _by_name(texts: dict[str, str], top: str) -> list[tuple[str, str]]:
+    """Pair each file's text with its path from the top, in a fixed order."""
+    return sorted((name_from(path, top), text) for path, text in texts.items())
 
 
 def _digest(value: object) -> str:

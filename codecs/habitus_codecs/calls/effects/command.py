@@ -24,7 +24,7 @@ from ..records.steps import Basis, Step, Value
 from ..records.syntax import Word, texts
 from ..sites import Site, site_of
 from . import folders, git, paths
-from .operands import ACCESS, Setting, read_path
+from .operands import ACCESS, Context, read_path
 from .values import mention, read_value
 
 # With one of these, a script of sed reads or writes a file of its own.
@@ -45,31 +45,31 @@ class _Words(Struct, frozen=True, kw_only=True):
     values: tuple[Value, ...] = ()
     links: tuple[object, ...] = ()
     understood: bool = False
-    surprises: bool = False
-    freezes: bool = False
+    may_do_more: bool = False
+    pins_all: bool = False
 
 
 def read_step(
-    disk: Disk, invocation: Invocation, folder: str, *, piped: bool = False, frozen: bool = False
+    disk: Disk, invocation: Invocation, folder: str, *, piped: bool = False, all_pinned: bool = False
 ) -> Step:
-    """With `frozen`, the line already has a reason to let no word vary."""
+    """With `all_pinned`, the line already has a reason to let no word vary."""
     lead, folder = _read_lead(disk, invocation.lead, folder)
-    setting = _setting(disk, invocation, folder)
-    words = _read_words(setting, invocation, piped)
+    context = _context(disk, invocation, folder)
+    words = _read_words(context, invocation, piped)
     effects = total(
-        (*(value.effects for value in lead), folders.of_traits(setting, invocation), words.effects)
+        (*(value.effects for value in lead), folders.of_traits(context, invocation), words.effects)
     )
     category = _category(invocation.usage, words)
-    masks = category == "read-only" and _opens_private(words, effects)
-    frozen = frozen or masks or _is_frozen(setting, invocation, words)
+    reads_private = category == "read-only" and _opens_private(words, effects)
+    all_pinned = all_pinned or reads_private or _pins_every_word(context, invocation, words)
     site = _site(invocation)
-    is_local = invocation.is_direct and all(value.local for value in words.values) and not words.surprises
+    is_local = invocation.is_direct and all(value.local for value in words.values) and not words.may_do_more
     return Step(
         invocation=invocation,
         folder=folder,
         basis="site"
-        if site and not frozen
-        else _basis(setting, invocation, effects, is_local and not frozen),
+        if site and not all_pinned
+        else _basis(context, invocation, effects, is_local and not all_pinned),
         category=category,
         effects=effects,
         lead=(*lead, *words.target),
@@ -77,17 +77,17 @@ def read_step(
         operands=words.operands,
         opaque=words.opaque,
         links=words.links,
-        surprises=words.surprises,
-        frozen=frozen,
-        masks=masks,
+        may_do_more=words.may_do_more,
+        all_pinned=all_pinned,
+        reads_private=reads_private,
         filters=is_local and _only_filters(invocation, words),
         site=site,
     )
 
 
-def _is_frozen(setting: Setting, invocation: Invocation, words: _Words) -> bool:
-    runs_outside = not setting.disk.inside(setting.folder)
-    return runs_outside or words.freezes or words.surprises or is_unsettled(invocation)
+def _pins_every_word(context: Context, invocation: Invocation, words: _Words) -> bool:
+    runs_outside = not context.disk.inside(context.folder)
+    return runs_outside or words.pins_all or words.may_do_more or is_unsettled(invocation)
 
 
 def _read_lead(disk: Disk, lead: Sequence[Lead], folder: str) -> tuple[list[Value], str]:
@@ -122,12 +122,12 @@ def _program(disk: Disk, word: Word, folder: str) -> Value:
     return Value(f".../{name}" if is_plain(name) else "<program>", identity, effects=effects)
 
 
-def _setting(disk: Disk, invocation: Invocation, folder: str) -> Setting:
+def _context(disk: Disk, invocation: Invocation, folder: str) -> Context:
     usage, options, is_git = invocation.usage, invocation.options, invocation.name == "git"
     words = texts(invocation.rest)
     stages = usage.stages and not (has_flag("-f", words) or has_flag("--force", words))
     adds_new_files = invocation.verbs != ("commit",) and not options.has("-u")
-    return Setting(
+    return Context(
         disk=disk,
         usage=usage,
         folder=folder,
@@ -151,36 +151,36 @@ def _queries(invocation: Invocation) -> tuple[Word, ...]:
     return (*values, *(() if invocation.options.unknown else invocation.options.given("query")))
 
 
-def _read_words(setting: Setting, invocation: Invocation, piped: bool) -> _Words:
+def _read_words(context: Context, invocation: Invocation, piped: bool) -> _Words:
     usage = invocation.usage
     if not invocation.is_described:
-        return _pinned_whole(setting, invocation.rest, _Words(effects=NOTHING))
+        return _pinned_whole(context, invocation.rest, _Words(effects=NOTHING))
     if "lines" in usage.operands and not (invocation.understood and only_prints(usage, invocation.options)):
-        return _read_editor(setting, invocation)
-    words = _read_described(setting, invocation, piped)
+        return _read_editor(context, invocation)
+    words = _read_described(context, invocation, piped)
     if invocation.understood:
-        return _pinned_whole(setting, invocation.options.passed, words)
+        return _pinned_whole(context, invocation.options.passed, words)
     # Its category still holds, unless a flag that we do not know could make a reader write.
     keeps = NOTHING if usage.category in (None, "read-only", "build") else categorised(usage.category)
     first = invocation.options.operands[:1]
     is_named = bool(first) and first[0][0] == "target" and first[0][1] is invocation.rest[0]
     words = replace(words, effects=words.effects + keeps, target=words.operands[:1] if is_named else ())
-    words = _pinned_whole(setting, (*invocation.globals, *invocation.rest), words)
+    words = _pinned_whole(context, (*invocation.globals, *invocation.rest), words)
     return replace(words, links=(*words.links, len(invocation.globals)))
 
 
-def _read_described(setting: Setting, invocation: Invocation, piped: bool) -> _Words:
+def _read_described(context: Context, invocation: Invocation, piped: bool) -> _Words:
     usage, options = invocation.usage, invocation.options
-    flags = [(flag, _flag_value(setting, flag, word)) for flag, word in options.flags]
-    operands = [read_value(setting, role, word) for role, word in options.operands]
+    flags = [(flag, _flag_value(context, flag, word)) for flag, word in options.flags]
+    operands = [read_value(context, role, word) for role, word in options.operands]
     values = (*filter(None, (value for _, value in flags)), *operands)
     if options.dashes is not None and usage.category != "read-only":
         operands.insert(options.dashes, Value("--", "--", hidden=False))
     effects = (
-        folders.of_doubtful_words(setting, invocation),
+        folders.of_doubtful_words(context, invocation),
         *(value.effects for value in values),
-        folders.swept(setting, options, piped=piped),
-        git.of_diff(setting, options),
+        folders.of_default_folder(context, options, piped=piped),
+        git.of_diff(context, options),
         categorised("file-edit") if _writes(invocation) else NOTHING,
     )
     return _Words(
@@ -190,13 +190,13 @@ def _read_described(setting: Setting, invocation: Invocation, piped: bool) -> _W
         values=values,
         links=_links(values),
         understood=invocation.understood,
-        surprises=usage.category == "read-only" and (_writes(invocation) or bool(options.unknown)),
-        freezes=any(value.freezes for value in values) or _has_loose_glob(invocation),
+        may_do_more=usage.category == "read-only" and (_writes(invocation) or bool(options.unknown)),
+        pins_all=any(value.pins_all for value in values) or _has_loose_glob(invocation),
     )
 
 
-def _flag_value(setting: Setting, flag: Flag, word: Word | None) -> Value | None:
-    return read_value(setting, flag.role, word) if flag.role and word else None
+def _flag_value(context: Context, flag: Flag, word: Word | None) -> Value | None:
+    return read_value(context, flag.role, word) if flag.role and word else None
 
 
 def _links(values: Sequence[Value]) -> tuple[object, ...]:
@@ -217,9 +217,9 @@ def _has_loose_glob(invocation: Invocation) -> bool:
     return as_value or (options.globs and invocation.usage.category == "git-local")
 
 
-def _pinned_whole(setting: Setting, opaque: Sequence[Word], words: _Words) -> _Words:
-    access: Access = "list" if setting.usage.only_lists else "use"
-    values = [mention(setting, word, access) for word in opaque]
+def _pinned_whole(context: Context, opaque: Sequence[Word], words: _Words) -> _Words:
+    access: Access = "list" if context.usage.only_lists else "use"
+    values = [mention(context, word, access) for word in opaque]
     return replace(
         words,
         opaque=tuple(opaque),
@@ -228,25 +228,25 @@ def _pinned_whole(setting: Setting, opaque: Sequence[Word], words: _Words) -> _W
     )
 
 
-def _read_editor(setting: Setting, invocation: Invocation) -> _Words:
+def _read_editor(context: Context, invocation: Invocation) -> _Words:
     """sed that does more than print is never learned, but deny rules and the fuse still need its files."""
     in_place = any(word.text.startswith(("-i", "--in")) for word in invocation.rest)
     files = [
-        read_path(setting, "out" if in_place else "file", word) for word in invocation.options.given("file")
+        read_path(context, "out" if in_place else "file", word) for word in invocation.options.given("file")
     ]
     effects = total(
         (refused(Refusal.SED_EDITS), categorised("file-edit"), *(value.effects for value in files))
     )
     names_files = _SED_NAMES_FILE.search("\n".join(texts(invocation.rest)))
     return _pinned_whole(
-        setting, invocation.rest if names_files else (), _Words(effects=effects, surprises=True)
+        context, invocation.rest if names_files else (), _Words(effects=effects, may_do_more=True)
     )
 
 
 def _category(usage: Usage, words: _Words) -> Category:
     if not (usage.category and words.understood):
         return "unknown"
-    return "file-edit" if words.surprises else usage.category
+    return "file-edit" if words.may_do_more else usage.category
 
 
 def _opens_private(words: _Words, effects: Effects) -> bool:
@@ -254,23 +254,23 @@ def _opens_private(words: _Words, effects: Effects) -> bool:
     return any(value.private for value in words.values) or any(touch.sharing != "shared" for touch in below)
 
 
-def _basis(setting: Setting, invocation: Invocation, effects: Effects, is_local: bool) -> Basis:
+def _basis(context: Context, invocation: Invocation, effects: Effects, is_local: bool) -> Basis:
     sort = sort_of(invocation)
     if sort in ("check", "call"):
         return sort
     if sort not in ("reading", "github"):
         return "call" if _is_plain_get(invocation) else "task"
-    if setting.is_git and setting.disk.git_runs_programs(setting.folder):
+    if context.is_git and context.disk.git_runs_programs(context.folder):
         return "task"
-    if not (is_local and git.stays_in_project(setting, invocation, effects)):
+    if not (is_local and git.stays_in_project(context, invocation, effects)):
         return "call"
-    return "history" if git.prints_history(setting, invocation.options) else sort
+    return "history" if git.prints_history(context, invocation.options) else sort
 
 
 def _only_filters(invocation: Invocation, words: _Words) -> bool:
     usage, options = invocation.usage, invocation.options
     names_files = any(role in ACCESS for role, _ in options.operands) or bool(words.effects.operands)
-    is_plain_filter = usage.filters and words.understood and not words.freezes
+    is_plain_filter = usage.filters and words.understood and not words.pins_all
     return is_plain_filter and not names_files and not options.has(usage.lists_with)
 
 

@@ -14,7 +14,7 @@ from ..records.invocation import Invocation, Options
 from ..records.program import Search
 from ..records.syntax import Word, texts
 from . import git, paths
-from .operands import Setting, opened
+from .operands import Context, opened
 
 _FOLDER_MARKS = re.compile(r"^!(?:\*\*/)?|(?<=[^/])/$")
 _FIND_WIDENS = frozenset({"-o", "-or", "-not", "!", ","})
@@ -46,35 +46,35 @@ def _ripgrep_filters(options: Options) -> tuple[Argv, Argv]:
     return only, () if only else tuple(_FOLDER_MARKS.sub("", glob) for glob in globs)
 
 
-def swept(setting: Setting, options: Options, *, piped: bool) -> Effects:
+def of_default_folder(context: Context, options: Options, *, piped: bool) -> Effects:
     """The effects of reading the working directory, as some programs do when they are given no path."""
-    search, usage = setting.usage.search, setting.usage
+    search, usage = context.usage.search, context.usage
     if search.by_default == "never" and not search.by_default_with:
         return NOTHING
     by_default = search.by_default == "always" or (search.by_default == "unless piped" and not piped)
     reads = (by_default or options.has(search.by_default_with)) and not options.has(usage.lists_with)
-    revisions = git.revisions(setting, options)
+    revisions = git.revisions(context, options)
     names_paths = any(word not in revisions for word in options.given("path"))
     if names_paths or not (reads or options.unknown):
         return NOTHING
-    folders = {setting.there, setting.disk.root} if setting.is_git else {setting.there}
-    return total(opened(setting, setting.disk.find(folder), "read") for folder in sorted(folders))
+    folders = {context.there, context.disk.root} if context.is_git else {context.there}
+    return total(opened(context, context.disk.find(folder), "read") for folder in sorted(folders))
 
 
-def of_traits(setting: Setting, invocation: Invocation) -> Effects:
+def of_traits(context: Context, invocation: Invocation) -> Effects:
     """What a program reads and writes by its nature, or by a flag that is not described."""
     traits, words = invocation.program.traits, invocation.rest
-    compares = any(word.text in setting.usage.search.all_with.split() for word in invocation.options.unknown)
+    compares = any(word.text in context.usage.search.all_with.split() for word in invocation.options.unknown)
     read: Sequence[Word] = ()
     if "copies" in traits or compares:
         read = words[:-1] if invocation.name == "cp" else words
     elif "searches" in traits:
         operands = [word for word in words if not word.text.startswith("-")]
         read = operands if len(operands) > 1 else [Word(".")]
-    places = [setting.disk.find(word.text, setting.folder) for word in read]
-    found = [_read_whole(setting.disk, place, EVERYTHING) for place in places if place.kind == "dir"]
+    places = [context.disk.find(word.text, context.folder) for word in read]
+    found = [_read_whole(context.disk, place, EVERYTHING) for place in places if place.kind == "dir"]
     if "writes" in traits:
-        found += (paths.may_write(setting.disk, word.text, setting.folder) for word in words)
+        found += (paths.may_write(context.disk, word.text, context.folder) for word in words)
     return total(found)
 
 
@@ -82,22 +82,22 @@ def _read_whole(disk: Disk, place: Place, reach: Reach) -> Effects:
     return paths.touch(disk, place, "read", certainty="maybe", reach=reach)
 
 
-def of_doubtful_words(setting: Setting, invocation: Invocation) -> Effects:
+def of_doubtful_words(context: Context, invocation: Invocation) -> Effects:
     """Where the table does not say what a word is for, it may be where the program writes."""
     leading = (*invocation.verbs, *texts(invocation.rest))[:1]
     if not invocation.rest or leading == (invocation.program.remote_verbs,):
         return NOTHING
-    inside = setting.disk.inside(setting.there)
-    words = _doubtful(setting, invocation) if inside else _doubtful_outside(invocation)
-    return total(paths.may_write(setting.disk, word.text, setting.there) for word in words)
+    inside = context.disk.inside(context.there)
+    words = _doubtful(context, invocation) if inside else _doubtful_outside(invocation)
+    return total(paths.may_write(context.disk, word.text, context.there) for word in words)
 
 
-def _doubtful(setting: Setting, invocation: Invocation) -> list[Word]:
+def _doubtful(context: Context, invocation: Invocation) -> list[Word]:
     options = invocation.options
     if not options.unknown:
-        return [] if setting.usage.category == "read-only" else options.given("word", "target")
+        return [] if context.usage.category == "read-only" else options.given("word", "target")
     harmless = [word for flag, word in options.flags if flag.role in ("text", "count")]
-    known = set(map(id, (*harmless, *setting.queries)))
+    known = set(map(id, (*harmless, *context.queries)))
     return [word for word in (*invocation.globals, *invocation.rest) if id(word) not in known]
 
 

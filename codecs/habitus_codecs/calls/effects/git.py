@@ -1,11 +1,14 @@
 """What a command of git or gh does beyond its words: the branch that it implies, and what it may print."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 
 from ..disk import Definition, Digest, Disk
 from ..disk.globs import has_wildcard
+from ..invoke.git_hazards import applies_stash, commits_index
+from ..invoke.verbs import read_verbs
+from ..programs import program_name
 from ..programs.git import PATCH_FLAGS, SUMMARY_FLAGS
 from ..records.effects import NOTHING, Argv, Effects, Run, refused, total
 from ..records.invocation import Invocation, Options, VerbReading
@@ -14,7 +17,7 @@ from ..records.steps import Step
 from ..records.syntax import Word, texts
 from ..redaction import redact_text
 from . import paths
-from .operands import Setting
+from .operands import Context
 
 _ON_BRANCH = frozenset({("pull",), ("merge",), ("rebase",), ("revert",), ("cherry-pick",), ("am",)})
 _ON_ITS_REQUEST = frozenset({"create", "merge", "ready", "edit", "comment", "review", "update-branch"})
@@ -36,12 +39,15 @@ def git_folder(disk: Disk, words: Sequence[str], folder: str) -> str:
     return folder
 
 
-def of_branch(disk: Disk, run: Run, name: str, verb: VerbReading, *, lost: bool) -> Effects:
-    """Pin the current branch where it is implied. With `lost`, git's files no longer say which it is."""
+def of_branch(disk: Disk, run: Run, name: str, verb: VerbReading, *, branch_is_lost: bool) -> Effects:
+    """Return the current branch as an effect, if the command acts on that branch without naming it.
+
+    With `branch_is_lost`, an earlier command has made git's files unfit to say which branch that is.
+    """
     if not _implies_branch(name, verb):
         return NOTHING
     branch = disk.checkout(git_folder(disk, run.argv[1:], run.folder)).branch
-    if branch is None or lost or any(word.startswith("--git-dir") for word in run.argv):
+    if branch is None or branch_is_lost or any(word.startswith("--git-dir") for word in run.argv):
         return refused(Refusal.UNKNOWN_BRANCH)
     if not branch:
         return NOTHING
@@ -90,27 +96,39 @@ def _remote_and_refs(verb: VerbReading) -> list[str]:
     return [word for before, word in pairs if not word.startswith("-") and not _PUSH_VALUES.fullmatch(before)]
 
 
+def refusals_of_commits(disk: Disk, runs: Iterable[Run]) -> Iterator[Refusal]:
+    """Yield a refusal if one of these commands would commit something private that is staged already."""
+    folders = {git_folder(disk, run.argv[1:], run.folder) for run in runs if _commits(run)}
+    for sharing in map(disk.commit_sharing, folders):
+        if sharing != "shared":
+            yield Refusal.STAGED_UNREAD if sharing == "unseen" else Refusal.COMMITS_PRIVATE
+
+
+def _commits(run: Run) -> bool:
+    return program_name(run.argv[0]) == "git" and commits_index(read_verbs("git", run.argv[1:])[0])
+
+
 def settings_of(disk: Disk, step: Step) -> list[Definition]:
-    """What git's settings add to a command: the programs and hooks that it starts, and where it goes."""
+    """Return what steers a command of git or gh unseen: hooks, settings, remotes and the list of stashes."""
     digests = _digests(disk, step)
-    return [Definition(each.value, (), step.folder, bool(each.value), each.why) for each in digests]
+    return [Definition(digest=each.value, found=bool(each.value), why=each.why) for each in digests]
 
 
-def _digests(disk: Disk, step: Step) -> list[Digest]:
+def _digests(disk: Disk, step: Step) -> Iterator[Digest]:
     invocation, verb = step.invocation, step.invocation.verb
-    if verb is None or invocation.name not in ("git", "gh"):
-        return []
-    folder = (
-        git_folder(disk, texts(invocation.globals), step.folder) if invocation.name == "git" else step.folder
-    )
-    if invocation.name == "gh":
-        return [disk.git_destination(folder, "origin")]
-    if verb.path not in _USES_REMOTE and verb.category != "git-push":
-        return [disk.git_programs(folder)]
-    named = _remote_and_refs(verb)
-    # With no ref named, the settings also say which branch is meant.
-    remotes: Sequence[str | None] = named[:1] if len(named) > 1 else [*named, None]
-    return [disk.git_programs(folder), *(disk.git_destination(folder, each) for each in remotes)]
+    if verb and invocation.name == "gh":
+        yield disk.git_destination(step.folder, "origin")
+    if verb is None or invocation.name != "git":
+        return
+    folder = git_folder(disk, texts(invocation.globals), step.folder)
+    yield disk.git_programs(folder)
+    if applies_stash(verb):
+        yield disk.git_stashes(folder)
+    if verb.path in _USES_REMOTE or verb.category == "git-push":
+        named = _remote_and_refs(verb)
+        # With no ref named, the settings also say which branch is meant.
+        remotes: Sequence[str | None] = named[:1] if len(named) > 1 else [*named, None]
+        yield from (disk.git_destination(folder, remote) for remote in remotes)
 
 
 def shown_refs(verb: VerbReading | None, branches: Sequence[str]) -> tuple[tuple[str, str], ...]:
@@ -125,33 +143,33 @@ def shown_refs(verb: VerbReading | None, branches: Sequence[str]) -> tuple[tuple
     return tuple(dict.fromkeys(safe))
 
 
-def revisions(setting: Setting, options: Options) -> list[Word]:
+def revisions(context: Context, options: Options) -> list[Word]:
     """git takes a word before `--` for a revision, or without that, a word that names no file."""
-    if not setting.usage.git_prints:
+    if not context.usage.git_prints:
         return []
     return [
         word
         for at, (role, word) in enumerate(options.operands)
         if role != "text"
-        and (at < options.dashes if options.dashes is not None else _names_no_file(setting, word))
+        and (at < options.dashes if options.dashes is not None else _names_no_file(context, word))
     ]
 
 
-def _names_no_file(setting: Setting, word: Word) -> bool:
+def _names_no_file(context: Context, word: Word) -> bool:
     is_pathspec = word.text.startswith((":!", ":^")) or (
         has_wildcard(word.text) and not _REVISION_MARK.search(word.text)
     )
-    return not is_pathspec and setting.disk.find(word.text, setting.folder).kind == "missing"
+    return not is_pathspec and context.disk.find(word.text, context.folder).kind == "missing"
 
 
-def prints_history(setting: Setting, options: Options) -> bool:
+def prints_history(context: Context, options: Options) -> bool:
     """Whether it may print content that is no longer in the working tree."""
-    prints = setting.usage.git_prints
+    prints = context.usage.git_prints
     if prints in (None, "commits", "objects"):
         return prints == "objects" or (prints == "commits" and options.has(PATCH_FLAGS))
-    others = [word for word in revisions(setting, options) if word.text != "HEAD"]
+    others = [word for word in revisions(context, options) if word.text != "HEAD"]
     if prints == "files":
-        return bool(revisions(setting, options)) or options.has("--cached")
+        return bool(revisions(context, options)) or options.has("--cached")
     return bool(others) and _prints_changes(options)
 
 
@@ -159,16 +177,16 @@ def _prints_changes(options: Options) -> bool:
     return options.has(PATCH_FLAGS) or not options.has(SUMMARY_FLAGS)
 
 
-def of_diff(setting: Setting, options: Options) -> Effects:
+def of_diff(context: Context, options: Options) -> Effects:
     """`git diff` reads each changed file below its paths, or in the whole checkout if it names none."""
-    disk = setting.disk
-    if setting.usage.git_prints != "changes" or not _prints_changes(options):
+    disk = context.disk
+    if context.usage.git_prints != "changes" or not _prints_changes(options):
         return NOTHING
-    top = disk.checkout(setting.there).top
-    if not (top and disk.inside(setting.there)):
+    top = disk.checkout_top(context.there)
+    if not (top and disk.inside(context.there)):
         return NOTHING
-    named = [word for _, word in options.operands if word not in revisions(setting, options)]
-    places = [disk.find(word.text, setting.there) for word in named]
+    named = [word for _, word in options.operands if word not in revisions(context, options)]
+    places = [disk.find(word.text, context.there) for word in named]
     if not places or any(place.kind == "missing" for place in places):
         places = [disk.find(top)]
     return total(
@@ -177,13 +195,13 @@ def of_diff(setting: Setting, options: Options) -> Effects:
     )
 
 
-def stays_in_project(setting: Setting, invocation: Invocation, effects: Effects) -> bool:
+def stays_in_project(context: Context, invocation: Invocation, effects: Effects) -> bool:
     """A repository that starts above the workspace holds more than the project.
 
     With no repository at all, git compares whole folders.
     """
     if invocation.name != "git":
         return True
-    if top := setting.disk.checkout(setting.folder).top:
-        return setting.disk.inside(top)
+    if top := context.disk.checkout_top(context.folder):
+        return context.disk.inside(top)
     return all(place.kind != "dir" for place in effects.operands)

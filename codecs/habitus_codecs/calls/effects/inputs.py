@@ -41,7 +41,8 @@ def inputs_of(disk: Disk, step: Step, so_far: Sequence[Segment], runs: Iterable[
     named = {touch.place.path for touch in touches if touch.place.kind == "file"} - written
     for run in runs:
         named.update(_files(disk, filter(_PATH_LIKE.fullmatch, run.argv), run.folder))
-    return {path for path in named if not path.endswith((".log", ".out"))}.union(_implied(disk, step))
+    inputs = {path for path in named if not path.endswith((".log", ".out")) or path.endswith("/a.out")}
+    return inputs.union(_implied(disk, step))
 
 
 def _implied(disk: Disk, step: Step) -> Iterator[str]:

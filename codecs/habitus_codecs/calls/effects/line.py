@@ -29,13 +29,13 @@ _ACTIVATE = re.compile(r"/(?:\.?venv[\w.-]*|env)/bin/activate$")
 
 
 def read_line(
-    disk: Disk, line: Line, cwd: str, *, strict: bool = False, frozen: bool = False, known: bool = True
+    disk: Disk, line: Line, cwd: str, *, strict: bool = False, all_pinned: bool = False, known: bool = True
 ) -> tuple[list[Segment], Effects]:
     """The segments of a line, and the effects of the whole of it, theirs included.
 
-    With `frozen` no word may vary, and with `known` off no program is taken for the one in the table.
+    With `all_pinned` no word may vary, and with `known` off no program is taken for the one in the table.
     """
-    return _Walk(disk, strict=strict, frozen=frozen, known=known, thorough=line.flaw is None).line(
+    return _Walk(disk, strict=strict, all_pinned=all_pinned, known=known, thorough=line.flaw is None).line(
         line, cwd, 0
     )
 
@@ -43,10 +43,10 @@ def read_line(
 class _Walk:
     """One pass over a line. It carries only what one command leaves for the next, and its budget."""
 
-    def __init__(self, disk: Disk, *, strict: bool, frozen: bool, known: bool, thorough: bool) -> None:
+    def __init__(self, disk: Disk, *, strict: bool, all_pinned: bool, known: bool, thorough: bool) -> None:
         self._disk, self._strict, self._known = disk, strict, known
         self._thorough = thorough  # A flawed line is never learned or allowed, so only denies matter in it.
-        self._frozen = frozen
+        self._all_pinned = all_pinned
         self._branch_is_lost = False
         self._work_left = MAX_WORK
 
@@ -109,7 +109,7 @@ class _Walk:
                     self._step(self._invoke(words, variables, folder), command, folder, depth, piped)
                 )
         # After such a command, a later word or path may no longer mean what it means now.
-        self._frozen |= any(_sets_up(step) for step in steps)
+        self._all_pinned |= any(_sets_up(step) for step in steps)
         return Segment(
             command=command,
             folders=where,
@@ -128,7 +128,7 @@ class _Walk:
         return invoke((Word(path if "/" in path else f"./{path}"), *script_words[1:]), variables, shell=shell)
 
     def _step(self, invocation: Invocation, command: Command, folder: str, depth: int, piped: bool) -> Step:
-        step = read_step(self._disk, invocation, folder, piped=piped, frozen=self._frozen)
+        step = read_step(self._disk, invocation, folder, piped=piped, all_pinned=self._all_pinned)
         argv = texts(invocation.words)
         found = [step.effects, _of_category(step), self._launch(step, Run(argv, folder), command.fed, depth)]
         if invocation.shell:
@@ -143,15 +143,15 @@ class _Walk:
 
     def _for_rules(self, step: Step, folder: str) -> Effects:
         named = () if step.opaque else tuple(place.path for place in step.effects.operands)
-        action = Effects(actions=(Action(texts(step.invocation.words), named, exact=step.surprises),))
+        action = Effects(actions=(Action(texts(step.invocation.words), named, exact=step.may_do_more),))
         if step.category != "unknown":
             return action
-        return action + runs.of_suspects(self._disk, step, folder, lost=self._branch_is_lost)
+        return action + runs.of_suspects(self._disk, step, folder, branch_is_lost=self._branch_is_lost)
 
     def _launch(self, step: Step, run: Run, fed: str, depth: int) -> Effects:
         """The effects of a command by its words, and those of each script and command that it starts."""
         name = program_name(run.argv[0])
-        found = [runs.of_run(self._disk, run, lost=self._branch_is_lost), self._pruned(name, step)]
+        found = [runs.of_run(self._disk, run, branch_is_lost=self._branch_is_lost), self._pruned(name, step)]
         for script in wrappers.scripts(run.argv, fed):
             found.append(refused(Refusal.NESTED_SCRIPT))
             if not self._spend(MAX_WORK // 64 + len(script) // 64, depth + 1):

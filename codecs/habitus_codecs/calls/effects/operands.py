@@ -46,7 +46,7 @@ _ROUTE = re.compile(r"\[\[?(?:\.\.\.)?[\w-]+\]\]?")  # as in `app/[id]/page.tsx`
 _TEST_SELECTOR = re.compile(r"::.*|(?::[0-9]+)+$", re.DOTALL)
 
 
-class Setting(Struct, frozen=True, kw_only=True):
+class Context(Struct, frozen=True, kw_only=True):
     """What the words of one command are read against.
 
     Attributes:
@@ -73,81 +73,81 @@ class Setting(Struct, frozen=True, kw_only=True):
         return self.usage.sort in ("check", "named")
 
 
-def read_path(setting: Setting, role: Role, word: Word) -> Value:
+def read_path(context: Context, role: Role, word: Word) -> Value:
     if word.glob:
-        return _glob(setting, role, word.text)
+        return _glob(context, role, word.text)
     text = _without_selector(role, word.text)
-    place = setting.disk.find(text, setting.folder)
-    value = _pinned_path(setting, role, text, place, word.text[len(text) :])
-    if _is_more_than_a_path(setting, role, text, place):
-        return _odd_path(setting, ACCESS[role], word, value)
+    place = context.disk.find(text, context.folder)
+    value = _pinned_path(context, role, text, place, word.text[len(text) :])
+    if _is_more_than_a_path(context, role, text, place):
+        return _odd_path(context, ACCESS[role], word, value)
     if ACCESS[role] == "write":
-        return _written(setting, role, text, place, value)
+        return _written(context, role, text, place, value)
     if role == "script":
         name = os.path.basename(text)
         return replace(value, shown=name if is_plain(name) else "<script>")
-    slot = _slot(setting, role, place) if value.local and not value.effects.opens_private else None
-    scope = _package_scope(setting, place, word.text) if role == "package" else _scope(setting, place)
+    slot = _slot(context, role, place) if value.local and not value.effects.opens_private else None
+    scope = _package_scope(context, place, word.text) if role == "package" else _scope(context, place)
     return replace(value, shown=slot, varies=True, scope=scope) if slot else value
 
 
-def _pinned_path(setting: Setting, role: Role, text: str, place: Place, selector: str) -> Value:
-    disk, access = setting.disk, ACCESS[role]
-    effects = opened(setting, place, access)
-    if setting.there != setting.folder and access == "read":
-        effects += opened(setting, disk.find(text, setting.there), access, "maybe")
-    private, inside = _is_private(setting, role, place), disk.inside(place.path)
+def _pinned_path(context: Context, role: Role, text: str, place: Place, selector: str) -> Value:
+    disk, access = context.disk, ACCESS[role]
+    effects = opened(context, place, access)
+    if context.there != context.folder and access == "read":
+        effects += opened(context, disk.find(text, context.there), access, "maybe")
+    private, inside = _is_private(context, role, place), disk.inside(place.path)
     return Value(
         "<out:path>" if access == "write" else "<path>",
         (place.path, selector),
         effects=effects,
-        freezes=access != "write" and not inside,
+        pins_all=access != "write" and not inside,
         local=inside and place.kind != "other" and not private,
         private=private,
     )
 
 
-def opened(setting: Setting, place: Place, access: Access, certainty: Certainty = "sure") -> Effects:
+def opened(context: Context, place: Place, access: Access, certainty: Certainty = "sure") -> Effects:
     """The effects of this command's use of a path."""
-    disk = setting.disk
-    if not (setting.staging and access == "read"):
+    disk = context.disk
+    if not (context.staging and access == "read"):
         return paths.touch(
-            disk, place, access, certainty=certainty, reach=setting.reach if access == "read" else None
+            disk, place, access, certainty=certainty, reach=context.reach if access == "read" else None
         )
-    sharing = disk.add_sharing(place, tracked_only=setting.staging == "tracked")
+    sharing = disk.add_sharing(place, tracked_only=context.staging == "tracked")
     effects = paths.touch(disk, place, access, certainty=certainty, sharing=sharing)
     # A pin would not do, since the same words would stage another such file next time.
     is_folder = place.kind == "dir" and disk.inside(place.path)
     return effects + refused(Refusal.STAGES_PRIVATE) if is_folder and sharing == "private" else effects
 
 
-def expand(setting: Setting, glob: str, access: Access) -> tuple[list[Place], Effects]:
+def expand(context: Context, glob: str, access: Access) -> tuple[list[Place], Effects]:
     """What the shell would make of a glob today, and the effects of using all of that."""
-    disk = setting.disk
+    disk = context.disk
     effects = paths.glob(disk, glob)
     if disk.exhausted:
         return [], effects
-    names = disk.expand(glob, setting.folder)
+    names = disk.expand(glob, context.folder)
     if ("/" not in glob and "." not in glob) or any(name.startswith(("-", "@", "+", ":")) for name in names):
         effects += refused(Refusal.GLOB_AS_FLAG)
-    pattern, *matches = (disk.find(name, setting.folder) for name in (glob, *names))
+    pattern, *matches = (disk.find(name, context.folder) for name in (glob, *names))
     if not all(disk.inside(place.path) for place in (pattern, *matches)):
         effects += refused(Refusal.GLOB_LEAVES)
     of_pattern = paths.touch(disk, pattern, access, sharing="shared")
-    return matches, total((effects, of_pattern, *(opened(setting, place, access) for place in matches)))
+    return matches, total((effects, of_pattern, *(opened(context, place, access) for place in matches)))
 
 
-def _glob(setting: Setting, role: Role, glob: str) -> Value:
-    matches, effects = expand(setting, glob, ACCESS[role])
+def _glob(context: Context, role: Role, glob: str) -> Value:
+    matches, effects = expand(context, glob, ACCESS[role])
     identity = (glob, [place.path for place in matches])
-    private = any(_is_private(setting, role, place) for place in matches)
+    private = any(_is_private(context, role, place) for place in matches)
     local = not private and all(place.kind != "other" for place in matches)
     names_tests = role in _TEST_NAMES and _TEST_NAMES[role].search(os.path.basename(glob)) is not None
-    picks_suites = setting.is_check and has_wildcard(os.path.dirname(glob))  # as `tests/*/test_a.py` does
+    picks_suites = context.is_check and has_wildcard(os.path.dirname(glob))  # as `tests/*/test_a.py` does
     may_vary = local and not picks_suites and (names_tests or role in ("path", "file", "name"))
-    if not (may_vary and all(_slot(setting, role, place) == "<in:path>" for place in matches)):
+    if not (may_vary and all(_slot(context, role, place) == "<in:path>" for place in matches)):
         return Value("<glob>", identity, effects=effects, local=local, private=private)
-    scope = _scope(setting, setting.disk.find(glob, setting.folder))
+    scope = _scope(context, context.disk.find(glob, context.folder))
     return Value("<in:glob>", identity, varies=":" not in glob, effects=effects, scope=scope)
 
 
@@ -158,20 +158,20 @@ def _without_selector(role: Role, text: str) -> str:
     return text.removesuffix("/...") if role == "package" else text
 
 
-def _is_private(setting: Setting, role: Role, place: Place) -> bool:
+def _is_private(context: Context, role: Role, place: Place) -> bool:
     """A folder is judged by what is below it, and a name alone gives nothing away."""
-    disk = setting.disk
+    disk = context.disk
     if (
         place.kind == "dir"
         or place.path == disk.root
-        or setting.usage.only_lists
+        or context.usage.only_lists
         or role in ("out", "folder", "script")
     ):
         return False
     return disk.sharing(place) != "shared" if disk.inside(place.path) else is_obscure(place.path)
 
 
-def _is_more_than_a_path(setting: Setting, role: Role, text: str, place: Place) -> bool:
+def _is_more_than_a_path(context: Context, role: Role, text: str, place: Place) -> bool:
     if role == "package" and not text.startswith("."):
         return True
     if not _NOT_ONLY_A_PATH.search(text):
@@ -179,18 +179,18 @@ def _is_more_than_a_path(setting: Setting, role: Role, text: str, place: Place) 
     # The brackets of a web framework's route are literal, provided that as a glob they match nothing private.
     if place.kind != "file" or _NOT_ONLY_A_PATH.search(_ROUTE.sub("route", text)):
         return True
-    others = (setting.disk.find(name, setting.folder) for name in setting.disk.expand(text, setting.folder))
-    return any(other.kind != "file" or setting.disk.sharing(other) != "shared" for other in others)
+    others = (context.disk.find(name, context.folder) for name in context.disk.expand(text, context.folder))
+    return any(other.kind != "file" or context.disk.sharing(other) != "shared" for other in others)
 
 
-def _odd_path(setting: Setting, access: Access, word: Word, value: Value) -> Value:
+def _odd_path(context: Context, access: Access, word: Word, value: Value) -> Value:
     """A word that its program may take for a glob, a revision, an address or a file of more arguments."""
-    disk, text = setting.disk, word.text
+    disk, text = context.disk, word.text
     globs = [paths.glob(disk, piece) for piece in paths.pieces(text) if has_wildcard(piece)]
-    effects = total((value.effects, paths.mention(disk, text, setting.folder, access), *globs))
-    if setting.is_git or access != "read":
-        effects += _below_glob(setting, text, access)
-    local = _pathspec_is_local(setting, text) if setting.is_git else not text.startswith("@")
+    effects = total((value.effects, paths.mention(disk, text, context.folder, access), *globs))
+    if context.is_git or access != "read":
+        effects += _below_glob(context, text, access)
+    local = _pathspec_is_local(context, text) if context.is_git else not text.startswith("@")
     shown = "<out:path>" if access == "write" else "<value>"
     return replace(
         value,
@@ -201,31 +201,31 @@ def _odd_path(setting: Setting, access: Access, word: Word, value: Value) -> Val
     )
 
 
-def _below_glob(setting: Setting, text: str, access: Access) -> Effects:
+def _below_glob(context: Context, text: str, access: Access) -> Effects:
     """git matches a quoted glob against all that is below its literal start."""
     glob = _PATHSPEC_GLOB.search(text)
     if text.startswith(":") or (glob and ".." in text.split("/")):
-        start = setting.disk.root
+        start = context.disk.root
     elif glob:
         start = os.path.dirname(text[: glob.start()]) or "."
     else:
         return NOTHING
-    return opened(setting, setting.disk.find(start, setting.folder), access, "maybe")
+    return opened(context, context.disk.find(start, context.folder), access, "maybe")
 
 
-def _pathspec_is_local(setting: Setting, text: str) -> bool:
-    disk = setting.disk
-    for place in (disk.find(piece, setting.folder) for piece in paths.pieces(text)):
-        if not disk.inside(place.path) or place.kind == "other" or _is_private(setting, "name", place):
+def _pathspec_is_local(context: Context, text: str) -> bool:
+    disk = context.disk
+    for place in (disk.find(piece, context.folder) for piece in paths.pieces(text)):
+        if not disk.inside(place.path) or place.kind == "other" or _is_private(context, "name", place):
             return False
     # A glob may stand for a name that would be pinned.
     picks_files = _PATHSPEC_GLOB.search(text) and not text.startswith((":!", ":^"))
-    return setting.usage.only_lists or not picks_files or is_source(os.path.basename(text))
+    return context.usage.only_lists or not picks_files or is_source(os.path.basename(text))
 
 
-def _written(setting: Setting, role: Role, text: str, place: Place, value: Value) -> Value:
+def _written(context: Context, role: Role, text: str, place: Place, value: Value) -> Value:
     """A written file is pinned. An empty folder harms nothing, unless its name means something to a tool."""
-    name = place.path.removeprefix(setting.disk.root)
+    name = place.path.removeprefix(context.disk.root)
     is_ordinary = not ("/." in name or is_obscure(name) or is_steering(name) or is_control(name))
     # Moving a link is not moving its target, and `cp -r a/. b` is not `cp -r a b`.
     identity = (value.identity, place.written, text.endswith("/."))
@@ -234,16 +234,16 @@ def _written(setting: Setting, role: Role, text: str, place: Place, value: Value
     return replace(value, identity=identity)
 
 
-def _slot(setting: Setting, role: Role, place: Place) -> str | None:
+def _slot(context: Context, role: Role, place: Place) -> str | None:
     """A file, a folder and the root are different slots, so `git add a.py` does not release `git add .`."""
-    disk = setting.disk
+    disk = context.disk
     name = place.path.removeprefix(disk.root)
     if not disk.inside(place.path) or is_obscure(name):
         return None
     if place.kind != "dir" and place.path != disk.root:
         is_fit = role not in _TEST_NAMES or _TEST_NAMES[role].search(os.path.basename(name))
         return "<in:path>" if is_fit else None
-    if role == "file" or setting.follows:
+    if role == "file" or context.follows:
         return None
     if place.path == disk.root:
         return "<in:root>"
@@ -252,25 +252,25 @@ def _slot(setting: Setting, role: Role, place: Place) -> str | None:
     return None if role != "path" and disk.holds_secret(place.path) else "<in:dir>"
 
 
-def _scope(setting: Setting, place: Place) -> str | None:
+def _scope(context: Context, place: Place) -> str | None:
     """A check's target varies within one top folder, and below `tests/` and the like within one suite."""
-    if not setting.is_check or place.path == setting.disk.root:
+    if not context.is_check or place.path == context.disk.root:
         return None
-    start = setting.folder if within(place.path, setting.folder) else setting.disk.root
+    start = context.folder if within(place.path, context.folder) else context.disk.root
     parts = os.path.relpath(place.path, start).split("/")
     is_folder = place.kind == "dir" or (place.kind == "missing" and "." not in parts[-1])
     folders = parts if is_folder else parts[:-1]
     suites = [name for at, name in enumerate(folders) if at and _has_suite(folders[at - 1 : at + 1])]
-    return "/".join([os.path.relpath(start, setting.folder), *folders[:1], *suites])
+    return "/".join([os.path.relpath(start, context.folder), *folders[:1], *suites])
 
 
-def _package_scope(setting: Setting, place: Place, text: str) -> str | None:
+def _package_scope(context: Context, place: Place, text: str) -> str | None:
     """`.` and `./tests` are one Go package each, while with `/...` they take in other folders and suites."""
-    holds_suites = place.path == setting.folder or _has_suite([os.path.basename(place.path)])
+    holds_suites = place.path == context.folder or _has_suite([os.path.basename(place.path)])
     return (
-        f"only {os.path.relpath(place.path, setting.folder)}"
+        f"only {os.path.relpath(place.path, context.folder)}"
         if holds_suites and not text.endswith("/...")
-        else _scope(setting, place)
+        else _scope(context, place)
     )
 
 

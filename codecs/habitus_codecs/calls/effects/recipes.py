@@ -30,7 +30,7 @@ _NAMED_AS_SCRIPT = re.compile(r"\.(?:ba|z)?sh$")
 
 def commands_run_by(disk: Disk, step: Step, definitions: Sequence[Definition]) -> set[Run]:
     """The commands in its definitions or in its own shell script, with all that they start."""
-    starts = [run for each in definitions for text in each.commands for run in _commands(text, each.folder)]
+    starts = [run for each in definitions for line in each.lines for run in _commands(disk, *line)]
     if step.basis == "task":
         own = Run(texts(step.invocation.words), step.folder)
         starts += _in_script_files(disk, own, is_script=bool(step.invocation.shell))
@@ -65,16 +65,23 @@ def _is_locked(effects: Effects) -> bool:
     return is_refused or not effects.categories.isdisjoint(LOCKED)
 
 
-def _commands(text: str, folder: str) -> list[Run]:
-    line = parse(text)
-    argvs = (wrappers.bare_argv(command.words) for command in (*line.commands, *line.hidden))
-    return [Run(argv, folder) for argv in argvs if argv]
+def _commands(disk: Disk, script: str, start: str) -> list[Run]:
+    """Return the commands of a script. A `cd` may fail or be undone, so later ones count in both folders."""
+    line = parse(script)
+    runs: list[Run] = []
+    folder = start
+    for argv in filter(None, (wrappers.bare_argv(each.words) for each in (*line.commands, *line.hidden))):
+        runs += (Run(argv, each) for each in dict.fromkeys((start, folder)))
+        if argv[0] in ("cd", "pushd") and len(argv) > 1:
+            places = (disk.find(argv[-1], each) for each in (folder, start))
+            folder = next((place.path for place in places if place.kind == "dir"), start)
+    return runs
 
 
 def _started(disk: Disk, run: Run) -> Iterator[Run]:
     yield from (Run(argv, run.folder) for argv in wrappers.launched(run.argv) if argv)
     for script in wrappers.scripts(run.argv, ""):
-        yield from _commands(script, run.folder)
+        yield from _commands(disk, script, run.folder)
     yield from _in_script_files(disk, run, is_script=False)
 
 
@@ -89,7 +96,7 @@ def _in_script_files(disk: Disk, run: Run, *, is_script: bool) -> list[Run]:
     if not (is_script or _SHELL_SCRIPT.match(text)):
         return []
     disk.work(len(text) // 8)
-    return _commands(text, run.folder)
+    return _commands(disk, text, run.folder)
 
 
 def _of_command(disk: Disk, run: Run, lenient: bool) -> Effects:

@@ -18,25 +18,25 @@ from . import git, harms
 MAX_SUSPECTS = 64  # the known programs that one command may name among its arguments
 
 
-def of_run(disk: Disk, run: Run, *, lost: bool) -> Effects:
-    """For a command that surely runs. With `lost`, git's files no longer say which branch it is on."""
+def of_run(disk: Disk, run: Run, *, branch_is_lost: bool) -> Effects:
+    """Return the effects that a command has by its words alone, given that it surely runs."""
     name = program_name(run.argv[0])
     readings = read_verbs(name, run.argv[1:])
     found = [
         Effects(runs=(run,), moves=has_trait(name, "moves")),
-        hazards(run.argv),
+        hazards(run.argv, readings),
         harms.of_command(disk, run),
     ]
     if readings and readings[0].category is None:
         found.append(refused(Refusal.UNKNOWN_VERB))
-    found += (_of_verb(disk, run, name, verb, lost) for verb in readings)
+    found += (_of_verb(disk, run, name, verb, branch_is_lost) for verb in readings)
     return total(found)
 
 
-def _of_verb(disk: Disk, run: Run, name: str, verb: VerbReading, lost: bool) -> Effects:
+def _of_verb(disk: Disk, run: Run, name: str, verb: VerbReading, branch_is_lost: bool) -> Effects:
     found = [
         Effects(runs=(Run((name, *verb.words), run.folder),)),
-        git.of_branch(disk, run, name, verb, lost=lost),
+        git.of_branch(disk, run, name, verb, branch_is_lost=branch_is_lost),
     ]
     # Whether a command only reads or builds depends on its flags, which its usage judges.
     if verb.category not in (None, "read-only", "build", "unknown"):
@@ -46,7 +46,7 @@ def _of_verb(disk: Disk, run: Run, name: str, verb: VerbReading, lost: bool) -> 
     return total(found)
 
 
-def of_suspects(disk: Disk, step: Step, folder: str, *, lost: bool) -> Effects:
+def of_suspects(disk: Disk, step: Step, folder: str, *, branch_is_lost: bool) -> Effects:
     """A program that is not understood may be a wrapper, so any of its words may start a command."""
     invocation = step.invocation
     argv = texts(invocation.words)
@@ -55,7 +55,7 @@ def of_suspects(disk: Disk, step: Step, folder: str, *, lost: bool) -> Effects:
     known = [run for run in suspects if _is_dangerous_name(run.argv[0])]
     if len(known) > MAX_SUSPECTS:
         return refused(Refusal.TOO_LONG)
-    found = (_of_suspect(disk, run, lost) for run in known)
+    found = (_of_suspect(disk, run, branch_is_lost) for run in known)
     return total((Effects(suspects=tuple(suspects)), categorised("delete") if deletes else NOTHING, *found))
 
 
@@ -74,7 +74,7 @@ def _is_dangerous_name(word: str) -> bool:
     return is_known and not has_trait(name, "ordinary word")
 
 
-def _of_suspect(disk: Disk, run: Run, lost: bool) -> Effects:
+def _of_suspect(disk: Disk, run: Run, branch_is_lost: bool) -> Effects:
     """A suspect can stop learning, but it is never denied, since it may be only a word."""
     name = program_name(run.argv[0])
     earned = hazards(run.argv) if len(run.argv) > 1 or has_trait(name, "shell") else NOTHING
@@ -83,4 +83,8 @@ def _of_suspect(disk: Disk, run: Run, lost: bool) -> Effects:
         refusals=frozenset(each for each in earned.refusals if each.severity is Severity.LOCKED),
     )
     readings = read_verbs(name, run.argv[1:])
-    return locks + git.of_branch(disk, run, name, readings[0], lost=lost) if readings else locks
+    return (
+        locks + git.of_branch(disk, run, name, readings[0], branch_is_lost=branch_is_lost)
+        if readings
+        else locks
+    )

@@ -15,7 +15,7 @@ from ..records.signature import is_plain
 from ..records.steps import Value
 from ..records.syntax import Word
 from . import paths
-from .operands import ACCESS, Setting, expand, read_path
+from .operands import ACCESS, Context, expand, read_path
 
 _PINNED_ROLES = ("word", "query", "target", "branch", "repository", "endpoint", "method", "header")
 _PROSE_OR_ATTRIBUTE = re.compile(r"\s|^\w[\w.\\]*\.(?:env|key)$")
@@ -28,73 +28,73 @@ _SAME_SUITE: dict[Role, re.Pattern[str]] = {
 }
 
 
-def read_value(setting: Setting, role: Role, word: Word) -> Value:
+def read_value(context: Context, role: Role, word: Word) -> Value:
     if role in ACCESS:
-        return read_path(setting, role, word)
-    value = _pinned(setting, role, word) if role in _PINNED_ROLES else _free(setting, role, word)
-    if setting.usage.sort == "github" and role in USUAL_FORMS:
+        return read_path(context, role, word)
+    value = _pinned(context, role, word) if role in _PINNED_ROLES else _free(context, role, word)
+    if context.usage.sort == "github" and role in USUAL_FORMS:
         return replace(value, local=value.local and USUAL_FORMS[role].fullmatch(word.text) is not None)
     return value
 
 
-def mention(setting: Setting, word: Word, access: Access = "use") -> Value:
+def mention(context: Context, word: Word, access: Access = "use") -> Value:
     """A word whose meaning is not known. It is pinned together with wherever it may lead."""
-    is_query = not word.glob and any(word is query for query in setting.queries)
-    effects = NOTHING if is_query else paths.mention(setting.disk, word.text, setting.folder, access)
+    is_query = not word.glob and any(word is query for query in context.queries)
+    effects = NOTHING if is_query else paths.mention(context.disk, word.text, context.folder, access)
     links = paths.link_targets(effects)
     if word.glob:
-        matches, of_glob = expand(setting, word.text, access)
+        matches, of_glob = expand(context, word.text, access)
         effects, links = effects + of_glob, [*links, *(place.path for place in matches)]
     identity = (word.text, word.glob, word.has_literal_tilde)
     return Value("<value>", identity, effects=effects, links=tuple(links), local=not word.glob)
 
 
-def _pinned(setting: Setting, role: Role, word: Word) -> Value:
-    text, usage = word.text, setting.usage
+def _pinned(context: Context, role: Role, word: Word) -> Value:
+    text, usage = word.text, context.usage
     if role == "query" and not word.glob and usage.pure and usage.pure.fullmatch(text):
         return Value("<text>", text, varies=True)
     if role == "target" and is_plain(text):
-        return _target(setting, word)
-    value = mention(setting, word, "list" if usage.category == "read-only" else "use")
-    if role == "branch" and (has_wildcard(text) or setting.disk.find(text, setting.there).kind != "missing"):
+        return _target(context, word)
+    value = mention(context, word, "list" if usage.category == "read-only" else "use")
+    if role == "branch" and (has_wildcard(text) or context.disk.find(text, context.there).kind != "missing"):
         return replace(value, effects=value.effects + categorised("delete"))
     return replace(value, local=False) if role == "query" else value
 
 
-def _target(setting: Setting, word: Word) -> Value:
+def _target(context: Context, word: Word) -> Value:
     """`make docs` does not name the directory `docs`, but a name with a dot in it may be a file."""
     if "." in word.text or is_credential(word.text):
-        return replace(mention(setting, word), shown=word.text, identity=word.text, hidden=False)
+        return replace(mention(context, word), shown=word.text, identity=word.text, hidden=False)
     return Value(word.text, word.text, hidden=False, effects=paths.controls(word.text))
 
 
-def _free(setting: Setting, role: Role, word: Word) -> Value:
+def _free(context: Context, role: Role, word: Word) -> Value:
     """A count, a pattern or a message."""
     if role == "count":
         value = Value("<count>", word.text, varies=COUNT.fullmatch(word.text) is not None)
     elif role == "lines":
         value = Value("<lines>", word.text, varies=True)
     else:
-        value = _text(setting, role, word)
+        value = _text(context, role, word)
     if not word.glob:
         return value
     # Its matches would become more operands.
-    matches, effects = expand(setting, word.text, "read")
+    matches, effects = expand(context, word.text, "read")
     return replace(
-        value, effects=value.effects + effects, links=tuple(place.path for place in matches), freezes=True
+        value, effects=value.effects + effects, links=tuple(place.path for place in matches), pins_all=True
     )
 
 
-def _text(setting: Setting, role: Role, word: Word) -> Value:
+def _text(context: Context, role: Role, word: Word) -> Value:
     text, identity = word.text, (word.text, word.glob)
     if is_credential(text) and not _PROSE_OR_ATTRIBUTE.search(text):
         return Value("<text>", identity, varies=True, effects=refused(Refusal.SENSITIVE))
     if role == "filter" and not text.startswith("!"):
-        effects = _of_filter(setting, text)
+        effects = _of_filter(context, text)
         if is_obscure(text):
             return Value("<value>", identity, effects=effects, local=False)
         return Value("<text>", identity, varies="{" not in text, effects=effects)
-    is_negated = setting.is_check and _NEGATED.search(text) is not None
+    is_negated = context.is_check and _NEGATED.search(text) is not None
     if role not in _SAME_SUITE:
         return Value("<text>", identity, varies=not is_negated)
     found = _SAME_SUITE[role].fullmatch(text)
@@ -106,6 +106,6 @@ def _text(setting: Setting, role: Role, word: Word) -> Value:
     )
 
 
-def _of_filter(setting: Setting, glob: str) -> Effects:
+def _of_filter(context: Context, glob: str) -> Effects:
     is_sensitive = may_be_secret(f"/{glob}") or is_control(f"/{glob}")
-    return paths.glob(setting.disk, glob) + (refused(Refusal.SENSITIVE) if is_sensitive else NOTHING)
+    return paths.glob(context.disk, glob) + (refused(Refusal.SENSITIVE) if is_sensitive else NOTHING)

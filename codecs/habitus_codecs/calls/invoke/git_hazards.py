@@ -1,4 +1,4 @@
-"""The dangers of git that lie in the shape of a word, so that a row of the table cannot list them."""
+"""What the words of git say that a row of the table cannot: its dangers, its commits and its stashes."""
 
 import re
 from collections.abc import Iterator
@@ -8,6 +8,8 @@ from ..records.effects import Argv
 from ..records.invocation import VerbReading
 from .matching import has_flag
 
+_CONTINUED = frozenset({("merge",), ("rebase",), ("cherry-pick",), ("revert",), ("am",)})
+_STASH_REF = re.compile(r"(?:refs/)?stash(?:$|[@^~])")
 # After a name and a value, `--list` is only one more operand.
 _READS_SETTING = re.compile(
     r"(?:--[a-z-]+ )*(?:--get(?:-all|-regexp)?|--list|-l|get|list)(?: .*)?|\w[\w-]*\.\S+"
@@ -27,6 +29,20 @@ def git_hazards(words: Argv, verb: VerbReading) -> Iterator[Category]:
         yield "privilege"
     if _discards(name, rest):
         yield "delete"
+
+
+def commits_index(verb: VerbReading) -> bool:
+    """Whether a verb of git records all that is staged, as `commit` and `rebase --continue` do."""
+    if verb.path in _CONTINUED:
+        return any(word.startswith("--con") or word in ("-r", "--resolved") for word in verb.rest)
+    return verb.path in (("commit",), ("write-tree",))
+
+
+def applies_stash(verb: VerbReading) -> bool:
+    """Whether a verb of git may bring a stash's changes into the checkout, by `pop` or by the stash's ref."""
+    if verb.path == ("stash",):
+        return not {"pop", "apply", "branch"}.isdisjoint(verb.rest)
+    return any(map(_STASH_REF.match, verb.rest)) and verb.path != ("commit",)
 
 
 def _discards(name: str, words: Argv) -> bool:

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from ...config import Category
 from ..programs import look_up, program_name
-from ..records.effects import Argv, Effects
+from ..records.effects import NOTHING, Argv, Effects
 from ..records.invocation import VerbReading
 from ..records.program import Hazard, phrases
 from ..records.refusals import LOCKED, Refusal
@@ -31,17 +31,22 @@ _EVALUATES = re.compile(r"\b(?:exec|eval)\s{0,8}\(")
 Earned = Category | Refusal
 
 
-def hazards(argv: Argv) -> Effects:
-    """The categories and refusals that a command earns, beyond the category of its usage."""
+def hazards(argv: Argv, readings: Sequence[VerbReading] = ()) -> Effects:
+    """Return the categories and refusals that a command earns, beyond the category of its usage.
+
+    A caller that has read the command's verb already may pass those `readings`.
+    """
     name, words = program_name(argv[0]), argv[1:]
-    readings = read_verbs(name, words)
+    readings = readings or read_verbs(name, words)
     earned = {*_by_name(name, words), *_by_program_text(name, words)}
-    for spelling in [reading.words for reading in readings] or [words]:
-        earned.update(hazard.earns for hazard in look_up(name).hazards if _applies(hazard, spelling))
+    for spelling in {reading.words for reading in readings} or {words}:
+        earned.update(_by_table(name, spelling))
     for reading in readings:
         earned.update(_by_verb(name, reading))
     if name == "git":
         earned.update(git_hazards(words, readings[0]))
+    if not earned:
+        return NOTHING
     refusals = frozenset(each for each in earned if isinstance(each, Refusal))
     categories = {each.category if isinstance(each, Refusal) else each for each in earned}
     return Effects(categories=frozenset(filter(None, categories)), refusals=refusals)
@@ -61,9 +66,22 @@ def may_delete(argv: Argv, *, words_are_data: bool) -> bool:
     return wipes.says_delete(words) or (not readings and wipes.verb_wipes(name, words))
 
 
-def _applies(hazard: Hazard, words: Argv) -> bool:
-    has_verb = any(leads_with(verbs, words) for verbs in phrases(hazard.verbs))
-    return has_verb and (not hazard.flags or any(has_flag(flag, words) for flag in hazard.flags.split()))
+def _by_table(name: str, words: Argv) -> Iterator[Earned]:
+    """Yield what each hazard in the program's record earns, if these words have its verb and its flag."""
+    text = " ".join(words).lower()
+    for hazard in look_up(name).hazards:
+        for verb in phrases(hazard.verbs):
+            # Looking for the verb in the text first spares most commands the slow match.
+            if (
+                (not verb or verb[0].lower() in text)
+                and leads_with(verb, words)
+                and _has_flag_of(hazard, words)
+            ):
+                yield hazard.earns
+
+
+def _has_flag_of(hazard: Hazard, words: Argv) -> bool:
+    return not hazard.flags or any(has_flag(flag, words) for flag in hazard.flags.split())
 
 
 def _by_name(name: str, words: Argv) -> Iterator[Earned]:

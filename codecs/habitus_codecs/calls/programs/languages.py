@@ -24,6 +24,7 @@ _GO = flags("-race -trimpath") | flags("-tags -mod", takes="word") | quiet("-v")
 PROGRAMS = (
     Program(
         names="cargo",
+        settings="rustfmt.toml .rustfmt.toml clippy.toml .clippy.toml rust-toolchain* .config/nextest.toml",
         category="unknown",
         operands=("target", "word"),
         verbs=(
@@ -83,6 +84,7 @@ PROGRAMS = (
     ),
     Program(
         names="golangci-lint",
+        settings=".golangci.*",
         verbs=(
             CheckVerb(
                 names="run",
@@ -93,6 +95,7 @@ PROGRAMS = (
     ),
     Check(
         names="shellcheck",
+        settings=".shellcheckrc shellcheckrc",
         operands=("file",),
         flags=flags("-S/--severity -s/--shell -f/--format", takes="word"),
     ),
@@ -111,23 +114,34 @@ PROGRAMS = (
         | flags("-t/--tag -f/--format", takes="word")
         | quiet("--fail-fast -b/--backtrace"),
     ),
-    Check(names="rubocop", stub=True, operands=("name",)),
+    Check(
+        names="rubocop",
+        settings=".rubocop .rubocop.yml .config/rubocop/config.yml",
+        stub=True,
+        operands=("name",),
+    ),
     # PHP
     Program(names="php", traits=("interpreter",), inline=re.compile(r"-[rRBEa]")),
     Check(
         names="phpunit pest",
-        settings="phpunit.xml phpunit.xml.dist",
+        settings="phpunit.xml phpunit.xml.dist phpunit.dist.xml",
         stub=True,
         operands=("spec",),
         flags=flags("--filter", takes="text")
         | flags("--testsuite --group", takes="word")
         | quiet("--testdox --stop-on-failure"),
     ),
-    Program(names="phpstan", stub=True, verbs=(CheckVerb(names="analyse, analyze", operands=("name",)),)),
+    Program(
+        names="phpstan",
+        settings="phpstan*.neon*",
+        stub=True,
+        verbs=(CheckVerb(names="analyse, analyze", operands=("name",)),),
+    ),
     # Others
     Program(names="lua rscript osascript", inline=_EVALUATES),
     Program(
         names="dotnet",
+        settings="*.sln *.slnx *.csproj *.fsproj *.vbproj Directory.Build.* *.runsettings",
         category="unknown",
         operands=("target", "word"),
         verbs=(
@@ -136,7 +150,16 @@ PROGRAMS = (
             ),
         ),
     ),
-    Program(names="swift", verbs=(CheckVerb(names="build, test", flags=flags("--filter", takes="text")),)),
-    Program(names="dart flutter", verbs=(CheckVerb(names="test, analyze", operands=("spec",)),)),
-    Program(names="cc gcc g++ clang clang++ javac rustc ctest", sort="check"),
+    Program(
+        names="swift",
+        settings="Package.swift",
+        verbs=(CheckVerb(names="build, test", flags=flags("--filter", takes="text")),),
+    ),
+    Program(
+        names="dart flutter",
+        settings="dart_test.yaml analysis_options.yaml",
+        verbs=(CheckVerb(names="test, analyze", operands=("spec",)),),
+    ),
+    Program(names="ctest", sort="check", settings="CTestTestfile.cmake CTestCustom.cmake CMake*Presets.json"),
+    Program(names="cc gcc g++ clang clang++ javac rustc", sort="check"),
 )

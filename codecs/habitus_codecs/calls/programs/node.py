@@ -206,6 +206,7 @@ PROGRAMS = (
     Program(names="tsx ts-node", traits=("interpreter",), inline=_INLINE),
     Program(
         names="deno",
+        settings="deno.json deno.jsonc",
         category="unknown",
         operands=("target", "word"),
         verbs=(
@@ -257,6 +258,7 @@ PROGRAMS = (
     ),
     PackageManager(
         names="bun",
+        settings="bunfig.toml",
         verbs=(
             _RUN,
             replace(_TEST, names=_RUN_TESTS),
@@ -281,10 +283,17 @@ PROGRAMS = (
     Program(names="corepack dotenv", wrappers=(Wrapper("launcher"),)),
     Program(names="lerna changeset jsr", hazards=(Hazard("publish", "publish"),)),
     # Checks
-    Check(names="jest", settings="jest.config.* package.json", operands=("test",), flags=_TEST_FLAGS),
+    Check(
+        names="jest",
+        settings="jest.config.* package.json",
+        runs_projects=True,
+        operands=("test",),
+        flags=_TEST_FLAGS,
+    ),
     Check(
         names="vitest",
-        settings="vite.config.* vitest.config.* vitest.workspace.*",
+        settings="vite.config.* vitest.config.* vitest.workspace.* vitest.projects.*",
+        runs_projects=True,
         operands=("spec",),
         flags=_TEST_FLAGS,
         verbs=(
@@ -323,6 +332,7 @@ PROGRAMS = (
     ),
     Check(
         names="eslint",
+        settings="eslint.config.* .eslintrc* .eslintignore package.json",
         operands=("name",),
         flags=flags("--no-warn-ignored")
         | flags("--max-warnings", takes="count")
@@ -332,10 +342,16 @@ PROGRAMS = (
         hazards=(Hazard("file-edit", flags="--fix"),),
     ),
     Check(
-        names="prettier", category="file-edit", operands=("out",), flags=flags("-c/--check"), lists_with="-c"
+        names="prettier",
+        settings="prettier.config.* .prettierrc* .prettierignore package.json",
+        category="file-edit",
+        operands=("out",),
+        flags=flags("-c/--check"),
+        lists_with="-c",
     ),
     Program(
         names="biome",
+        settings="biome.json biome.jsonc .biome.json .biome.jsonc",
         verbs=(
             CheckVerb(
                 names="check, lint, ci",
@@ -344,5 +360,7 @@ PROGRAMS = (
             ),
         ),
     ),
-    Check(names="markdownlint markdownlint-cli2 stylelint oxlint", operands=("name",)),
+    Check(names="markdownlint-cli2 markdownlint", settings=".markdownlint* package.json", operands=("name",)),
+    Check(names="stylelint", settings="stylelint.config.* .stylelint* package.json", operands=("name",)),
+    Check(names="oxlint", settings="oxlint.config.* .oxlintrc*", operands=("name",)),
 )

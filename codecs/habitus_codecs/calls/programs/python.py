@@ -2,11 +2,34 @@
 
 import re
 
+from msgspec.structs import replace
+
 from ..records.program import Check, Hazard, Program, Tasks, Verb, Wrapper, flags, quiet
 
 _INLINE = re.compile(r"-[bBdEiIOPqsSuvx]*[ci]")
 _PUBLISHES = Hazard("publish", "publish")
 _RUNS = (Wrapper("runner", "run"),)
+_SHARED_SETTINGS = "pyproject.toml setup.cfg tox.ini"
+
+# Each of these stands for several programs, which take their words alike and have settings of their own.
+_FORMATTER = Check(
+    names="",
+    category="file-edit",
+    operands=("out",),
+    flags=flags("--check --diff -q/--quiet"),
+    lists_with="--check --diff",
+)
+_TYPE_CHECKER = Check(
+    names="",
+    operands=("name",),
+    flags=flags("--strict --ignore-missing-imports")
+    | quiet("--pretty --show-error-codes --no-error-summary --verbose"),
+)
+_LINTER = Check(
+    names="",
+    operands=("name",),
+    flags=flags("--max-line-length", takes="count") | flags("--select --disable", takes="word"),
+)
 
 PROGRAMS = (
     Program(
@@ -58,13 +81,17 @@ PROGRAMS = (
     Program(names="uvx", hazards=(Hazard("network-exec"),), wrappers=(Wrapper("runner"),)),
     Program(names="pipx", hazards=(Hazard("network-exec"),), wrappers=(Wrapper("launcher", "run"),)),
     Program(names="conda", wrappers=(Wrapper("launcher", "run"),)),
-    Program(names="coverage", wrappers=(Wrapper("runner", "run -m"), Wrapper("launcher", "run"))),
+    Program(
+        names="coverage",
+        settings=f".coveragerc {_SHARED_SETTINGS}",
+        wrappers=(Wrapper("runner", "run -m"), Wrapper("launcher", "run")),
+    ),
     Program(names="flit", hazards=(_PUBLISHES,)),
     Program(names="twine", hazards=(Hazard("publish", "upload"),)),
     # Checks
     Check(
         names="pytest py.test",
-        settings="pytest.ini .pytest.ini pytest.toml pyproject.toml setup.cfg tox.ini",
+        settings=f"pytest.ini .pytest.ini pytest.toml .pytest.toml {_SHARED_SETTINGS}",
         operands=("test",),
         flags=flags("--co/--collect-only --no-cov --strict-markers")
         | flags("-k", takes="text")
@@ -84,6 +111,7 @@ PROGRAMS = (
     Program(names="nox", sort="check", tasks=Tasks(files="noxfile.py")),
     Program(
         names="ruff",
+        settings="ruff.toml .ruff.toml pyproject.toml",
         category="unknown",
         operands=("target", "word"),
         verbs=(
@@ -108,23 +136,12 @@ PROGRAMS = (
         ),
         hazards=(Hazard("file-edit", flags="--fix"),),
     ),
-    Check(
-        names="black isort",
-        category="file-edit",
-        operands=("out",),
-        flags=flags("--check --diff -q/--quiet"),
-        lists_with="--check --diff",
-    ),
-    Check(
-        names="mypy pyright",
-        operands=("name",),
-        flags=flags("--strict --ignore-missing-imports")
-        | quiet("--pretty --show-error-codes --no-error-summary --verbose"),
-    ),
-    Check(
-        names="flake8 pyflakes pylint",
-        operands=("name",),
-        flags=flags("--max-line-length", takes="count") | flags("--select --disable", takes="word"),
-    ),
+    replace(_FORMATTER, names="black", settings="pyproject.toml"),
+    replace(_FORMATTER, names="isort", settings=f".isort.cfg {_SHARED_SETTINGS}"),
+    replace(_TYPE_CHECKER, names="mypy", settings="mypy.ini .mypy.ini pyproject.toml setup.cfg"),
+    replace(_TYPE_CHECKER, names="pyright", settings="pyrightconfig.json pyproject.toml"),
+    replace(_LINTER, names="flake8", settings=".flake8 setup.cfg tox.ini"),
+    replace(_LINTER, names="pylint", settings=f"*pylintrc *pylintrc.toml {_SHARED_SETTINGS}"),
+    replace(_LINTER, names="pyflakes"),
     Check(names="py_compile", operands=("file",)),
 )

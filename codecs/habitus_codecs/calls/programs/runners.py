@@ -1,5 +1,7 @@
 """Task runners, and the names of the tasks that count as checks."""
 
+import re
+
 from ...config import Category
 from ..records.program import Program, Role, Sort, Tasks, Trait, Verb, Wrapper, flags, quiet
 
@@ -11,6 +13,12 @@ CHECK_WORDS = frozenset(
 CHECK_QUALIFIERS = frozenset(
     """all ci integration type types style fix cov quick fast run debug py python js ts go rust java
     web ui app api core lib frontend backend client server""".split()  # noqa: SIM905
+)
+
+# A check is a task after all if its definition runs a program, a script or a verb with such a name. This is
+# for the many tools that have no record, such as `vercel deploy`. A record says so by its "publish" category.
+SHIPPING_WORD = re.compile(
+    r"(?<![a-z])(?:deploy|publish|release|upload|ship|gh-pages)(?![a-z]|/)", re.IGNORECASE
 )
 
 _MISE_FILES = " ".join(
@@ -37,20 +45,26 @@ PROGRAMS = (
         flags=flags("-k/--keep-going -B")
         | flags("-j/--jobs", takes="count")
         | quiet("-s/--silent --no-print-directory"),
-        tasks=Tasks(files="GNUmakefile makefile Makefile", kin="makefile* gnumakefile *.mk *.mak *.make"),
+        tasks=Tasks(
+            files="GNUmakefile makefile Makefile", includable="makefile* gnumakefile *.mk *.mak *.make"
+        ),
     ),
-    Runner(names="just", operands=("target", "word"), tasks=Tasks(files="*justfile", kin="*justfile *.just")),
+    Runner(
+        names="just",
+        operands=("target", "word"),
+        tasks=Tasks(files="*justfile", includable="*justfile *.just"),
+    ),
     # taskipy is also called `task`.
     Runner(
         names="task",
         flags=quiet("-s/--silent -v/--verbose"),
-        tasks=Tasks(files="taskfile*.y*ml pyproject.toml", kin="taskfile*"),
+        tasks=Tasks(files="taskfile*.y*ml pyproject.toml", includable="taskfile*"),
     ),
     Runner(
         names="rake",
         stub=True,
         flags=quiet("-s/--silent -v/--verbose"),
-        tasks=Tasks(files="rakefile* lib/tasks/** rakelib/**", kin="*.rake"),
+        tasks=Tasks(files="rakefile* lib/tasks/** rakelib/**", includable="*.rake"),
     ),
     Runner(names="mage", flags=quiet("-s/--silent -v/--verbose"), tasks=Tasks(files="mage*.go magefiles/**")),
     Runner(names="poe", category="unknown", tasks=Tasks(files="pyproject.toml poe_tasks.*")),
@@ -97,8 +111,8 @@ PROGRAMS = (
         | quiet("--console", takes="text"),
         tasks=Tasks(
             files="*.gradle *.gradle.kts */build.gradle* */*/build.gradle* gradle.properties buildSrc/src/**",
-            kin="*.gradle *.gradle.kts",
-            kin_suffices=True,
+            includable="*.gradle *.gradle.kts",
+            includes_nothing_else=True,
         ),
     ),
     Runner(
@@ -110,7 +124,9 @@ PROGRAMS = (
         | flags("-Dtest", takes="class", optional=True)
         | flags("-pl", takes="word")
         | quiet("-q/--quiet -B/--batch-mode -e -ntp"),
-        tasks=Tasks(files="pom.xml */pom.xml */*/pom.xml .mvn/*.config .mvn/extensions.xml", kin="pom.xml"),
+        tasks=Tasks(
+            files="pom.xml */pom.xml */*/pom.xml .mvn/*.config .mvn/extensions.xml", includable="pom.xml"
+        ),
     ),
     Runner(names="nx", category="unknown", sort="task", operands=("target", "word")),
     Program(

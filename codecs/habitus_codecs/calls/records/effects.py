@@ -79,7 +79,7 @@ class Effects(Struct, frozen=True, kw_only=True):
     moves: bool = False
 
     def __add__(self, other: "Effects") -> "Effects":
-        return total((self, other))
+        return self if other is NOTHING else total((self, other))
 
     @property
     def operands(self) -> list[Place]:

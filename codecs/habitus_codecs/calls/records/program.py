@@ -267,8 +267,8 @@ class Tasks(Struct, frozen=True, kw_only=True):
     Attributes:
         manifest: A file with a table of scripts, of which only the script that runs counts.
         files: Task files, which are looked for in the folder and above it. A glob matches in any case.
-        kin: The names of the files that those may bring in.
-        kin_suffices: Whether those are all that they can bring in, apart from source and dependencies.
+        includable: The names of the files that a task file may bring in.
+        includes_nothing_else: Whether a task file can bring in no others, apart from source and dependencies.
         everywhere: Whether it runs its script in every package of the project.
         optional_run: The scripts before which `run` may be left out: "test" alone, or "any".
         keeps_flags: Whether the flags between a script's name and `--` are its own, and not the script's.
@@ -277,8 +277,8 @@ class Tasks(Struct, frozen=True, kw_only=True):
 
     manifest: str = ""
     files: str = ""
-    kin: str = ""
-    kin_suffices: bool = False
+    includable: str = ""
+    includes_nothing_else: bool = False
     everywhere: bool = False
     optional_run: Literal["test", "any"] | None = None
     keeps_flags: bool = False
@@ -291,6 +291,7 @@ class Program(Usage, frozen=True, kw_only=True):
     Attributes:
         verbs: The verbs whose words are described.
         settings: For a check, the files that say what it runs or where it writes. They may be globs.
+        runs_projects: Whether its settings may list other projects, each with settings of its own.
         same_as: The command that it is a second name for.
         inline: For an interpreter, the flags with which it takes its program from the line.
         stub: Whether a project may keep a script of this name that starts it, such as `./gradlew`.
@@ -314,6 +315,7 @@ class Program(Usage, frozen=True, kw_only=True):
     tasks: Tasks | None = None
     traits: tuple[Trait, ...] = ()
     settings: str = ""
+    runs_projects: bool = False
     same_as: str = ""
     inline: re.Pattern[str] | None = None
     stub: bool = False

@@ -62,6 +62,7 @@ class Refusal(Enum):
         Severity.LOCKED,
         "would stage a private file, or a new one that is neither source nor a document",
     )
+    COMMITS_PRIVATE = Severity.LOCKED, "would commit a secret or an ignored file that is staged"
     TOOL_UNKNOWN = Severity.LOCKED, "is not known to be harmless, and its host has not stated its effect"
 
     NO_TOOL_NAME = Severity.UNREAD, "has no usable tool name"
@@ -112,6 +113,7 @@ class Refusal(Enum):
     ENDS_OUTSIDE = Severity.UNSIGNED, "ends by moving out of the workspace"
     TOO_MANY_PARTS = Severity.UNSIGNED, "has more than 32 commands"
     FOLDER_TOO_LARGE = Severity.UNSIGNED, "reads a directory with too many names below it to check"
+    STAGED_UNREAD = Severity.UNSIGNED, "would commit staged files that are too large or could not be read"
     TASKS_FROM_INPUT = Severity.UNSIGNED, "may take its tasks from its input"
     DEFINITION_UNREAD = Severity.UNSIGNED, "runs a file that is too large or could not be read"
     STATE_UNKNOWN = Severity.UNSIGNED, "is a task, and the project is too large to check or could not be read"

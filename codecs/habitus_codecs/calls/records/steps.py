@@ -24,7 +24,7 @@ class Value(Struct, frozen=True):
         shown: The word itself, a slot such as `<in:path>`, or a placeholder for its pinned identity.
         hidden: Whether `shown` says less than `identity`.
         links: Where the word leads, if it names a symlink or is a glob.
-        freezes: Whether it keeps all the other words of its command from varying.
+        pins_all: Whether it keeps all the other words of its command from varying.
         local: Whether it stays within what the entry for reading, or for GitHub, covers.
         private: Whether it names a file of the workspace that the project does not share.
         scope: For a check's target, the part of the project within which it may vary.
@@ -36,7 +36,7 @@ class Value(Struct, frozen=True):
     hidden: bool = True
     effects: Effects = NOTHING
     links: tuple[object, ...] = ()
-    freezes: bool = False
+    pins_all: bool = False
     local: bool = True
     private: bool = False
     scope: str | None = None
@@ -47,9 +47,9 @@ class Step(Struct, frozen=True, kw_only=True):
 
     Attributes:
         opaque: The words that are pinned whole.
-        surprises: Whether a reader has a word with which it may write or run something.
-        frozen: Whether none of its words may vary.
-        masks: Whether it reads something private, so that its own words may be what hides a secret.
+        may_do_more: Whether a reader has a word with which it may write or run something.
+        all_pinned: Whether none of its words may vary.
+        reads_private: Whether it reads something private, so that its own words may be what hides a secret.
         filters: Whether it does no more than reshape its input.
         site: The scheme, host and port of a plain GET.
         shown: The remote and the branch that it acts on, each after its label.
@@ -67,9 +67,9 @@ class Step(Struct, frozen=True, kw_only=True):
     operands: tuple[Value, ...]
     opaque: tuple[Word, ...]
     links: tuple[object, ...]
-    surprises: bool
-    frozen: bool
-    masks: bool
+    may_do_more: bool
+    all_pinned: bool
+    reads_private: bool
     filters: bool
     site: Site | None = None
     shown: tuple[tuple[str, str], ...] = ()

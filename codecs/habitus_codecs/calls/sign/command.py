@@ -10,49 +10,53 @@ from ..records.syntax import texts
 _SHOWN_FLAG = re.compile(r"-[A-Za-z]|--[a-z][a-z-]{0,23}")
 
 
-def sign_step(step: Step, *, frozen: bool) -> list[Piece]:
-    """With `frozen`, its line lets nothing of it vary."""
-    frozen = frozen or step.frozen
-    lead = [_piece(value, frozen) for value in step.lead]
+def sign_step(step: Step, *, all_pinned: bool) -> list[Piece]:
+    """With `all_pinned`, its line lets nothing of it vary."""
+    all_pinned = all_pinned or step.all_pinned
+    lead = [_piece(value, all_pinned) for value in step.lead]
     if not step.invocation.understood:
         return lead + _whole(step)
-    dashes = [pin("", step.invocation.options.dashes)] if frozen else []
-    words = _flags(step.flags, frozen) + _operands(step.operands, frozen) + ([] if frozen else _scopes(step))
+    dashes = [pin("", step.invocation.options.dashes)] if all_pinned else []
+    words = (
+        _flags(step.flags, all_pinned)
+        + _operands(step.operands, all_pinned)
+        + ([] if all_pinned else _scopes(step))
+    )
     links = [pin("", step.links)] if step.links and not step.opaque else []
     # These verbs take revisions where they take files, so the slot alone would not tell the two apart.
     is_ambiguous = step.basis == "history" and step.invocation.usage.git_prints in ("changes", "files")
     return lead + dashes + words + _whole(step) + links + ([show("<history>")] if is_ambiguous else [])
 
 
-def _piece(value: Value, frozen: bool) -> Piece:
-    is_pinned = frozen if value.varies else value.hidden
+def _piece(value: Value, all_pinned: bool) -> Piece:
+    is_pinned = all_pinned if value.varies else value.hidden
     return pin(value.shown, value.identity, False) if is_pinned else show(value.shown)
 
 
-def _flags(flags: tuple[tuple[Flag, Value | None], ...], frozen: bool) -> list[Piece]:
+def _flags(flags: tuple[tuple[Flag, Value | None], ...], all_pinned: bool) -> list[Piece]:
     """Order can change a reader's output, as with `find -not`. The sort is stable, so the last flag wins."""
-    if not frozen:
+    if not all_pinned:
         counted = (pair for pair in flags if not pair[0].quiet)
         flags = tuple(sorted(counted, key=lambda pair: pair[0].name))
     pieces: list[Piece] = []
     for at, (flag, value) in enumerate(flags):
         if value:
-            pieces += (show(flag.name), _piece(value, frozen))
-        elif frozen or not at or flags[at - 1] != (flag, None):
+            pieces += (show(flag.name), _piece(value, all_pinned))
+        elif all_pinned or not at or flags[at - 1] != (flag, None):
             pieces.append(show(flag.name))
     return pieces
 
 
-def _operands(operands: tuple[Value, ...], frozen: bool) -> list[Piece]:
+def _operands(operands: tuple[Value, ...], all_pinned: bool) -> list[Piece]:
     """Each kind of slot is shown once, however many operands fill it."""
     free = [value for value in operands if value.varies]
-    if frozen or not free:
-        return [_piece(value, frozen) for value in operands]
+    if all_pinned or not free:
+        return [_piece(value, all_pinned) for value in operands]
     slots = sorted({value.shown for value in free}, key=lambda slot: (slot.startswith("<in:"), slot))
     first, *others = operands
     # Among slots only the first place is special, since it may hold a pattern.
     fixed = [] if first.varies else [pin(first.shown, first.identity, True)]
-    fixed += (_piece(value, frozen) for value in others if not value.varies)
+    fixed += (_piece(value, all_pinned) for value in others if not value.varies)
     return [*map(show, slots), *fixed]
 
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from ...call import Coverage, Kind, Part
-from ..assess.judgement import judge
+from ..assess.rating import Rating
 from ..records.signature import Broad, Draft, Piece
 
 # Change one of these when its signatures come to cover other calls than they did, so that old entries stop
@@ -43,10 +43,10 @@ class Keys:
     def __init__(self, secret: bytes, *, wide: bool) -> None:
         self._mac, self._wide = hmac.new(secret, digestmod="sha256"), wide
 
-    def parts(self, kind: Kind, drafts: Sequence[Draft], owner: Owner) -> tuple[Part, ...]:
+    def parts(self, kind: Kind, rated: Sequence[tuple[Draft, Rating]], owner: Owner) -> tuple[Part, ...]:
         """One part for each distinct key. Where two drafts share one, a refusal of either stands."""
         parts: dict[str | None, Part] = {}
-        for part in (self._part(kind, draft, owner) for draft in drafts):
+        for part in (self._part(kind, draft, rating, owner) for draft, rating in rated):
             if part.never or part.key not in parts:
                 parts[part.key or part.never] = part
         return tuple(parts.values())
@@ -63,16 +63,17 @@ class Keys:
         )
 
     def digest(self, message: str) -> str:
-        """A keyed digest, or nothing for an empty message."""
+        """Return the keyed digest of a message, or "" for an empty message."""
+        if not message:
+            return ""
         mac = self._mac.copy()
         mac.update(message.encode(errors="surrogatepass"))
-        return mac.hexdigest() if message else ""
+        return mac.hexdigest()
 
-    def _part(self, kind: Kind, draft: Draft, owner: Owner) -> Part:
-        judgement = judge(draft.effects, owner.root)
-        if not judgement.has_key:
-            return Part(kind, None, "", never=judgement.never)
-        if draft.broad and (self._wide or draft.broad == "editing") and not judgement.never:
+    def _part(self, kind: Kind, draft: Draft, rating: Rating, owner: Owner) -> Part:
+        if not rating.has_key:
+            return Part(kind, None, "", never=rating.never)
+        if draft.broad and (self._wide or draft.broad == "editing") and not rating.never:
             key = self.digest(_encode([WIDE_VERSION, draft.broad, owner.user, owner.home or owner.workspace]))
             broad_kind, skeleton = BROAD_ENTRIES[draft.broad]
             return Part(broad_kind, key, skeleton, coverage=Coverage(draft.broad))
@@ -85,7 +86,7 @@ class Keys:
             key,
             _skeleton(" ".join(shown), key, hides=bool(pinned)),
             runs=self.digest(" ".join(draft.definition)),
-            never=judgement.never,
+            never=rating.never,
             state=self.digest(draft.state),
             coverage=draft.coverage,
         )

@@ -1,5 +1,7 @@
 """Whether an earlier command of a line may change what was looked at for a later one."""
 
+from ..invoke.git_hazards import applies_stash, commits_index
+from ..invoke.matching import has_flag
 from ..invoke.sorts import has_verb
 from ..programs import has_trait, program_name
 from ..records.effects import Effects
@@ -17,7 +19,7 @@ def bears_on(earlier: Pipeline, later: Pipeline) -> bool:
 
 def _changes(step: Step, later: Pipeline) -> bool:
     effects = effects_of(later)
-    if _sets_up(step):
+    if _sets_up(step) or any(_feeds_git(step, each) for each in steps_of(later)):
         return True
     if _changes_remotes(step) and any(each.invocation.name in ("git", "gh") for each in steps_of(later)):
         return True
@@ -27,6 +29,18 @@ def _changes(step: Step, later: Pipeline) -> bool:
     if any(map(_has_task_file, steps_of(later))):
         return _rewrites(step) or _edits_files(step)
     return _uses_files(effects) and _rewrites(step)
+
+
+def _feeds_git(earlier: Step, later: Step) -> bool:
+    """Whether one command of git makes the stash that a later one applies, or force-adds what it commits."""
+    first, second = earlier.invocation.verb, later.invocation.verb
+    if not (first and second and earlier.invocation.name == later.invocation.name == "git"):
+        return False
+    if first.path == ("stash",):
+        return applies_stash(second)
+    is_forced = has_flag("-f", first.rest) or has_flag("--force", first.rest)
+    stages_ignored = first.path == ("update-index",) or (first.path == ("add",) and is_forced)
+    return commits_index(second) and (stages_ignored or earlier.effects.opens_private)
 
 
 def _has_task_file(step: Step) -> bool:

@@ -20,23 +20,25 @@ _COUNTS_BYTES = re.compile(r"-\w*c|--b")
 
 def sign_pipeline(pipeline: Pipeline, root: str, *, is_last: bool = True) -> list[Piece]:
     """Filters are left out only if it `is_last`. Elsewhere they change the status that an operator sees."""
-    masks = any(map(_masks, pipeline))
-    kept = _without_filters(pipeline) if is_last and not masks else pipeline
+    reads_private = any(map(_reads_private, pipeline))
+    kept = _without_filters(pipeline) if is_last and not reads_private else pipeline
     is_filtered_freely = _prints_a_log(kept[0]) or _is_plain_reader(kept[0])
     # Where a filter may be what hides a secret, its words must not vary.
-    all_frozen = masks or (len(kept) > 1 and not is_filtered_freely)
+    all_pinned = reads_private or (len(kept) > 1 and not is_filtered_freely)
     pieces: list[Piece] = []
     for at, segment in enumerate(kept):
-        pieces += _sign_segment(segment, _downstream(kept, at), root, all_frozen)
+        pieces += _sign_segment(segment, _downstream(kept, at), root, all_pinned)
         if segment.then == "&" or at + 1 < len(kept):
             pieces.append(show(segment.then))
     return pieces
 
 
-def _masks(segment: Segment) -> bool:
+def _reads_private(segment: Segment) -> bool:
     """Whether a reader opens something private, as an operand or as its input."""
     is_fed_private = any(each.operator == "<" and not each.shared for each in segment.files)
-    return any(step.masks or (is_fed_private and step.category == "read-only") for step in segment.steps)
+    return any(
+        step.reads_private or (is_fed_private and step.category == "read-only") for step in segment.steps
+    )
 
 
 def _without_filters(pipeline: Pipeline) -> Pipeline:
@@ -76,7 +78,7 @@ def _is_logged(invocation: Invocation) -> bool:
 
 
 def _is_plain_reader(segment: Segment) -> bool:
-    return all(step.category == "read-only" and not step.frozen for step in segment.steps)
+    return all(step.category == "read-only" and not step.all_pinned for step in segment.steps)
 
 
 def _downstream(pipeline: Pipeline, at: int) -> Pipeline:
@@ -87,18 +89,18 @@ def _downstream(pipeline: Pipeline, at: int) -> Pipeline:
     return pipeline[at + 1 : end + 1]
 
 
-def _sign_segment(segment: Segment, downstream: Pipeline, root: str, frozen: bool) -> list[Piece]:
+def _sign_segment(segment: Segment, downstream: Pipeline, root: str, all_pinned: bool) -> list[Piece]:
     """A command is pinned if its output becomes a file's content, or goes to a program that acts on it."""
     is_acted_on = any(map(_acts_on_input, downstream))
     is_saved = _saves(segment) or any(_saves(each) or _only(each, "file-edit") for each in downstream)
     # A test run's log is no more than its record, while other output is whatever was asked for.
     is_content = is_saved and not _only(segment, "build")
-    frozen = frozen or is_acted_on or is_content or len(segment.steps) > 1
+    all_pinned = all_pinned or is_acted_on or is_content or len(segment.steps) > 1
     pieces = _prefix(segment, root)
     for step in segment.steps:
-        pieces += sign_step(step, frozen=frozen)
+        pieces += sign_step(step, all_pinned=all_pinned)
     for each in _counted_redirections(segment, is_acted_on=is_acted_on, is_saved=is_saved):
-        pieces += _sign_redirection(each, input_varies=not frozen and _is_plain_reader(segment))
+        pieces += _sign_redirection(each, input_varies=not all_pinned and _is_plain_reader(segment))
     return pieces
 
 

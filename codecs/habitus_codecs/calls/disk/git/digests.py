@@ -8,6 +8,7 @@ import os
 import re
 
 from ..files import Files
+from ..recipes import package_tables
 from .config import UNREADABLE, Setting, names_program
 from .repository import Repository
 
@@ -27,12 +28,15 @@ _REWRITE = re.compile(
 _REMOTE_FIELDS = ("url", "pushurl", "push", "mirror")
 # Hook managers install a fixed stub, and keep what it runs in one of these.
 _MANAGERS = (".pre-commit-config.yaml", "lefthook.yml", ".lefthook.yml", "lefthook-local.yml")
+_LINT_STAGED = re.compile(r"\blint-staged\b")
+# The file that says what a runner does, for each runner that a hook may start.
 _TASK_FILES = {
     "package.json": re.compile(r"\b(?:npm|npx|pnpm|yarn|bun|lint-staged)\b"),
     "Makefile": re.compile(r"\bmake\b"),
     "justfile": re.compile(r"\bjust\b"),
+    **{f".lintstagedrc{end}": _LINT_STAGED for end in ("", ".json", ".yaml", ".yml", ".js", ".mjs", ".cjs")},
+    **{f"lint-staged.config{end}": _LINT_STAGED for end in (".js", ".mjs", ".cjs")},
 }
-_SCRIPTS = re.compile(r'"(?:scripts|lint-staged)"\s*:\s*\{(?:"(?:[^"\\]|\\.)*+"|[^"}])*+\}')
 
 
 def programs(repository: Repository, files: Files) -> str | None:
@@ -59,30 +63,47 @@ def _tasks_of_hooks(hooks: str, top: str, files: Files) -> list[tuple[str, str |
     names = [name for name, runner in _TASK_FILES.items() if runner.search(hooks)]
     texts = {name: files.text(f"{top}/{name}") for name in names}
     if package := texts.get("package.json"):  # Its other tables change often, and run nothing.
-        texts["package.json"] = " ".join(_SCRIPTS.findall(package))
+        texts["package.json"] = package_tables(package, "scripts|lint-staged")
     return list(texts.items())
 
 
 def destination(repository: Repository, remote: str | None) -> str | None:
-    """Where a push, pull or fetch goes. With no remote named, that is the current branch's."""
+    """Digest where a push, pull or fetch goes, or return None if a config cannot be read.
+
+    With no remote named, the current branch's remote is meant.
+    """
     settings = repository.settings
     if UNREADABLE in settings:
         return None
-    found = [each for each in settings if _REWRITE.fullmatch(each[0])]
-    remotes = [remote]
-    if remote is None:
-        last, branch = dict(settings), f"branch.{repository.branch}".lower()
-        fetches = last.get(f"{branch}.remote", "origin")
-        pushes = last.get(f"{branch}.pushremote") or last.get("remote.pushdefault") or fetches
-        remotes = list(dict.fromkeys((fetches, pushes)))
-        # `git push -u` names the branch's own counterpart, which changes nothing.
-        own = f"refs/heads/{repository.branch}"
-        if (merge := last.get(f"{branch}.merge", own)) != own:
-            found.append(("merge", merge))
-        if remotes != ["origin"]:  # A remote may be an address or a path, with no settings of its own.
-            found += (("remote", str(name)) for name in remotes)
+    rewrites = [each for each in settings if _REWRITE.fullmatch(each[0])]
+    remotes, of_branch = ([remote], []) if remote is not None else _upstream(repository)
     keys = {f"remote.{name}.{field}".lower() for name in remotes for field in _REMOTE_FIELDS}
-    return _digest([*found, *(each for each in settings if each[0] in keys)])
+    return _digest([*rewrites, *of_branch, *(each for each in settings if each[0] in keys)])
+
+
+def _upstream(repository: Repository) -> tuple[list[str], list[Setting]]:
+    """Return the remotes that the current branch pulls from and pushes to, and what is unusual about them."""
+    settings, section = dict(repository.settings), f"branch.{repository.branch}".lower()
+    pulls_from = settings.get(f"{section}.remote", "origin")
+    pushes_to = settings.get(f"{section}.pushremote") or settings.get("remote.pushdefault") or pulls_from
+    remotes = list(dict.fromkeys((pulls_from, pushes_to)))
+    unusual: list[Setting] = []
+    # `git push -u` names the branch's own counterpart, which changes nothing.
+    counterpart = f"refs/heads/{repository.branch}"
+    if (merges := settings.get(f"{section}.merge", counterpart)) != counterpart:
+        unusual.append(("merge", merges))
+    if remotes != ["origin"]:  # A remote may be an address or a path, with no settings of its own.
+        unusual += (("remote", name) for name in remotes)
+    return remotes, unusual
+
+
+def stashes(repository: Repository, files: Files) -> str | None:
+    """Digest the ids of the stashes in their order, or return None if git's files do not tell them."""
+    log = files.text(f"{repository.common}/logs/refs/stash")
+    if log is None or repository.branch is None:  # With reftables there is no such file.
+        return None
+    # Each line of the log starts with the previous stash's id and its own.
+    return _digest([("stash", id) for line in log.splitlines() for id in line.split(" ")[1:2]])
 
 
 def _digest(found: list[Setting]) -> str:

@@ -3,7 +3,7 @@
 import os
 import re
 import stat
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 
 from ....worktrees import main_checkout
@@ -212,14 +212,14 @@ class Repository:
         ]
 
 
-def runs_programs(folder: str, files: Files) -> bool:
+def runs_programs(folder: str, files: Files, repository_at: Callable[[str], Repository | None]) -> bool:
     """Whether git, started in the folder, may obey a config that names a program.
 
     A folder that is itself laid out as a repository always counts. Its config is an ordinary file, which a
     clone brings along and any edit can change.
     """
     for each in upwards(folder):
-        if repository := Repository.at(each, files):
+        if repository := repository_at(each):
             if _any_runs_programs(repository):
                 return True
             if repository.is_whole:

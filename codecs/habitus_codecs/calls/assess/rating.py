@@ -16,7 +16,7 @@ _ROUTINE = frozenset({"read-only", "build", "file-edit"})
 _RANK = {refusal: rank for rank, refusal in enumerate(Refusal)}
 
 
-class Judgement(Struct, frozen=True):
+class Rating(Struct, frozen=True):
     """All the categories of a call, and all its refusals with the gravest first."""
 
     categories: frozenset[Category]
@@ -47,14 +47,14 @@ class Judgement(Struct, frozen=True):
         return "LOW" if is_routine and not self.outside and not self.has(Severity.UNREAD) else "MEDIUM"
 
 
-def judge(effects: Effects, root: str) -> Judgement:
+def rate(effects: Effects, root: str) -> Rating:
     """`root` is the resolved workspace."""
     refusals = set(effects.refusals)
     for touch in set(effects.touches):
         refusals.update(_by_name(touch, root), _by_place(touch, root))
     categories = effects.categories | {refusal.category for refusal in refusals if refusal.category}
     refusals.update(LOCKED[category] for category in categories & LOCKED.keys())
-    return Judgement(categories, tuple(sorted(refusals, key=_RANK.__getitem__)), effects.outside)
+    return Rating(categories, tuple(sorted(refusals, key=_RANK.__getitem__)), effects.outside)
 
 
 def _by_name(touch: Touch, root: str) -> Iterator[Refusal]:
