@@ -190,7 +190,7 @@ def test_an_undeclared_shell_names_the_setting_that_lets_it_learn(unchanged):
     assert (declared.never, declared.advice, declared.skeleton[:9]) == (None, "", "make docs")
     assert unchanged.read(call, rules=(Rule(verdict="allow", command="make"),)).verdict is None
     assert unchanged.read(("run", {"cmd": "rm -r src"})).never == "deletes"
-    editor = unchanged.read(("editor", {"command": "view", "path": "a.py"}))
+    editor = unchanged.read(("text_editor", {"command": "view", "path": "a.py"}))
     assert (editor.never, editor.advice) == (None, "")
 
 
