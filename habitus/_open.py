@@ -127,7 +127,7 @@ async def _run(
         with announced(learners, Learner(config.approvals, has_reviewer)) if learns else nullcontext():
             async with running(store, pending, config, clock) as engine:
                 if host:
-                    await _start_hosting(engine, host, may_publish=not (host.is_guest and "config" in meta))
+                    await _start_hosting(engine, host, meta)
                 reviewer, assessor = (host.reviewer, host.assessor) if host else (None, None)
                 own_files = (*store.files, str(pending.folder))
                 services = CallServices(
@@ -158,12 +158,13 @@ def _as_attached(meta: dict[str, bytes], learner: Learner | None) -> tuple[Confi
     return config, meta.get("reviewer") == b"true"
 
 
-async def _start_hosting(engine: Engine, host: _Host, *, may_publish: bool) -> None:
+async def _start_hosting(engine: Engine, host: _Host, meta: dict[str, bytes]) -> None:
     """Store the host's settings for other processes to read, and start maintenance and the outbox."""
     memory = host.memory
-    if may_publish:
-        removals = None if memory is None else [name for name in REMOVAL_METHODS if hasattr(memory, name)]
-        settings = Publish(engine.config, host.reviewer is not None, removals)
+    removals = None if memory is None else [name for name in REMOVAL_METHODS if hasattr(memory, name)]
+    settings = Publish(engine.config, host.reviewer is not None, removals)
+    defers_to_stored = host.is_guest and "config" in meta
+    if not (defers_to_stored or settings.is_stored(meta)):
         await publish(engine.supervisor, engine.writer, settings)
     engine.start_background(memory)
 

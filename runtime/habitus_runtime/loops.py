@@ -3,6 +3,7 @@
 Each library is imported only once it is seen to be running, so that a host never pays for loading the other.
 """
 
+import sys
 from collections.abc import Callable
 from functools import partial
 from typing import TypeVar
@@ -15,7 +16,7 @@ T = TypeVar("T")
 
 def on_trio() -> bool:
     """Return whether the calling task runs on trio, and not on asyncio."""
-    return current_async_library() == "trio"
+    return "trio" in sys.modules and current_async_library() == "trio"
 
 
 def loop_clock() -> Callable[[], float]:

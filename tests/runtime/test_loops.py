@@ -1,3 +1,5 @@
+import subprocess
+import sys
 import threading
 
 import anyio
@@ -27,3 +29,18 @@ async def test_a_cancellation_waits_for_work_that_has_started_and_starts_no_more
         tasks.cancel_scope.cancel()
         may_end.set()
     assert results == [True]
+
+
+def test_a_host_on_asyncio_never_loads_trio(tmp_path):
+    program = """
+import asyncio, sys, habitus
+
+async def main():
+    async with habitus.open(sys.argv[1], policy=habitus.Policy.personal()) as app:
+        turn = await app.user("ada").begin_turn("From now on, be concise.", id="1")
+        print((await turn.complete()).active, "trio" in sys.modules)
+
+asyncio.run(main())
+"""
+    printed = subprocess.check_output([sys.executable, "-c", program, tmp_path / "a.db"], text=True)
+    assert printed == "{'response.verbosity': 'concise'} False\n"
