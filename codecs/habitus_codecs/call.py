@@ -39,7 +39,7 @@ class Part(Struct, frozen=True):
     key: str | None  # None when it has no signature
     skeleton: str  # the entry's name
     runs: str = ""  # a keyed digest of the definition that it runs, such as a script's text
-    never: str | None = None
+    never: str | None = None  # completes "never learned: ..."
     state: str = ""  # for a task, a keyed digest of the project's state
     coverage: Coverage | None = None
 
@@ -61,15 +61,15 @@ class Call(Struct, frozen=True):
 
     kind: Kind
     key: str | None  # None when there is no signature
-    skeleton: str
+    skeleton: str  # the call's name, which holds no argument value
     category: Category
     risk: Risk
     never: str | None  # completes "never learned: ..."
     verdict: Verdict | None  # the static verdict, or None to go on to the breaker and learning
-    reason: str
-    parts: tuple[Part, ...] = ()  # with distinct keys; it is released only when every one is learned
+    reason: str  # the reason for the static verdict, if there is one
+    parts: tuple[Part, ...] = ()  # Their keys differ. The call is released only when every one is learned.
     home: str = ""  # the workspace whose entries it shares, if not its own
-    may_change_directory: bool = False  # A shell that keeps its directory may be somewhere else afterwards.
+    wanders: bool = False  # A shell that keeps its directory may be somewhere else afterwards.
     advice: str = ""  # added to an ask's reason, such as a setting that would let it learn
     # For each command, the words with which a skeleton of it begins under any settings, such as "git push".
     # They are given even when there is no key, so that a denial still finds the entries that it is about.
@@ -79,8 +79,8 @@ class Call(Struct, frozen=True):
     touches_habitus: bool = False  # it names Habitus's own files or controls
 
     @property
-    def wanders(self) -> bool:
-        return self.may_change_directory
+    def may_change_directory(self) -> bool:
+        return self.wanders
 
 
 class Assessment(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):

@@ -10,9 +10,9 @@ MAX_POINTER = 4096
 
 
 def main_checkout(workspace: str) -> str | None:
-    """The resolved main checkout, if the workspace is the top of a linked worktree. It never raises.
+    """Return the resolved main checkout, if the workspace is the top of a linked worktree. It never raises.
 
-    Anyone can write a `.git` file, so it counts only if the repository's own files point back at it.
+    Anyone can write a `.git` file, so that file counts only if the repository's own files point back at it.
     """
     if not os.path.isabs(workspace) or (store := _pointer(f"{workspace}/.git", "gitdir: ")) is None:
         return None
@@ -25,7 +25,7 @@ def main_checkout(workspace: str) -> str | None:
 
 
 def _pointer(file: str, prefix: str = "") -> str | None:
-    """Where a regular file that holds one path leads."""
+    """Return the resolved path that a file holds after the prefix, or None if it is no such regular file."""
     try:
         if not stat.S_ISREG(os.lstat(file).st_mode):
             return None

@@ -12,7 +12,8 @@ A call passes one way through these folders. Each step hands the next a frozen r
     tools/     calls that are not shell lines, which go straight from their arguments to effects and a draft
     disk/      the only code that looks at the file system, within a budget for each call
 
-`reader.py` runs the steps, through `shell_tool.py` and `shell.py` for a shell line. These invariants hold:
+Start at `reader.py`, which runs the steps, through `shell_tool.py` and `shell.py` for a shell line.
+These invariants hold:
 
 1. In doubt, ask. A value is pinned into the key unless the table says that it is harmless to vary.
 2. A release rests on a fact that was looked up, or on a list of what is harmless. The lists of dangerous
@@ -20,7 +21,11 @@ A call passes one way through these folders. Each step hands the next a frozen r
 3. There is one engine. Narrow signatures and a strict shell only refuse more lines and merge fewer entries.
 4. No argument value leaves this package, except as part of a keyed digest or as one of the few values that
    `Coverage.shown` may hold.
-5. Nothing is run, and nothing is kept between calls.
+5. Nothing is run, and no path is remembered between calls. Only what was parsed from a file is kept, until
+   that file changes.
+
+A value is *pinned* if it may not vary: it goes into the key, so a call with another value is another action.
+A function named `of_x` returns what x contributes, which in `effects/` is the effects of x.
 """
 
 from ..call import Call

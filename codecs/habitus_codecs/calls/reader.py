@@ -148,7 +148,7 @@ class CallReader:
             reason=reason,
             parts=parts,
             home=owner.home,
-            may_change_directory=_may_change_directory(hidden if kind == "tool" else effects),
+            wanders=_may_change_directory(hidden if kind == "tool" else effects),
             advice=_ADVICE if may_be_shell else "",
             names=_names(analysis, inner if may_be_shell else None),
             work=replace(analysis.work, sources=self._keys.digest(analysis.work.sources)),
@@ -191,7 +191,7 @@ def _unreadable(kind: Kind) -> Call:
         never="could not be read",
         verdict="ask",
         reason="the call could not be read",
-        may_change_directory=True,
+        wanders=True,
     )
 
 

@@ -50,11 +50,15 @@ _MARKER = re.compile(r"[\s:=]|(?:sk|gh.|pat|xox.)[_-]|eyJ|AKIA|ASIA")
 
 
 def redact(value: object) -> object:
-    """A copy without recognisable secrets. What is too deep, too large or not JSON is replaced whole."""
+    """Return a copy without recognisable secrets.
+
+    What is too deep, too large or not JSON is replaced whole.
+    """
     return _redact(value, MAX_DEPTH, itertools.count())
 
 
 def redact_text(text: str) -> str:
+    """Replace each recognisable secret in a text with a marker."""
     if _MARKER.search(text):
         for pattern, replacement in _PATTERNS:
             text = pattern.sub(replacement, text)
@@ -62,6 +66,7 @@ def redact_text(text: str) -> str:
 
 
 def _redact(value: object, depth: int, seen: Iterator[int]) -> object:
+    """Redact one value, to at most `depth` more levels. `seen` counts the containers of the whole call."""
     if isinstance(value, str):
         return redact_text(value)
     if value is None or isinstance(value, int | float):

@@ -34,6 +34,8 @@ class Mode(Struct, frozen=True, kw_only=True):
     """How a line is read.
 
     Attributes:
+        wide: Whether signatures are wide, so that a line is split into parts.
+        strict: Whether only lines of bare words may be learned.
         all_pinned: Whether another argument of the tool keeps every word from varying.
         shares: Whether its parts may use the entries that stand for the whole project.
     """
@@ -45,7 +47,10 @@ class Mode(Struct, frozen=True, kw_only=True):
 
 
 class Analysis(Struct, frozen=True):
-    """A call once it is read, with the effects of all of it. The other fields are those of `Call`."""
+    """A call once it is read: a draft for each part, and the effects of the whole.
+
+    `names` and `work` become the fields of `Call` that have those names.
+    """
 
     drafts: tuple[Draft, ...]
     effects: Effects
@@ -68,7 +73,10 @@ def read_bash(disk: Disk, text: str, cwd: str, mode: Mode) -> Analysis:
 
 
 def walk_bash(disk: Disk, text: str, cwd: str, mode: Mode) -> tuple[list[Segment], Effects]:
-    """The segments and effects of a line, which is all that a deny needs."""
+    """Return the segments and the effects of a line, without digests or signatures. A deny needs no more.
+
+    A line that is only `bash -c SCRIPT` is read as that script.
+    """
     disk.work(len(text) // 8)
     line = _parsed(text, mode)
     outer = refused(*dialects.strict_refusals(line)) if mode.strict else NOTHING
@@ -82,6 +90,7 @@ def walk_bash(disk: Disk, text: str, cwd: str, mode: Mode) -> tuple[list[Segment
 
 
 def read_powershell(disk: Disk, text: str, cwd: str) -> Analysis:
+    """Read a PowerShell line as one part, in which every word is pinned and no program is trusted."""
     segments, effects = read_line(
         disk, parse_powershell(text), cwd, strict=True, all_pinned=True, known=False
     )
@@ -92,22 +101,29 @@ def read_powershell(disk: Disk, text: str, cwd: str) -> Analysis:
 
 
 def _parsed(text: str, mode: Mode) -> Line:
+    """Parse a line, and mark it as flawed if it is too long to be learned in this mode."""
     line = parse(text, harmless_expansions=mode.wide)
     is_too_long = len(text) > (MAX_MESSAGE_LINE if mode.wide else MAX_NARROW_LINE)
     return replace(line, flaw=Refusal.TOO_LONG) if is_too_long or len(line.commands) > MAX_COMMANDS else line
 
 
 def _of_leaving(disk: Disk, segments: Sequence[Segment]) -> Effects:
-    """A shell that keeps its directory would run the next call out there."""
+    """Refuse a line that ends with a `cd` out of the workspace, or that does nothing but leave it.
+
+    A shell that keeps its directory would run the next call out there.
+    """
     leaves = [not all(map(disk.inside, segment.moves_to)) for segment in segments]
     if not any(leaves):
         return NOTHING
-    if all(
-        each.is_cd or (each.command.argv[:1] and each.command.argv[0] in _IDLE and not each.files)
-        for each in segments
-    ):
+    if all(segment.is_cd or _is_idle(segment) for segment in segments):
         return refused(Refusal.ONLY_LEAVES)
     return refused(Refusal.ENDS_OUTSIDE) if leaves[-1] else NOTHING
+
+
+def _is_idle(segment: Segment) -> bool:
+    """Whether a command has no effect beyond printing, as with `pwd`."""
+    argv = segment.command.argv
+    return bool(argv) and argv[0] in _IDLE and not segment.files
 
 
 def _with_digests(disk: Disk, segments: list[Segment], effects: Effects) -> tuple[list[Segment], Effects]:
@@ -119,6 +135,9 @@ def _with_digests(disk: Disk, segments: list[Segment], effects: Effects) -> tupl
 
 
 def command_names(segments: Sequence[Segment]) -> tuple[str, ...]:
-    """A filter such as `| tail` is left out, since a denial is not about that."""
+    """Return the distinct names of a line's commands, such as "git push", by which a denial finds entries.
+
+    A filter such as `| tail` is left out, since a denial is not about the filter.
+    """
     steps = [step for segment in segments[:MAX_COMMANDS] for step in segment.steps if not step.filters]
     return tuple(dict.fromkeys(filter(None, map(skeleton_name, steps))))

@@ -32,6 +32,7 @@ class _Others(Struct, frozen=True):
     Attributes:
         start: The directory in which the line starts.
         pieces: What they add to the signature of each part.
+        effects: The effects of the paths that they may name.
         pins_all: Whether one of them may change what the line's words mean.
     """
 
@@ -51,6 +52,7 @@ class ShellToolReader:
         self._same_shell = {"pwsh", *(tools.SHELLS if self._mode.wide else ("bash",))}
 
     def read(self, tool: str, args: object, *, disk: Disk, cwd: str, powershell: bool) -> Analysis:
+        """Read the tool's command, and pin its other arguments into the signature of every part."""
         given, of_arguments = _sound(args)
         text, of_command = _command(given.get("command"))
         # pi's `bash` ignores a workdir, so a path that climbs out of one may lead elsewhere.
@@ -70,6 +72,7 @@ class ShellToolReader:
         )
 
     def _others(self, tool: str, args: Arguments, disk: Disk, cwd: str, follows_workdir: bool) -> _Others:
+        """Read the arguments other than the command. Each is pinned, unless it is inert or declared free."""
         folders = {name: value for name in _FOLDER_ARGUMENTS if isinstance(value := args.get(name), str)}
         rest = {name: value for name, value in args.items() if name not in folders and _counts(name, value)}
         pinned = {name: value for name, value in rest.items() if self._declarations.role(tool, name) != "any"}
@@ -78,12 +81,15 @@ class ShellToolReader:
         if tool.lower() not in self._same_shell:
             pieces.append(pin("", tool))
         return _Others(
-            start, tuple(pieces), _of_others(disk, rest, pinned, cwd), bool(pinned) or len(folders) > 1
+            start=start,
+            pieces=tuple(pieces),
+            effects=_of_others(disk, rest, pinned, cwd),
+            pins_all=bool(pinned) or len(folders) > 1,
         )
 
 
 def read_hidden(disk: Disk, args: object, cwd: str) -> Analysis | None:
-    """Read what may be commands in a tool's arguments. They can deny a call, but not allow it."""
+    """Read what may be commands in a tool's arguments. Such commands can deny a call, but not allow it."""
     if not isinstance(args, dict) or not (text := "\n".join(tools.commands(args))):
         return None
     folder = next((args[name] for name in _FOLDER_ARGUMENTS if isinstance(args.get(name), str)), ".")
@@ -94,7 +100,10 @@ def read_hidden(disk: Disk, args: object, cwd: str) -> Analysis | None:
 
 
 def _sound(args: object) -> tuple[Arguments, Effects]:
-    """Whatever else is wrong with the arguments, the command may still be one that is denied."""
+    """Return the arguments with the command under the name `command`, and a refusal if they are malformed.
+
+    Of malformed arguments only the command is kept, since a rule may still deny that command.
+    """
     given = args if isinstance(args, dict) else {"command": args}
     if flaw := tools.refusal_of(args):
         return {"command": given.get("command", given.get("cmd"))}, refused(flaw)
@@ -104,7 +113,10 @@ def _sound(args: object) -> tuple[Arguments, Effects]:
 
 
 def _command(command: object) -> tuple[str, Effects]:
-    """Codex gives a program and its words, which is the line that quotes each of them."""
+    """Return the command as a line, and a refusal if there is none.
+
+    Codex gives a list of words, which is read as the line that quotes each of them.
+    """
     if isinstance(command, str):
         return command, NOTHING
     listed = command if isinstance(command, list | tuple) else ()
@@ -113,13 +125,18 @@ def _command(command: object) -> tuple[str, Effects]:
 
 
 def _counts(name: str, value: object) -> bool:
+    """Whether an argument other than the command may change what the call does."""
     return name != "command" and name not in _INERT and not tools.is_inert(name, value)
 
 
 def _start(
     disk: Disk, folders: Mapping[str, str], cwd: str, follows_workdir: bool
 ) -> tuple[str, dict[str, object]]:
-    """Where the line starts, and the folder arguments to pin, since the tool may or may not heed them."""
+    """Return the directory in which the line starts, and the folder arguments that must be pinned.
+
+    A tool may ignore a folder argument, so both possible directories are pinned. With `follows_workdir`, the
+    tool is known to obey `workdir`.
+    """
     start = cwd
     pinned: dict[str, object] = {}
     for at, (name, folder) in enumerate(folders.items()):
@@ -131,6 +148,10 @@ def _start(
 
 
 def _of_others(disk: Disk, others: Arguments, pinned: Arguments, cwd: str) -> Effects:
+    """Return the effects of the other arguments. Any text in them may be a path.
+
+    A pinned argument that is switched on makes the call do more than its command says.
+    """
     texts = (text for name, value in others.items() for _, text in tools.strings(name, value))
     does_more = any(value is not None and value is not False for value in pinned.values())
     return total(

@@ -19,19 +19,21 @@ _PORTS = {"http": 80, "https": 443}
 
 
 class Site(NamedTuple):
+    """The server that a URL leads to."""
+
     scheme: str
     host: str
     port: int
 
     @property
     def shown(self) -> str:
-        """What an entry may show of it. A long host keeps its end, which says whose it is."""
+        """The site as an entry may show it. A long host keeps its end, which says whose host it is."""
         host = self.host if len(self.host) <= MAX_SHOWN_HOST else f"…{self.host[-MAX_SHOWN_HOST:]}"
         return redact_text(host) if self.port == _PORTS[self.scheme] else f"{redact_text(host)}:{self.port}"
 
 
 def site_of(url: object) -> Site | None:
-    """The site of a URL that every client reads alike, and that has no query and no secret."""
+    """Return the site of a URL, if every client reads the URL alike and it has no query and no secret."""
     if not isinstance(url, str) or len(url) > MAX_URL or not url.isprintable():
         return None
     found = _URL.fullmatch(url)

@@ -17,30 +17,34 @@ _RANK = {refusal: rank for rank, refusal in enumerate(Refusal)}
 
 
 class Rating(Struct, frozen=True):
-    """All the categories of a call, and all its refusals with the gravest first."""
+    """All the categories of a call, all its refusals with the gravest first, and whether it reaches outside."""
 
     categories: frozenset[Category]
     refusals: tuple[Refusal, ...]
     outside: bool
 
     def has(self, *severities: Severity) -> bool:
+        """Whether any refusal has one of these severities."""
         return any(refusal.severity in severities for refusal in self.refusals)
 
     @property
     def never(self) -> str | None:
-        """Completes "never learned: ..."."""
+        """The gravest reason why the call is never learned, which completes "never learned: ..."."""
         return self.refusals[0].reason if self.refusals else None
 
     @property
     def has_key(self) -> bool:
+        """Whether the call was understood well enough to have a signature."""
         return not self.has(Severity.UNREAD, Severity.UNSIGNED)
 
     @property
     def category(self) -> Category:
+        """The one category that is reported, which is the gravest."""
         return min(self.categories, key=_PRECEDENCE.index, default="unknown")
 
     @property
     def risk(self) -> Risk:
+        """HIGH for a hard deny or a tripped fuse, LOW for routine work in the workspace, and else MEDIUM."""
         if self.has(Severity.DENIED, Severity.FUSE):
             return "HIGH"
         is_routine = self.categories and self.categories <= _ROUTINE
@@ -48,7 +52,10 @@ class Rating(Struct, frozen=True):
 
 
 def rate(effects: Effects, root: str) -> Rating:
-    """`root` is the resolved workspace."""
+    """Rate effects, adding the refusals that their paths and categories earn.
+
+    `root` is the resolved workspace.
+    """
     refusals = set(effects.refusals)
     for touch in set(effects.touches):
         refusals.update(_by_name(touch, root), _by_place(touch, root))
@@ -58,7 +65,7 @@ def rate(effects: Effects, root: str) -> Rating:
 
 
 def _by_name(touch: Touch, root: str) -> Iterator[Refusal]:
-    """A path is sensitive by its own name, or by that of the link through which it is reached."""
+    """Yield a refusal if a path's name is sensitive, or the name of the link through which it is reached."""
     only_looks = touch.access in ("enter", "list", "read")
     for name in {touch.place.path, touch.place.written}:
         steers = touch.access == "write" and is_steering(name.removeprefix(root.rstrip("/")))
@@ -67,6 +74,7 @@ def _by_name(touch: Touch, root: str) -> Iterator[Refusal]:
 
 
 def _by_place(touch: Touch, root: str) -> Iterator[Refusal]:
+    """Yield the refusals that a path earns by where it lies, and by what the disk holds there."""
     if touch.ours:
         yield Refusal.OUR_FILES
     # A named file whose content looks secret is only pinned, since the owner sees which file they approve.

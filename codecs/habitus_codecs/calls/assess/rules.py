@@ -33,6 +33,7 @@ class DeclaredRule:
         )
 
     def covers(self, tool: str) -> bool:
+        """Whether the rule is about this tool. A rule that names no tool is about all."""
         return self._tool is None or fnmatchcase(tool.lower(), self._tool.lower())
 
     def applies(self, effects: Effects, root: str, links: Mapping[str, str]) -> bool:
@@ -46,12 +47,17 @@ class DeclaredRule:
         return self._names_any(effects.runs) and self._names_path(paths, root, links)
 
     def may_apply(self, effects: Effects, root: str, links: Mapping[str, str]) -> bool:
-        """An unknown program may run its words, and a directory may hold the path."""
+        """Whether the call may do what the rule names, although that is not sure.
+
+        An unknown program may run its arguments, and a directory that the call reads may hold the rule's
+        path.
+        """
         paths = {path for each in effects.touches for path in (each.place.path, each.place.written)}
         names_path = self._names_path(paths, root, links) or self._may_lie_below(effects, root)
         return names_path and self._names_any((*effects.runs, *effects.suspects))
 
     def allows(self, action: Action, categories: frozenset[Category], root: str) -> bool:
+        """Whether this allow rule matches an action: by its leading words, and by every one of its paths."""
         if self.words and (action.words if action.exact else action.words[: len(self.words)]) != self.words:
             return False
         if self.path is None:
@@ -64,19 +70,23 @@ class DeclaredRule:
         return bool(action.paths) and all(_fits(pattern, path.split("/")) for path in action.paths)
 
     def _names_any(self, runs: tuple[Run, ...]) -> bool:
+        """Whether the rule's command is among these. A rule with no command names them all."""
         return not self.words or any(map(self._names, runs))
 
     def _names(self, run: Run) -> bool:
+        """Whether a command runs the rule's program with the rule's verbs and flags, in any spelling."""
         is_same = program_name(run.argv[0]) == program_name(self.words[0])
         return is_same and any(has_arguments(words, run.argv[1:], run.folder) for words in self._spellings)
 
     def _names_path(self, paths: set[str], root: str, links: Mapping[str, str]) -> bool:
+        """Whether the rule's path matches one of these. A rule with no path names them all."""
         if self.path is None or links.get(self.path) in paths:
             return True
         pattern = self._pattern(root)
         return any(_denies(pattern, path.lower()) for path in paths)
 
     def _may_lie_below(self, effects: Effects, root: str) -> bool:
+        """Whether a folder that the call reads or writes may hold something that the rule's path matches."""
         pattern = self._pattern(root)
         stem = _WILDCARD.split(pattern)[0]
         used = (each.place for each in effects.touches if each.access not in ("enter", "list"))
@@ -86,11 +96,15 @@ class DeclaredRule:
         )
 
     def _pattern(self, root: str) -> str:
-        """The rule's glob, absolute and in lower case, with the workspace's own wildcards made literal."""
+        """Return the rule's glob, absolute and in lower case.
+
+        A wildcard in the workspace's own name becomes `?`.
+        """
         return os.path.normpath(os.path.join(_WILDCARD.sub("?", root), self.path or "")).lower()
 
 
 def _split(command: str) -> Argv:
+    """Split a rule's command as a shell would, or at spaces if its quotes are not closed."""
     try:
         return tuple(shlex.split(command))
     except ValueError:
@@ -98,17 +112,25 @@ def _split(command: str) -> Argv:
 
 
 def _denies(pattern: str, path: str) -> bool:
-    """Here a star crosses folders, and a folder stands for all that is in it."""
+    """Whether the glob of a deny or an ask matches a path.
+
+    A star crosses folders, and a folder covers its content.
+    """
     spellings = {pattern, pattern.replace("/**/", "/"), pattern.removesuffix("/**").removesuffix("/*")}
     return any(fnmatchcase(path, each) or fnmatchcase(path, f"{each}/*") for each in spellings)
 
 
 def _fits(pattern: list[str], parts: list[str]) -> bool:
-    """Here only `**` crosses folders."""
-    reached = {0}
+    """Whether the glob of an allow rule matches a path.
+
+    Both are split at slashes, and only `**` crosses one.
+    """
+    reached = {0}  # each number of parts that the pattern so far may have matched
     for piece in pattern:
+        if not reached:
+            return False
         if piece == "**":
-            reached = set(range(min(reached, default=len(parts) + 1), len(parts) + 1))
+            reached = set(range(min(reached), len(parts) + 1))
         else:
             reached = {at + 1 for at in reached if at < len(parts) and fnmatchcase(parts[at], piece)}
     return len(parts) in reached

@@ -34,10 +34,13 @@ class Case(Struct, frozen=True, kw_only=True):
     links: Mapping[str, str]
 
     def is_named_by(self, rule: DeclaredRule) -> bool:
+        """Whether a deny or ask rule is about this tool, under its own name or as bash."""
         return rule.covers(self.tool) or (self.is_bash and rule.covers("bash"))
 
 
 class Rules:
+    """The declared rules and category settings of one configuration."""
+
     def __init__(self, config: ApprovalConfig) -> None:
         self._settings = config.categories
         self._otherwise: Decision = ("ask", "mode is manual") if config.mode == "manual" else (None, "")
@@ -46,15 +49,19 @@ class Rules:
         self.literal_paths = {rule.path for rule in self._rules if rule.path and not has_wildcard(rule.path)}
 
     def decide(self, case: Case) -> Decision:
+        """Return the static verdict with its reason. A verdict of None leaves the call to learning."""
         if case.rating.has(Severity.DENIED):
             return "deny", f"hard deny: {case.rating.never}"
         return self._objection(case) or self._permission(case) or self._otherwise
 
     def _objection(self, case: Case) -> Decision | None:
-        """The first deny wins, or else the first ask."""
+        """Return the first deny that applies, or else the first ask, or else None."""
         return min(self._objections(case), key=lambda decision: decision[0] != "deny", default=None)
 
     def _objections(self, case: Case) -> Iterator[Decision]:
+        """Yield each deny and ask that applies: rules, then category settings, then rules that only may
+        apply.
+        """
         rules = [rule for rule in self._objecting if case.is_named_by(rule)]
         for rule in rules:
             if any(rule.applies(view, case.root, case.links) for view in (case.effects, case.hidden)):
@@ -70,6 +77,7 @@ class Rules:
                 yield "ask", f"rule {rule.position} may apply"
 
     def _permission(self, case: Case) -> Decision | None:
+        """Return an allow if the rules, or the category settings, cover all that the call does."""
         if case.rating.has(Severity.UNREAD, Severity.FUSE):
             return None
         rules = [rule for rule in self._rules if rule.verdict == "allow" and rule.covers(case.tool)]
@@ -83,7 +91,10 @@ class Rules:
 
 
 def _allowing(rules: list[DeclaredRule], case: Case) -> DeclaredRule | None:
-    """An allow rule, if the rules account for everything that the call does."""
+    """Return the first allow rule that matches, provided that the rules account for all that the call does.
+
+    They must match each of its actions, and name each of its locked categories.
+    """
     for rule in rules:
         if not rule.words and rule.path is None:
             return rule

@@ -4,17 +4,17 @@ The rest of `calls/` asks one `Disk`, and gets frozen answers. These hold throug
 
 - No process is started, and nothing is written.
 - All work is counted. Past a limit the answer says so, and is never a guess.
-- A glance, which runs on the event loop, raises `SlowError` before it does much. It never walks a tree.
+- On the event loop, a `Disk` raises `SlowError` before it does much, and never walks a tree.
 - What cannot be read is taken to be private, changed or dangerous.
 - A database is never opened, since closing it would drop the locks that this process holds on it.
 
-From the bottom up:
+Start at `disk.py`. The modules, from the bottom up, are:
 
     names, globs, secrets, recipes   pure rules about names and text
     files                            the system calls, and their budgets
     git/                             git's own files
     project, search                  what git ignores, and what a search opens
-    sharing, changes                 what reading covers, and what `git diff` and `git add` touch
+    sharing, changes                 what reading covers, and what git would print, stage or commit
     state, tasks                     digests of the project, and of one task's definition
     steering, editing                what the editing entry covers
     disk                             the interface

@@ -22,7 +22,8 @@ T = TypeVar("T")
 
 
 def of_diff(place: Place, project: Project) -> Sharing:
-    """The worst of the files at or below a path that differ between the last commit, the index and the disk.
+    """Return the worst of the files at or below a path that differ between the last commit, the index and the
+    disk.
 
     A diff prints the lines that were removed too, so a file's earlier content counts as its own.
     """
@@ -37,7 +38,7 @@ def of_diff(place: Place, project: Project) -> Sharing:
 
 
 def of_add(place: Place, project: Project, *, tracked_only: bool) -> Sharing:
-    """The worst of the files that staging a path would add or update."""
+    """Return the worst of the files that staging a path would add or update."""
     if place.kind != "dir":
         return of_file(place, project)
     project.files.leave_loop()
@@ -82,12 +83,16 @@ def _committed(repository: Repository) -> dict[str, bytes]:
 
 
 def _of_folder_name(place: Place, project: Project) -> Sharing:
+    """Judge a folder, or a link, by its name and its place alone."""
     if names.may_be_secret(place.path):
         return "secret"
     return "shared" if project.files.inside(place.path) else "private"
 
 
 def _printed(start: str, repository: Repository, project: Project) -> Iterator[Sharing]:
+    """Yield a verdict for each file that a diff may print, and for its earlier content if that holds a
+    secret.
+    """
     for path, ids in _at_most(_changed(start, repository, project.files)):
         yield _of_tracked(path, project)
         if any(scanner(path)(repository.objects.content(id)) for id in ids):
@@ -95,7 +100,7 @@ def _printed(start: str, repository: Repository, project: Project) -> Iterator[S
 
 
 def _changed(start: str, repository: Repository, files: Files) -> Iterator[tuple[str, set[bytes]]]:
-    """Each file that a diff may print, with the ids of its committed and its staged content."""
+    """Yield each file that a diff may print, with the ids of its committed and its staged content."""
     index, committed = _index(repository), _committed(repository)
     for name in index.files.keys() | committed.keys():
         path, staged = os.path.join(repository.top, name), index.files.get(name)
@@ -108,6 +113,10 @@ def _changed(start: str, repository: Repository, files: Files) -> Iterator[tuple
 
 
 def _staged(place: Place, project: Project, tracked_only: bool) -> Iterator[Sharing]:
+    """Yield a verdict for a folder and for each file that staging it would take.
+
+    A new file that is not code, a document or a migration is private.
+    """
     yield _of_folder_name(place, project)
     for path, is_new in _at_most(_unstaged(place.path, project, tracked_only)):
         yield _of_tracked(path, project)
@@ -117,7 +126,7 @@ def _staged(place: Place, project: Project, tracked_only: bool) -> Iterator[Shar
 
 
 def _unstaged(start: str, project: Project, tracked_only: bool) -> Iterator[tuple[str, bool]]:
-    """Each file that staging the folder would take, and whether it is new to git."""
+    """Yield each file that staging the folder would take, and whether the file is new to git."""
     repository = project.repository(start)
     tracked = _index(repository).files if repository else {}
     top = repository.top if repository else "/"
@@ -137,6 +146,7 @@ def _unstaged(start: str, project: Project, tracked_only: bool) -> Iterator[tupl
 
 
 def _at_most(changes: Iterator[T]) -> list[T]:
+    """Collect the changes, or raise `TooLargeError` if there are more than may be looked through."""
     found = list(islice(changes, MAX_CHANGED + 1))
     if len(found) > MAX_CHANGED:
         raise TooLargeError
@@ -144,11 +154,12 @@ def _at_most(changes: Iterator[T]) -> list[T]:
 
 
 def _is_migration(path: str) -> bool:
-    """Anywhere else, a new SQL file may be a dump."""
+    """Whether a file is SQL in a folder of migrations. Anywhere else, a new SQL file may be a dump."""
     return path.endswith(".sql") and "/migrations/" in path
 
 
 def _index(repository: Repository) -> Index:
+    """Return the checkout's index, or raise if it cannot be read or is too large."""
     if repository.index is None:
         raise UnreadableError
     if len(repository.index.files) > MAX_WALKED:
@@ -157,7 +168,10 @@ def _index(repository: Repository) -> Index:
 
 
 def _of_tracked(path: str, project: Project) -> Sharing:
-    """git stores a link as its text, so what the link leads to plays no part."""
+    """Judge a file as git would store it.
+
+    git stores a link as its text, so the link's target plays no part.
+    """
     status = project.files.status(path, follow=False)
     if status and stat.S_ISREG(status.st_mode):
         return of_file(Place(path, path, "file"), project)
@@ -167,22 +181,23 @@ def _of_tracked(path: str, project: Project) -> Sharing:
 
 
 def _is_modified(path: str, staged: Tracked, repository: Repository, files: Files) -> bool:
-    """Whether the file may differ from what is staged. Like git, this trusts an unchanged stamp."""
-    status, index = files.status(path, follow=False), repository.index_written
+    """Whether the file may differ from what is staged. Like git, this trusts unchanged times and size."""
+    status = files.status(path, follow=False)
     if status is None:
         return True
-    # A change in the tick in which the index was written leaves the stamp as it was.
-    if (
-        status.st_ctime_ns,
-        status.st_mtime_ns,
-        status.st_size,
-    ) == staged.stamp and status.st_ctime_ns < index:
+    looks_unchanged = (status.st_ctime_ns, status.st_mtime_ns, status.st_size) == staged.stamp
+    # A change in the tick in which the index was written leaves the times as they were.
+    if looks_unchanged and status.st_ctime_ns < repository.index_written:
         return False
-    if (link := files.link(path)) is not None:
-        content: bytes | None = os.fsencode(link)
-    else:
-        is_comparable = status.st_size <= MAX_SCANNED and files.may_open(path, status)
-        content = files.piece(path, 0, status.st_size) if is_comparable else None
+    content = _as_stored(path, status, files)
     if content is None:
         return True
     return hashlib.new(repository.hash_name, b"blob %d\0%s" % (len(content), content)).digest() != staged.id
+
+
+def _as_stored(path: str, status: os.stat_result, files: Files) -> bytes | None:
+    """Return the bytes that git would store for a file or a link, or None if they cannot be read."""
+    if (link := files.link(path)) is not None:
+        return os.fsencode(link)
+    is_readable = status.st_size <= MAX_SCANNED and files.may_open(path, status)
+    return files.piece(path, 0, status.st_size) if is_readable else None

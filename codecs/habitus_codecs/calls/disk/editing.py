@@ -67,30 +67,31 @@ _RUNS = re.compile(
 
 
 def are_editable(places: Sequence[Place], workspace: str, project: Project) -> bool:
-    """`workspace` is the workspace as the host spells it, which may be through a link."""
-    files = project.files
-    for place in places:
-        is_spelled_from_workspace = workspace != "/" and within(place.written, workspace)
-        written = (
-            f"{files.root}/{relative(place.written, workspace)}"
-            if is_spelled_from_workspace
-            else place.written
-        )
-        if not all(
-            files.inside(path) and _is_source_name(relative(path, files.root))
-            for path in (place.path, written)
-        ):
+    """Whether the editing entry covers all these files.
+
+    `workspace` is the workspace as the host spells it, which may be through a link.
+    """
+    are_source = all(_is_source(place, workspace, project) for place in places)
+    return are_source and not steer([place.path for place in places], project.files)
+
+
+def _is_source(place: Place, workspace: str, project: Project) -> bool:
+    """Whether a file is the project's own plain source, both by its spelling and by where that leads."""
+    files, written = project.files, place.written
+    if workspace != "/" and within(written, workspace):
+        written = f"{files.root}/{relative(written, workspace)}"
+    for path in (place.path, written):
+        if not (files.inside(path) and _is_source_name(relative(path, files.root))):
             return False
-        if (
-            not _is_plain_file(place, files)
-            or project.ignores(place.path)
-            or _belongs_to_tool(place.path, files)
-        ):
-            return False
-    return not steer([place.path for place in places], files)
+    if not _is_plain_file(place, files) or project.ignores(place.path):
+        return False
+    return not _belongs_to_tool(place.path, files)
 
 
 def _is_source_name(relative_path: str) -> bool:
+    """Whether a path names code, test data or a document, and nothing hidden or run by a tool of its own
+    accord.
+    """
     name = f"/{relative_path.lower()}"
     if "/." in name or names.is_obscure(name[1:]) or _RUNS.search(name):
         return False
@@ -114,7 +115,7 @@ def _is_plain_file(place: Place, files: Files) -> bool:
 
 
 def _belongs_to_tool(path: str, files: Files) -> bool:
-    """Whether the files around it make it part of a skill, or some tool's settings."""
+    """Whether the files around a file make it part of a skill, or some tool's settings."""
     folder, name = os.path.split(path)
     if any(files.status(f"{above}/SKILL.md") for above in upwards(folder, files.root)):
         return True

@@ -1,7 +1,7 @@
 """The file system as one call sees it. No other module makes a system call, and this one counts its work.
 
 There are three budgets. `MAX_LOOKS` is for the paths and globs that a call names, `MAX_WALKED` for the names
-below the folders that it searches or depends on, and `MAX_GLANCE` for all that is done on an event loop.
+below the folders that it searches or depends on, and `MAX_ON_LOOP` for all that is done on an event loop.
 """
 
 import math
@@ -32,13 +32,15 @@ STREAMS = frozenset({"/dev/null", "/dev/stdin", "/dev/stdout", "/dev/stderr"})
 Kind = Literal["missing", "file", "dir", "other"]
 T = TypeVar("T")
 
+_KINDS: dict[int, Kind] = {stat.S_IFDIR: "dir", stat.S_IFREG: "file"}
+
 # What each parser made of each file, with the file's stamp at that time. Threads share it without a lock,
 # since the worst that a race can do is to have a file parsed twice.
 _remembered: dict[tuple[str, object], tuple[tuple[int, ...], Any]] = {}
 
 
 class SlowError(Exception):
-    """A glance has met too much file work for the event loop. The call must be read again on a thread."""
+    """There is too much file work for the event loop. The call must be read again on a thread."""
 
 
 class TooLargeError(Exception):
@@ -67,11 +69,12 @@ class Protected:
 
 
 def within(path: str, folder: str) -> bool:
+    """Whether a path is the folder or lies below it, going by spelling alone."""
     return path == folder or path.startswith(folder.rstrip("/") + "/")
 
 
 def relative(path: str, folder: str) -> str:
-    """The rest of a path that is within the folder."""
+    """Return the rest of a path that is within the folder."""
     return path[len(folder) :].lstrip("/")
 
 
@@ -81,7 +84,7 @@ def name_from(path: str, top: str) -> str:
 
 
 def upwards(folder: str, top: str = "/") -> list[str]:
-    """The folder and each one above it, as far as `top` or else the root."""
+    """Return the folder and each one above it, as far as `top` or else the root."""
     folders = [folder]
     while folder != top and (above := os.path.dirname(folder)) != folder:
         folders.append(folder := above)
@@ -89,7 +92,10 @@ def upwards(folder: str, top: str = "/") -> list[str]:
 
 
 def stamp(status: os.stat_result) -> tuple[int, ...]:
-    """What changes whenever a file does. A program can set its mtime back, but not its ctime."""
+    """Return the numbers that change whenever a file does.
+
+    A program can set its mtime back, but not its ctime.
+    """
     return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
@@ -104,33 +110,46 @@ class Files:
 
     @property
     def exhausted(self) -> bool:
+        """Whether the call has spent its budget of looks."""
         return self._looks < 0
 
     @property
     def is_project(self) -> bool:
-        """The root and the home are workspaces too, but "this project" would not say what they hold."""
+        """Whether the workspace is a project. The root, the home and the folders between them are not."""
         return not within(os.path.expanduser("~"), self.root)
 
     def inside(self, path: str) -> bool:
+        """Whether a path is in the workspace.
+
+        If the workspace is `/`, the system and the homes are outside it.
+        """
         return not belongs_to_machine(path) if self.root == "/" else within(path, self.root)
 
     def spend(self, looks: int) -> bool:
-        """Charge the call for work that is done elsewhere. Returns whether that work may go ahead."""
+        """Charge the call for so many looks, and return whether it is still within its budget."""
         self._looks -= looks
         return self._looks >= 0
 
     def work(self, entries: int) -> None:
-        """Charge a glance for work that takes as long as listing so many directory entries."""
+        """Charge for work that takes as long as listing so many entries.
+
+        On the loop, this may raise `SlowError`.
+        """
         self._loop_allowance -= entries
         if self._loop_allowance < 0:
             raise SlowError
 
     def leave_loop(self) -> None:
-        """End a glance before work whose size is not known in advance."""
+        """Raise `SlowError` if this is the event loop.
+
+        Call it before work whose size is not known in advance.
+        """
         self.work(MAX_ON_LOOP + 1)
 
     def find(self, text: str, base: str = "/") -> Place:
-        """Resolve as the kernel does: `link/..` is the parent of the link's target. `base` is resolved."""
+        """Resolve a path from the resolved folder `base`, as the kernel does: `link/..` is the target's
+        parent.
+        """
         if text in STREAMS:
             return Place(text, text, "other")
         self._looks -= 4 + len(text) // 64
@@ -141,6 +160,10 @@ class Files:
         return Place(path or "/", os.path.normpath("/" + f"{start}/{text}".lstrip("/")), kind)
 
     def _resolve(self, here: str, text: str) -> tuple[str, Kind]:
+        """Follow a path from the resolved folder `here`, name by name.
+
+        Return where it leads and what is there.
+        """
         pending, links = _steps(text), 0
         kind: Kind = "dir"
         while pending:
@@ -160,7 +183,7 @@ class Files:
         return here, kind
 
     def _look(self, path: str) -> tuple[Kind, str | None]:
-        """What is at the path, and the target if that is a link."""
+        """Return what is at the path, and the target if a link is there."""
         self.work(1)
         # /proc/self would describe this process, not the one that runs the call.
         if not self.spend(1) or path in ("/proc/self", "/proc/thread-self"):
@@ -172,10 +195,10 @@ class Files:
             return "missing", None
         except (OSError, ValueError):
             return "other", None
-        return "dir" if stat.S_ISDIR(mode) else "file" if stat.S_ISREG(mode) else "other", target
+        return _KINDS.get(stat.S_IFMT(mode), "other"), target
 
     def status(self, path: str, *, follow: bool = True) -> os.stat_result | None:
-        """None if there is nothing at the path that this process can see."""
+        """Return the status of a path, or None if there is nothing there that this process can see."""
         self.work(1)
         try:
             return os.stat(path, follow_symlinks=follow)
@@ -183,7 +206,7 @@ class Files:
             return None
 
     def link(self, path: str) -> str | None:
-        """The text of a symbolic link."""
+        """Return the text of a symbolic link, or None if the path is no link."""
         try:
             return os.readlink(path)
         except (OSError, ValueError):
@@ -193,29 +216,36 @@ class Files:
         return os.path.isdir(folder) and os.access(folder, os.X_OK)
 
     def is_ours(self, place: Place) -> bool:
-        """Whether this is one of Habitus's own files, by any name."""
+        """Whether a place is one of Habitus's own files or a protected one, by any name, hard links included."""
         if self.is_protected(place.path) or self.is_protected(place.written):
             return True
         status = self.status(place.path) if place.kind == "file" else None
         return status is not None and self._is_link_to_ours(status)
 
     def is_protected(self, path: str) -> bool:
-        """The same by spelling alone."""
+        """Whether a path is at or below one of Habitus's own or protected paths, going by spelling alone."""
         return f"{path}/".lower().startswith(self._protected.prefixes)
 
     def is_our_database(self, path: str) -> bool:
+        """Whether a path is Habitus's database, or its journal or lock."""
         return path.startswith(self._protected.databases)
 
     def holds_ours(self, folder: str) -> bool:
+        """Whether one of Habitus's own or protected paths lies anywhere below a folder."""
         below = folder.lower().rstrip("/") + "/"
         return any(prefix.startswith(below) for prefix in self._protected.prefixes)
 
     def _is_link_to_ours(self, status: os.stat_result) -> bool:
+        """Whether a file is a hard link to one of Habitus's own or protected files."""
         others = map(self.status, self._protected.paths) if status.st_nlink > 1 else ()
         return any(other and os.path.samestat(status, other) for other in others)
 
     def expand(self, glob: str, base: str) -> list[str]:
-        """At least every word that the glob gives, with any depth for `**`, any case, and dot files."""
+        """Return at least every word that a shell would make of a glob.
+
+        To cover every shell's options, `**` goes to any depth, letter case is ignored, and dot files match.
+        More than `MAX_MATCHES` matches exhaust the budget.
+        """
         if glob.startswith("~/"):
             glob = os.path.expanduser(glob)
         *folders, last = glob.split("/")
@@ -229,6 +259,7 @@ class Files:
         return matches[:MAX_MATCHES]
 
     def _expand_part(self, starts: list[str], part: str, end: str, base: str) -> list[str]:
+        """Extend each path in `starts` by the names that one component of a glob matches, followed by `end`."""
         if not has_wildcard(part):
             return [start + part + end for start in starts]
         if part == "**":
@@ -243,22 +274,22 @@ class Files:
         return starts + matches if part == "**" and end else matches
 
     def _descend(self, folders: list[str], base: str) -> list[str]:
+        """Return these folders and all below them that are not hidden, each with a final slash."""
         found = list(folders)
         for folder in found:
-            entries = self.entries(os.path.join(base, folder))
-            found += [
-                f"{folder}{e.name}/" for e in entries if e.name[0] != "." and e.is_dir(follow_symlinks=False)
-            ]
+            for entry in self.entries(os.path.join(base, folder)):
+                if entry.name[0] != "." and entry.is_dir(follow_symlinks=False):
+                    found.append(f"{folder}{entry.name}/")
         return found
 
     def entries(self, folder: str) -> list[os.DirEntry[str]]:
-        """What is in a folder that the call names."""
+        """List a folder that the call names, and charge the call for each entry."""
         entries = self.listing(folder, self._looks + 1)
         self._looks -= len(entries)
         return entries
 
     def listing(self, folder: str, limit: int) -> list[os.DirEntry[str]]:
-        """The first entries of a folder, for a walk that keeps its own count."""
+        """List at most `limit` entries of a folder, for a walk that keeps its own count."""
         try:
             with os.scandir(folder) as listing:
                 entries = list(islice(listing, int(max(0, min(limit, self._loop_allowance + 1)))))
@@ -268,18 +299,21 @@ class Files:
         return entries
 
     def may_open(self, path: str, status: os.stat_result) -> bool:
-        """Closing a database's file drops the locks that any part of this process holds on it."""
+        """Whether a file is regular and is no database.
+
+        Closing a database's file would drop the locks that any part of this process holds on that database.
+        """
         is_ours = (status.st_dev, status.st_ino) in self._our_inodes
         return stat.S_ISREG(status.st_mode) and not is_database(path) and not is_ours
 
     @cached_property
     def _our_inodes(self) -> set[tuple[int, int]]:
-        """Habitus's database files, which a link may give any name."""
+        """The devices and inodes of Habitus's database files, to which a link may give any name."""
         found = map(self.status, filter(self.is_our_database, self._protected.paths))
         return {(status.st_dev, status.st_ino) for status in found if status}
 
     def piece(self, path: str, start: int, size: int) -> bytes | None:
-        """Up to so many bytes of a regular file, or None if they cannot be read."""
+        """Return up to `size` bytes of a regular file from `start`, or None if they cannot be read."""
         self.work(4 + (size >> 8))
         self._bytes -= size
         if self._bytes < 0 or self.is_our_database(path):
@@ -295,7 +329,10 @@ class Files:
             return None
 
     def text(self, path: str) -> str | None:
-        """A file's text. A missing file is empty, and None is one that is unreadable or too large."""
+        """Return a file's text.
+
+        A missing file gives "", and one that is unreadable or too large gives None.
+        """
         status = self.status(path)
         if status is None or stat.S_ISDIR(status.st_mode):
             return ""
@@ -303,6 +340,7 @@ class Files:
         return None if content is None else os.fsdecode(content).removeprefix("\ufeff")
 
     def _content(self, path: str, status: os.stat_result, limit: int) -> bytes | None:
+        """Return a file's bytes, or None if it is over the limit, may not be opened or cannot be read."""
         if status.st_size > limit or not self.may_open(path, status):
             return None
         return self.piece(path, 0, status.st_size)
@@ -310,9 +348,10 @@ class Files:
     def parsed(
         self, path: str, status: os.stat_result, parse: Callable[[bytes], T], limit: int = MAX_TEXT
     ) -> T | None:
-        """What `parse` makes of a file, or None if the file is unreadable or too large.
+        """Return what `parse` makes of a file, or None if the file is unreadable or too large.
 
-        The result is kept until the file changes, so it must be frozen, and `parse` must be pure.
+        The result is kept between calls until the file changes, so it must be frozen, and `parse` must be
+        pure.
         """
         known = _remembered.get((path, parse))
         if known and known[0] == stamp(status):
@@ -331,7 +370,7 @@ class Files:
 
 
 def _steps(path: str) -> list[str]:
-    """A path's parts, with the first one last."""
+    """Return a path's names as a stack, with the first name last."""
     return [part for part in reversed(path.split("/")) if part not in ("", ".")]
 
 

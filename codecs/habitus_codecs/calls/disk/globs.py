@@ -32,7 +32,7 @@ def has_wildcard(text: str) -> bool:
 
 
 def widened(part: str) -> str:
-    """One component of a glob, with a star for its brackets, whose meaning depends on the locale."""
+    """Replace the brackets in one component of a glob with a star, since their meaning depends on the locale."""
     start, end = part.find("["), part.rfind("]")
     return part[:start] + "*" + part[end + 1 :] if 0 <= start < end else part
 
@@ -54,7 +54,7 @@ def could_be_sensitive(glob: str) -> bool:
 
 
 def picked_names(glob: str) -> list[str]:
-    """Patterns, in lower case, for at least every name that the glob could end in."""
+    """Return patterns, in lower case, for at least every file name that the glob could pick."""
     glob = _ONE_CHARACTER.sub("*", glob.lower())
     if not (found := _CHOICE.fullmatch(glob)):
         return [ending(glob.rstrip("/"))]
@@ -63,7 +63,10 @@ def picked_names(glob: str) -> list[str]:
 
 
 def ending(glob: str) -> str:
-    """A pattern for whatever ends as the glob does. That holds even where a wildcard may match a slash."""
+    """Return a pattern for whatever ends as the glob does.
+
+    It holds even where a wildcard may match a slash.
+    """
     literal = _LITERAL.match(glob[::-1])
     # To ripgrep a comment picks nothing out, and to some tools a bar starts another glob.
     return "*" + (literal[0][::-1] if literal and "#" not in glob and "|" not in glob else "")
@@ -75,6 +78,9 @@ def surely_skips(glob: str) -> bool:
 
 
 def type_glob(name: str) -> str:
-    """A glob for one of ripgrep's types. A language's type holds only source. Any other may hold anything."""
+    """Return a glob for one of ripgrep's file types.
+
+    A language's type holds only source, and any other anything.
+    """
     glob = f"*.{_TYPE_SUFFIXES.get(name, name)}"
     return glob if is_source(glob) else "*"

@@ -107,13 +107,14 @@ _DATABASE = re.compile(r"\.(?:db|sqlite3?|duckdb)(?:-wal|-shm|-journal)?$")
 
 
 def is_credential(path: str) -> bool:
+    """Whether a path surely names a credential, such as `.env` or a key. This is enough for a hard deny."""
     path = path.lower()
     name = f"/{path}".rstrip("/")
     return name.endswith(_KEY_ENDINGS) or bool(_CREDENTIAL.search(name) or _SYSTEM_SECRET.match(path))
 
 
 def may_be_secret(path: str) -> bool:
-    """`path` is absolute."""
+    """Whether an absolute path names a credential, or a file that usually holds one. This trips the fuse."""
     path = _BACKUP.sub("", path.lower())
     name = path.rpartition("/")[2]
     if is_credential(path):
@@ -127,7 +128,10 @@ def may_be_secret(path: str) -> bool:
 
 
 def is_source(name: str) -> bool:
-    """Whether the name, in lower case, is that of code or a document whatever comes before its suffix."""
+    """Whether a name in lower case is that of code or a document.
+
+    Such a name is cleared of hints at a secret.
+    """
     return _SOURCE.search(name) is not None and not name.startswith((".", "id_"))
 
 
@@ -160,6 +164,7 @@ def in_cache(relative: str) -> bool:
 
 
 def is_compiled(name: str) -> bool:
+    """Whether a name is that of a compiler's or a checker's by-product, such as `a.pyc`."""
     return _COMPILED.search(name.lower()) is not None
 
 
@@ -180,19 +185,27 @@ def is_obscure(relative: str) -> bool:
 
 
 def is_steering(path: str) -> bool:
+    """Whether a path steers an agent or runs later, as `AGENTS.md` and a CI workflow do.
+
+    Reading one is harmless.
+    """
     return _STEERING.search(path.lower()) is not None
 
 
 def is_control(path: str, *, reading: bool = False) -> bool:
-    """`path` is absolute."""
+    """Whether an absolute path makes another program run code, as `.git` and `.bashrc` do.
+
+    With `reading`, git's HEAD and refs do not count.
+    """
     path = path.lower()
     return _CONTROL.search(path) is not None and not (reading and _GIT_REF.search(path))
 
 
 def is_system(path: str) -> bool:
+    """Whether an absolute path lies in one of the operating system's own folders."""
     return _SYSTEM.match(path.lower()) is not None
 
 
 def belongs_to_machine(path: str) -> bool:
-    """Whether it is the system's or somebody's home, and so no part of a workspace that is just `/`."""
+    """Whether a path is the system's or in somebody's home, and so is no part of a workspace that is `/`."""
     return is_system(path) or _MACHINE.match(path.lower()) is not None

@@ -18,7 +18,10 @@ _EVERYTHING = Rules(rules_in(b"*"))
 
 
 def verdict(layers: Layers, path: str, is_folder: bool) -> bool | None:
-    """What the nearest file with a matching rule says: True for ignored, and False for excepted."""
+    """Return True if the nearest ignore file with a matching rule ignores a path, and False if it excepts it.
+
+    Returns None if no rule matches.
+    """
     for base, rules in layers:
         if (found := rules.verdict(relative(path, base), is_folder)) is not None:
             return found
@@ -36,7 +39,7 @@ class Folder(Struct, frozen=True):
     is_foreign: bool = False  # It is in another repository, which the project ignores.
 
     def excludes(self, path: str, *, is_folder: bool = False) -> bool:
-        """Whether the rules name this entry of the folder, tracked or not."""
+        """Whether the ignore rules name this entry of the folder, whether or not git tracks the entry."""
         return bool(self.excluded_from) or bool(verdict(self.layers, path, is_folder))
 
     def tracks(self, path: str) -> bool:
@@ -52,6 +55,7 @@ class Folder(Struct, frozen=True):
 
     @property
     def is_top(self) -> bool:
+        """Whether this folder is the top of a checkout."""
         return self.repository is not None and self.repository.top == self.path
 
     @property
@@ -63,7 +67,7 @@ class Folder(Struct, frozen=True):
 
 
 class Project:
-    """The folders that one call has looked at."""
+    """The checkouts and the ignore rules of the folders that one call has looked at."""
 
     def __init__(self, files: Files) -> None:
         self.files = files
@@ -71,7 +75,7 @@ class Project:
         self._repositories: dict[str, Repository | None] = {}
 
     def repository(self, folder: str) -> Repository | None:
-        """The checkout that a resolved folder is in."""
+        """Return the checkout that a resolved folder is in, if it is in one."""
         return next(filter(None, map(self.repository_at, upwards(folder))), None)
 
     def repository_at(self, folder: str) -> Repository | None:
@@ -81,13 +85,19 @@ class Project:
         return self._repositories[folder]
 
     def top(self, folder: str) -> str:
-        """The top of the folder's checkout. Outside one, that is the workspace, or else the folder itself."""
+        """Return the top of a folder's checkout.
+
+        Outside one, that is the workspace, or else the folder itself.
+        """
         if repository := self.folder(folder).repository:
             return repository.top
         return self.files.root if self.files.inside(folder) else folder
 
     def folder(self, path: str) -> Folder:
-        """A resolved folder, which need not exist."""
+        """Return a resolved folder, which need not exist, with the ignore rules that apply in it.
+
+        The folders above it are read first, up to one that is known already or is the top of the project.
+        """
         unknown = []
         for each in upwards(path):
             if each in self._folders:
@@ -108,9 +118,11 @@ class Project:
     def walk(
         self, start: str, enters: Callable[[Folder, os.DirEntry[str]], bool]
     ) -> Iterator[tuple[Folder, os.DirEntry[str]]]:
-        """Each entry below a folder that is not entered in turn, with the folder that holds it.
+        """Yield each entry below `start` with the folder that holds it, except the folders that `enters`
+        accepts.
 
-        It follows no link, and leaves out `.git`. It raises `TooLargeError` past `MAX_WALKED` names.
+        Those folders are walked in turn. The walk follows no link, and leaves out `.git`. It raises
+        `TooLargeError` past `MAX_WALKED` names.
         """
         self.files.leave_loop()
         pending, allowance = [start], MAX_WALKED
@@ -131,6 +143,7 @@ class Project:
         return path != self.files.root and self.files.inside(path)
 
     def _enter(self, above: Folder, path: str) -> Folder:
+        """Work out the ignore rules of a folder from those of the folder above. A checkout starts afresh."""
         if repository := self.repository_at(path):
             layers: Layers = ()
             for file in repository.exclude_files:
@@ -147,7 +160,10 @@ class Project:
         return Folder(path, repository, layers, excluded_from, is_foreign)
 
     def _is_foreign(self, above: Folder, inner: Repository) -> bool:
-        """A clone in an ignored folder is private. A worktree there is another copy of the project."""
+        """Whether an inner checkout is a clone in an ignored folder, and so is private.
+
+        A worktree in such a folder is only another copy of the project.
+        """
         if not (above.repository and self._is_below_root(inner.top)):
             return False
         is_ignored = above.is_foreign or above.ignores(inner.top, is_folder=True)
@@ -155,4 +171,5 @@ class Project:
 
 
 def _with(layers: Layers, base: str, rules: Rules | None) -> Layers:
+    """Put an ignore file's rules before the others. A file that could not be read ignores everything."""
     return layers if rules is NO_RULES else ((base, rules or _EVERYTHING), *layers)

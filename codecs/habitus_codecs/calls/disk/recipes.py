@@ -50,7 +50,7 @@ Recipes = Mapping[str, Recipe]
 
 
 def reached(recipes: Recipes, targets: Iterable[str]) -> list[str]:
-    """The targets that exist, and every task that one of them runs in turn."""
+    """Return the targets that exist, and every task that one of them runs in turn."""
     wanted, found = list(dict.fromkeys(targets)), []
     seen = set(wanted)
     patterns = [name for name in recipes if "%" in name or "*" in name]
@@ -67,7 +67,10 @@ def reached(recipes: Recipes, targets: Iterable[str]) -> list[str]:
 
 
 def called(commands: Iterable[str]) -> tuple[str, ...]:
-    """The words of these commands that may name another task."""
+    """Return the words of these commands that may name another task.
+
+    `*` stands for a name that is computed.
+    """
     words: list[str] = []
     for command in filter(_RUNNER.search, commands):
         words += (_RUNNER_PREFIX.sub("", word) for word in _WORD.findall(command))
@@ -77,7 +80,7 @@ def called(commands: Iterable[str]) -> tuple[str, ...]:
 
 
 def of_scripts(table: Mapping[str, object]) -> Recipes:
-    """The `scripts` of a package.json or a composer.json, or the `tasks` of a deno.json."""
+    """Read the `scripts` of a package.json or a composer.json, or the `tasks` of a deno.json."""
     return {name: _entry(name, value, ("command",)) for name, value in table.items()}
 
 
@@ -94,7 +97,7 @@ def package_tables(package: str, names: str) -> str:
 
 
 def of_toml(text: str) -> Recipes:
-    """The task tables of mise, poe, taskipy, pdm, hatch, rye, pixi, pipenv and cargo, wherever they lie."""
+    """Read the task tables of mise, poe, taskipy, pdm, hatch, rye, pixi, pipenv and cargo, at any depth."""
     recipes: dict[str, Recipe] = {}
     tables = [tomllib.loads(text)]
     for table in tables:
@@ -110,7 +113,10 @@ def of_toml(text: str) -> Recipes:
 
 
 def _entry(name: str, value: object, command_keys: tuple[str, ...]) -> Recipe:
-    """A task that is a command, a list of commands or a table. It runs with its `pre` and `post` tasks."""
+    """Read a task that is a command, a list of commands or a table. Its `pre` and `post` tasks run with it.
+
+    In a table, the commands are under `command_keys`.
+    """
     fields = value if isinstance(value, dict) else {command_keys[0]: value}
     commands = [line for key in command_keys for line in _command_lines(key, fields.get(key))]
     # Any other text in a table may be a task that it depends on, and so may a command's first word.
@@ -122,11 +128,13 @@ def _entry(name: str, value: object, command_keys: tuple[str, ...]) -> Recipe:
 
 
 def _command_lines(key: str, value: object) -> list[str]:
+    """Return the shell lines under one key of a task. A list under `cmd` is the words of one command."""
     lines = list(_strings(value))
     return [shlex.join(lines)] if key == "cmd" and isinstance(value, list) else lines
 
 
 def _strings(value: object) -> Iterator[str]:
+    """Yield every string in a parsed value, at any depth."""
     if isinstance(value, str):
         yield value
     elif isinstance(value, list | dict):
@@ -135,7 +143,7 @@ def _strings(value: object) -> Iterator[str]:
 
 
 def of_makefile(text: str) -> Recipes:
-    """The task named "" is the default one."""
+    """Read a makefile's rules, with its simple variables filled in. The task named "" is the default one."""
     text = re.sub(r"\\\r?\n[ \t]*", " ", text)
     values = _BUILT_IN | dict(_ASSIGNMENT.findall(text.replace("\r", "")))
 
@@ -150,6 +158,7 @@ def of_makefile(text: str) -> Recipes:
 
 
 def of_justfile(text: str) -> Recipes:
+    """Read a justfile's recipes and aliases, with its simple variables filled in."""
     text = _JUST_ALIAS.sub(r"\1:", re.sub(r"\\\r?\n[ \t]*", " ", text))
     values = {name: value.strip("\"' ") for name, value in _ASSIGNMENT.findall(text.replace("\r", ""))}
     text = _JUST_VARIABLE.sub(lambda found: values.get(found[1], "${value}")[:512], text)
@@ -157,7 +166,10 @@ def of_justfile(text: str) -> Recipes:
 
 
 def _rules(lines: Iterable[str], rule: re.Pattern[str], indents: str) -> dict[str, Recipe]:
-    """Rules of the form `targets: needs`, each with its commands on the indented lines below it."""
+    """Read rules of the form `targets: needs`, each with its commands on the indented lines below it.
+
+    The first ordinary target becomes the default task, which is named "".
+    """
     rules: list[tuple[list[str], list[str], list[str]]] = []
     for line in lines:
         if line[:1] and line[0] in indents:
@@ -177,7 +189,10 @@ def _rules(lines: Iterable[str], rule: re.Pattern[str], indents: str) -> dict[st
 
 
 def of_taskfile(text: str) -> Recipes:
-    """A Taskfile's tasks, told by their indentation. Every value in a task but its prose is a command."""
+    """Read a Taskfile's tasks, which are told by their indentation.
+
+    Every value in a task but prose is a command.
+    """
     body = re.search(r"^tasks:.*\n((?:[ \t#].*\n?|\r?\n)*+)", text, re.MULTILINE)
     lines = [line for line in (body[1] if body else "").splitlines() if line.strip()[:1] not in "#"]
     depth = len(lines[0]) - len(lines[0].lstrip()) if lines else 0
@@ -195,6 +210,9 @@ def of_taskfile(text: str) -> Recipes:
 
 
 def _called_in_yaml(values: list[str]) -> tuple[str, ...]:
+    """Return the names of the tasks that a Taskfile's task may call: its lone words, its lists and its
+    commands'.
+    """
     names = (value for value in values if value.startswith(("[", "{")) or " " not in value)
     return (*(word for value in names for word in _WORD.findall(value)), *called(values))
 
@@ -204,6 +222,7 @@ def _unquoted(value: str) -> str:
 
 
 def _add(recipes: dict[str, Recipe], name: str, recipe: Recipe) -> None:
+    """Add a task. If one has that name already, the two are merged."""
     known = recipes.get(name, Recipe(()))
     recipes[name] = Recipe(
         known.commands + recipe.commands, known.needs + recipe.needs, known.text + recipe.text

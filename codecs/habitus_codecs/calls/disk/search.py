@@ -61,7 +61,7 @@ class Search:
         self._skips = [glob for glob in reach.skips if surely_skips(glob)]
 
     def opened(self, start: str) -> Iterator[str]:
-        """Each file that may be opened, and each `.git` that may be entered.
+        """Yield each file that may be opened, and each `.git` that may be entered.
 
         A link is given by its own name, and by its target's if the search follows it.
         """
@@ -81,7 +81,7 @@ class Search:
                     pending.append((path, rules))
 
     def _targets(self, entry: os.DirEntry[str], rules: _Filter) -> list[tuple[str, bool]]:
-        """What is opened because of this entry, and whether each is a folder to go through."""
+        """Return the paths that are opened because of this entry, and whether each is a folder to go through."""
         reach = self._reach
         if entry.name == ".git":
             return [(entry.path, False)] if self._enters_git(entry.path, rules) else []
@@ -100,9 +100,11 @@ class Search:
         return self._reach.enters_git and is_seen and (not self._only or self._is_picked("config"))
 
     def _is_picked(self, name: str) -> bool:
+        """Whether one of the globs that pick the search's files matches this name."""
         return any(fnmatchcase(name.lower(), glob) for glob in self._only)
 
     def _leaves_out(self, entry: os.DirEntry[str], is_folder: bool, rules: _Filter) -> bool:
+        """Whether the search surely skips an entry: by a glob, by an ignore rule, or because it is hidden."""
         if is_folder and any(fnmatchcase(entry.name, glob) for glob in self._skips):
             return True
         if self._only and self._is_picked(entry.name):
@@ -119,6 +121,7 @@ class Search:
         return ignored
 
     def _filter_above(self, start: str) -> _Filter:
+        """Collect the ignore files of all the folders above the one where the search starts."""
         rules = _Filter()
         for folder in reversed(upwards(start)[1:]):
             rules = self._entering(rules, folder, None)
@@ -129,18 +132,20 @@ class Search:
         if self._reach.ignores != "all":
             return above
         gits, own, in_repository = above.gits, above.own, above.in_repository
-        if ".git" in names if names is not None else self._files.status(f"{folder}/.git"):
+        is_top = self._files.status(f"{folder}/.git") is not None if names is None else ".git" in names
+        if is_top:
             gits, in_repository = self._excludes(folder), True
         if names is None or ".gitignore" in names:
+            parse = _from_afar if names is None else _from_here
             # Outside a repository ripgrep ignores nothing, but some tools obey the exceptions.
-            parse = _exceptions if not in_repository else _from_afar if names is None else _from_here
-            gits = self._layer(folder, f"{folder}/.gitignore", parse) + gits
+            gits = self._layer(folder, f"{folder}/.gitignore", parse if in_repository else _exceptions) + gits
         for name in (".ignore", ".rgignore"):
             if names is None or name in names:
                 own = self._layer(folder, f"{folder}/{name}", _exceptions) + own
         return _Filter(gits, own, in_repository)
 
     def _excludes(self, top: str) -> Layers:
+        """Return the rules that apply to a whole checkout: its `info/exclude`, and the owner's ignore file."""
         repository = self._project.repository(top)
         if repository is None or repository.top != top:
             return ()
@@ -149,6 +154,7 @@ class Search:
         return layers if repository.has_own_exclude_file else layers + self._layer(top, owners, _from_afar)
 
     def _layer(self, base: str, path: str, parse: Callable[[bytes], Rules]) -> Layers:
+        """Return one ignore file's rules, if it has any. A file that cannot be read excepts everything."""
         status = self._files.status(path)
         if status is None or not status.st_size:
             return ()
@@ -156,21 +162,28 @@ class Search:
 
 
 def _from_here(content: bytes) -> Rules:
-    """An ignore file within the searched folder, as every search tool reads it."""
+    """Parse an ignore file within the searched folder, keeping what every search tool reads alike."""
     return Rules(_portable(content, trusts_paths=True))
 
 
 def _from_afar(content: bytes) -> Rules:
-    """One above the searched folder. ripgrep matches a rule with a slash there against the wrong path."""
+    """Parse an ignore file above the searched folder.
+
+    ripgrep matches a rule with a slash there against the wrong path, so such rules are not trusted.
+    """
     return Rules(_portable(content, trusts_paths=False))
 
 
 def _exceptions(content: bytes) -> Rules:
+    """Parse only the exceptions of an ignore file, which are the rules that make a search open more."""
     return Rules(rule for rule in _portable(content, trusts_paths=False) if not rule.ignores)
 
 
 def _portable(content: bytes, *, trusts_paths: bool) -> Iterator[Rule]:
-    """The rules, without any that a tool may read otherwise, and with such exceptions made wider."""
+    """Yield the rules that every tool reads alike.
+
+    Any other exception is made wider, and any other rule dropped.
+    """
     # ripgrep stops at the first line that is not UTF-8, and takes a byte order mark for part of a rule.
     readable = content.decode(errors="replace").partition("\ufffd")[0].encode()
     sure = readable if readable == content else readable.rpartition(b"\n")[0]
@@ -184,4 +197,5 @@ def _portable(content: bytes, *, trusts_paths: bool) -> Iterator[Rule]:
 
 
 def _any_case(glob: str) -> bytes:
+    """Make a glob in lower case match in any letter case."""
     return os.fsencode(re.sub("[a-z]", lambda letter: f"[{letter[0]}{letter[0].upper()}]", glob))

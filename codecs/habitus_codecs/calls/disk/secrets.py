@@ -54,21 +54,31 @@ _WORDS = re.compile(rb"(?:[a-z]+[._:/ -]?){0,12}+\d{0,4}|[\d.]+")
 
 
 def in_code(content: bytes) -> bool:
-    """In code and documents, a named value counts only if it is quoted and looks random."""
+    """Whether code or a document holds a secret.
+
+    A named value counts only if it is quoted and looks random.
+    """
     return _holds_secret(content, any_password=False, needs_quotes=True)
 
 
 def in_settings(content: bytes) -> bool:
-    """In a settings file, any password counts that is not a placeholder or a reference."""
+    """Whether a settings file holds a secret.
+
+    Any password counts that is not a placeholder or a reference.
+    """
     return _holds_secret(content, any_password=True, needs_quotes=False)
 
 
 def in_coded_settings(content: bytes) -> bool:
-    """The same for a file such as `settings.py`, where a value without quotes is an expression."""
+    """Whether a file such as `settings.py` holds a secret. There a value without quotes is an expression."""
     return _holds_secret(content, any_password=True, needs_quotes=True)
 
 
 def _holds_secret(content: bytes, *, any_password: bool, needs_quotes: bool) -> bool:
+    """Whether content holds a known form of token, a login in a URL, or a secret's name with a real value.
+
+    With `any_password`, a password need not look random. With `needs_quotes`, only quoted values count.
+    """
     if content[:2] in (b"\xff\xfe", b"\xfe\xff"):
         content = content.replace(b"\0", b"")  # It is UTF-16.
     text = content.lower()
@@ -86,11 +96,15 @@ def _holds_secret(content: bytes, *, any_password: bool, needs_quotes: bool) -> 
 
 
 def _is_real(value: bytes) -> bool:
+    """Whether a value is neither a reference, such as `${TOKEN}`, nor a placeholder."""
     return not (_REFERENCE.search(value) or _PLACEHOLDER.search(value))
 
 
 def _is_password(found: re.Match[bytes], content: bytes) -> bool:
-    """A translation also gives `password` a value, but that is a capitalised word or is not ASCII."""
+    """Whether the value after a name such as `password` is a real one.
+
+    A translation also gives `password` a value, but that value is a capitalised word or is not ASCII.
+    """
     value = content[found.start("value") : found.end("value")]
     is_label = not value.isascii() or (value.istitle() and value.rstrip(b":?").isalpha())
     is_expression = not found["quote"] and (b"(" in value or b"[" in value)
@@ -98,5 +112,6 @@ def _is_password(found: re.Match[bytes], content: bytes) -> bool:
 
 
 def _is_random(value: bytes) -> bool:
+    """Whether a value looks generated: it is long, has a digit, and is not just words."""
     has_digit = re.search(rb"\d", value) is not None
     return len(value) >= 8 and has_digit and not _WORDS.fullmatch(value) and _is_real(value)

@@ -44,6 +44,7 @@ _LOCK_FILES = frozenset({"package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.
 
 
 def worst(verdicts: Iterable[Sharing]) -> Sharing:
+    """Return the worst of the verdicts, or "unseen" if producing them meets more than may be looked at."""
     found: Sharing = "shared"
     try:
         for verdict in verdicts:
@@ -57,7 +58,7 @@ def worst(verdicts: Iterable[Sharing]) -> Sharing:
 
 
 def of_file(place: Place, project: Project) -> Sharing:
-    """A file that a call names. One that does not exist is judged by its name and the ignore rules."""
+    """Judge a file that a call names. One that does not exist is judged by its name and the ignore rules."""
     files = project.files
     if names.may_be_secret(place.path) or names.may_be_secret(place.written) or files.is_ours(place):
         return "secret"
@@ -72,7 +73,10 @@ def of_file(place: Place, project: Project) -> Sharing:
 
 
 def of_folder(folder: str, reach: Reach, project: Project) -> Sharing:
-    """The worst of all that a search opens. Content is looked at only in settings files."""
+    """Return the worst of all that a search opens below a folder.
+
+    Content is looked at only in settings files.
+    """
     files = project.files
     if files.holds_ours(folder) or files.is_protected(folder) or names.may_be_secret(folder):
         return "secret"
@@ -82,7 +86,7 @@ def of_folder(folder: str, reach: Reach, project: Project) -> Sharing:
 
 
 def scanner(path: str) -> Callable[[bytes], bool]:
-    """The test for a secret that suits a file of this name."""
+    """Return the test for a secret that suits a file of this name."""
     name = os.path.basename(path).lower()
     if not names.is_settings(name):
         return secrets.in_code
@@ -90,7 +94,10 @@ def scanner(path: str) -> Callable[[bytes], bool]:
 
 
 def _of_search(paths: Iterable[str], project: Project) -> Iterator[Sharing]:
-    """Names come first, since they cost little and may settle it."""
+    """Yield the verdicts other than "shared" for the files that a search opens.
+
+    Names come before content, since they cost little and may settle the matter.
+    """
     files, is_shared, settings = project.files, True, []
     for path in paths:
         name = path.rpartition("/")[2]
@@ -105,6 +112,7 @@ def _of_search(paths: Iterable[str], project: Project) -> Iterator[Sharing]:
 
 
 def _is_credential(path: str) -> bool:
+    """Whether a file that a search opens has the name of a credential, or lies in a folder of them."""
     folder, _, name = path.rpartition("/")
     if names.is_source(name.lower()):
         return _is_credentials_folder(folder)
@@ -119,7 +127,11 @@ def _is_credentials_folder(folder: str) -> bool:
 
 
 def _any_holds_secret(settings: list[str], project: Project) -> bool:
-    """Installed packages are published, but people do add their own variables to `activate`."""
+    """Whether one of these settings files holds a secret, or they are too large to look through.
+
+    Installed packages are published, so their files are passed over. But people do add their own variables to
+    `activate`.
+    """
     files = project.files
     own = (
         path
@@ -134,6 +146,7 @@ def _any_holds_secret(settings: list[str], project: Project) -> bool:
 
 
 def _is_shared_path(path: str, project: Project) -> bool:
+    """Whether the project shares a file, going by its name, its place and the ignore rules alone."""
     files = project.files
     if not files.inside(path):
         return False
@@ -174,17 +187,17 @@ def _is_generated(path: str, project: Project) -> bool:
 
 
 def _is_environment(folder: str, files: Files) -> bool:
-    """Some people make one at the top of the project, which is not a dependency for that."""
+    """Whether a folder is a Python environment. One made at the top of the project does not count."""
     return folder != files.root and files.status(f"{folder}/pyvenv.cfg") is not None
 
 
 def _holds_secret(path: str, status: os.stat_result, files: Files) -> bool:
-    """A file that is too large to look through, or cannot be opened, may hold one."""
+    """Whether a file holds a secret. One that is too large to look through, or cannot be opened, may."""
     return files.parsed(path, status, scanner(path), secrets.MAX_SCANNED) is not False
 
 
 def _holds_git_login(store: str, files: Files) -> bool:
-    """A search passes over git's own files, which are compressed or harmless, unless a remote has a login."""
+    """Whether a config in a `.git` folder holds a login. git's other files are compressed or harmless."""
     configs = ["config", *(name for glob in _SUBMODULE_CONFIGS for name in files.expand(glob, store))]
     texts = (files.text(f"{store}/{name}") for name in configs)
     return any(text is None or _GIT_LOGIN.search(text) for text in texts)

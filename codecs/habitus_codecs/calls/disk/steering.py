@@ -48,7 +48,10 @@ _LIFECYCLE = re.compile(
 
 
 def steer(paths: Sequence[str], files: Files) -> bool:
-    """Whether one of them may. For a document the whole project is searched, and for code its folders."""
+    """Whether one of these files may steer an agent, or run with no command of its own. In doubt, one may.
+
+    For a document the whole project is searched for what names it, and for code only the folders above it.
+    """
     has_document = any(map(is_document, paths))
     above = {folder for path in paths for folder in upwards(path)[1:]}
     folders = {folder for folder in above if has_document or within(folder, files.root)}
@@ -69,18 +72,20 @@ def steer(paths: Sequence[str], files: Files) -> bool:
 
 
 def _existing(folders: Iterable[str], names: Sequence[str], files: Files) -> list[str]:
+    """Return the paths that exist, of each of these names in each of these folders."""
     paths = (os.path.join(folder, name) for folder in folders for name in names)
     return [path for path in paths if files.status(path)]
 
 
 def _text(path: str, files: Files) -> str:
+    """Return a file's text, or raise `TooLargeError` if it cannot be read."""
     if (text := files.text(path)) is None:
         raise TooLargeError
     return text
 
 
 def _agents_files(files: Files) -> Iterator[str]:
-    """The project's instructions, and the links among an agent's own files."""
+    """Yield the project's instructions for agents, and the links among an agent's own files."""
     files.leave_loop()
     pending, allowance = [(files.root, False)], MAX_WALKED
     while pending:
@@ -100,12 +105,13 @@ def _agents_files(files: Files) -> Iterator[str]:
 
 
 def _is_agents(name: str) -> bool:
+    """Whether a name, given in lower case after a slash, is that of an agent's own file or folder."""
     may_be = name[1] == "." or name.endswith((".md", ".json", ".jsonc"))
     return may_be and bool(is_steering(name) or _AGENTS_OWN.match(name) or _LOADED.match(name))
 
 
 def _read_by_agents(instructions: list[str], files: Files) -> Iterator[str]:
-    """The instructions, what they import to any depth, and the documents that they mention."""
+    """Yield the instructions, what they import to any depth, and the documents that they mention."""
     loaded = list(instructions)
     for file in loaded:
         if len(loaded) > MAX_FILES:
@@ -127,7 +133,7 @@ def _read_by_agents(instructions: list[str], files: Files) -> Iterator[str]:
 
 
 def _imports(text: str) -> Iterator[str]:
-    """At least every path that an agent may read after an `@`."""
+    """Yield at least every path that an agent may read after an `@` in this text."""
     for rest in _IMPORT.findall(text):
         word = _ESCAPE.sub(r"\1", _WORD.findall(rest)[0])
         yield word
@@ -136,7 +142,7 @@ def _imports(text: str) -> Iterator[str]:
 
 
 def _hooks(folders: Iterable[str], files: Files) -> list[str]:
-    """The text of git's hooks, and of the scripts that an install runs in these folders."""
+    """Return the text of git's hooks, and of the scripts that an install runs in these folders."""
     hooks = (
         name for glob in _HOOKS for name in files.expand(glob, files.root) if not name.endswith(".sample")
     )
@@ -146,27 +152,37 @@ def _hooks(folders: Iterable[str], files: Files) -> list[str]:
 
 
 def _starts(settings: str, paths: Sequence[str], files: Files) -> bool:
-    """Whether the text names one of the paths as a file, a module, a Go package or a glob of instructions."""
+    """Whether a hook's text, or an agent's settings, name one of the paths or a script that may load one."""
     text = _PERMISSION.sub("", settings)
-    words = [word for word in _SETTING.findall(text) if "." in word]
-    words += (
-        name.replace(".", "/") + end for name in _MODULE.findall(text) for end in (".py", "/__main__.py")
-    )
-    named = {_START.sub("", word) for word in words}
-    globs = [glob for listed in _OPENCODE.findall(text) for glob in listed.split('"')[1::2]]
-    globs += (f"{package.rstrip('/')}/*.go" for package in _PACKAGE.findall(text))
-    wide = ["*" + _WILD.sub("*", "/" + _START.sub("", glob[:256].lower())) for glob in globs]
-    ends = tuple(f"/{name.lower()}" for name in named)
-    if any(
-        path.lower().endswith(ends) or any(fnmatchcase(path.lower(), glob) for glob in wide) for path in paths
-    ):
-        return True
+    named, globs = _named_files(text), _named_globs(text)
+    endings = tuple(f"/{name.lower()}" for name in named)
+    for path in map(str.lower, paths):
+        if path.endswith(endings) or any(fnmatchcase(path, glob) for glob in globs):
+            return True
     scripts = _existing([files.root], list(filter(is_code, named)), files)
     return any(_may_load(script, path, files) for script in scripts for path in paths)
 
 
+def _named_files(text: str) -> set[str]:
+    """Return the relative paths of the files that a text may name, directly or as a Python module."""
+    words = [word for word in _SETTING.findall(text) if "." in word]
+    for module in _MODULE.findall(text):
+        words += (module.replace(".", "/") + ending for ending in (".py", "/__main__.py"))
+    return {_START.sub("", word) for word in words}
+
+
+def _named_globs(text: str) -> list[str]:
+    """Return globs, in lower case, for at least all the instructions and Go packages that a text names."""
+    globs = [glob for listed in _OPENCODE.findall(text) for glob in listed.split('"')[1::2]]
+    globs += (f"{package.rstrip('/')}/*.go" for package in _PACKAGE.findall(text))
+    return ["*" + _WILD.sub("*", "/" + _START.sub("", glob[:256].lower())) for glob in globs]
+
+
 def _may_load(script: str, path: str, files: Files) -> bool:
-    """A script that runs by itself may import any code in its own folder, and any file that it names."""
+    """Whether a script may load a file.
+
+    It may import any code in its own folder, and any file that it names.
+    """
     folder = os.path.dirname(script)
     if folder != files.root and within(path, folder):
         return True

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -35,7 +36,11 @@ _URL_PATTERN = re.compile(r"[?{}\[\]]")
 
 
 class _Words(Struct, frozen=True, kw_only=True):
-    """The words after the verb, once they are read. The fields are those of `Step`."""
+    """The words after the verb, once they are read. Most fields become those of `Step`.
+
+    `target` is the task's name in a command that is otherwise pinned whole, and `values` are those of all its
+    flags and operands.
+    """
 
     effects: Effects
     target: tuple[Value, ...] = ()
@@ -52,7 +57,10 @@ class _Words(Struct, frozen=True, kw_only=True):
 def read_step(
     disk: Disk, invocation: Invocation, folder: str, *, piped: bool = False, all_pinned: bool = False
 ) -> Step:
-    """With `all_pinned`, the line already has a reason to let no word vary."""
+    """Read each word of a command that runs in this folder, and decide what its release would rest on.
+
+    `piped` says that its input is a pipe. With `all_pinned`, the line already lets no word vary.
+    """
     lead, folder = _read_lead(disk, invocation.lead, folder)
     context = _context(disk, invocation, folder)
     words = _read_words(context, invocation, piped)
@@ -64,12 +72,11 @@ def read_step(
     all_pinned = all_pinned or reads_private or _pins_every_word(context, invocation, words)
     site = _site(invocation)
     is_local = invocation.is_direct and all(value.local for value in words.values) and not words.may_do_more
+    is_site = site is not None and not all_pinned
     return Step(
         invocation=invocation,
         folder=folder,
-        basis="site"
-        if site and not all_pinned
-        else _basis(context, invocation, effects, is_local and not all_pinned),
+        basis="site" if is_site else _basis(context, invocation, effects, is_local and not all_pinned),
         category=category,
         effects=effects,
         lead=(*lead, *words.target),
@@ -86,12 +93,13 @@ def read_step(
 
 
 def _pins_every_word(context: Context, invocation: Invocation, words: _Words) -> bool:
+    """Whether none of a command's words may vary, since it runs outside or one word may change the others."""
     runs_outside = not context.disk.inside(context.folder)
     return runs_outside or words.pins_all or words.may_do_more or is_unsettled(invocation)
 
 
 def _read_lead(disk: Disk, lead: Sequence[Lead], folder: str) -> tuple[list[Value], str]:
-    """The values of the words before the flags, and the folder that they leave the command in."""
+    """Return the values of the words before the flags, and the folder that they leave the command in."""
     values: list[Value] = []
     for each in lead:
         text = each.word.text
@@ -108,6 +116,10 @@ def _read_lead(disk: Disk, lead: Sequence[Lead], folder: str) -> tuple[list[Valu
 
 
 def _program(disk: Disk, word: Word, folder: str) -> Value:
+    """Return the value of a program's word.
+
+    A path is pinned to where it leads, and only a plain name is shown.
+    """
     effects = paths.controls(word.text)
     if word.glob or not word.text:
         effects += refused(Refusal.UNSPELLED_PROGRAM)
@@ -123,10 +135,8 @@ def _program(disk: Disk, word: Word, folder: str) -> Value:
 
 
 def _context(disk: Disk, invocation: Invocation, folder: str) -> Context:
+    """Gather what the words of this command are read against."""
     usage, options, is_git = invocation.usage, invocation.options, invocation.name == "git"
-    words = texts(invocation.rest)
-    stages = usage.stages and not (has_flag("-f", words) or has_flag("--force", words))
-    adds_new_files = invocation.verbs != ("commit",) and not options.has("-u")
     return Context(
         disk=disk,
         usage=usage,
@@ -135,12 +145,23 @@ def _context(disk: Disk, invocation: Invocation, folder: str) -> Context:
         reach=folders.reach_of(usage.search, options),
         follows=options.has(usage.search.follows_with),
         is_git=is_git,
-        staging=("all" if adds_new_files else "tracked") if stages else None,
+        staging=_staging(invocation),
         queries=_queries(invocation),
     )
 
 
+def _staging(invocation: Invocation) -> Literal["all", "tracked"] | None:
+    """Say which files below a folder git would stage. A forced add obeys no ignore rule, so it gets None."""
+    if not invocation.usage.stages:
+        return None
+    words = texts(invocation.rest)
+    if has_flag("-f", words) or has_flag("--force", words):
+        return None
+    return "tracked" if invocation.verbs == ("commit",) or invocation.options.has("-u") else "all"
+
+
 def _queries(invocation: Invocation) -> tuple[Word, ...]:
+    """Return the words that are small programs, such as jq's, and so name no file."""
     flags = invocation.program.query_flags.split()
     attached = tuple(f"{flag}=" for flag in flags)
     values = [
@@ -152,6 +173,7 @@ def _queries(invocation: Invocation) -> tuple[Word, ...]:
 
 
 def _read_words(context: Context, invocation: Invocation, piped: bool) -> _Words:
+    """Read the words after the verb by their roles, and pin whole whatever the table does not account for."""
     usage = invocation.usage
     if not invocation.is_described:
         return _pinned_whole(context, invocation.rest, _Words(effects=NOTHING))
@@ -161,15 +183,24 @@ def _read_words(context: Context, invocation: Invocation, piped: bool) -> _Words
     if invocation.understood:
         return _pinned_whole(context, invocation.options.passed, words)
     # Its category still holds, unless a flag that we do not know could make a reader write.
-    keeps = NOTHING if usage.category in (None, "read-only", "build") else categorised(usage.category)
-    first = invocation.options.operands[:1]
-    is_named = bool(first) and first[0][0] == "target" and first[0][1] is invocation.rest[0]
-    words = replace(words, effects=words.effects + keeps, target=words.operands[:1] if is_named else ())
+    category = NOTHING if usage.category in (None, "read-only", "build") else categorised(usage.category)
+    target = words.operands[:1] if _starts_with_target(invocation) else ()
+    words = replace(words, effects=words.effects + category, target=target)
     words = _pinned_whole(context, (*invocation.globals, *invocation.rest), words)
+    # The count of the flags before the verb is pinned too, since the verb's place among the words is not.
     return replace(words, links=(*words.links, len(invocation.globals)))
 
 
+def _starts_with_target(invocation: Invocation) -> bool:
+    """Whether the first word after the verb is a task's name, and so cannot be an unknown flag's value."""
+    if not invocation.options.operands:
+        return False
+    role, word = invocation.options.operands[0]
+    return role == "target" and word is invocation.rest[0]
+
+
 def _read_described(context: Context, invocation: Invocation, piped: bool) -> _Words:
+    """Read each flag's value and each operand by its role, with the effects of the command as a whole."""
     usage, options = invocation.usage, invocation.options
     flags = [(flag, _flag_value(context, flag, word)) for flag, word in options.flags]
     operands = [read_value(context, role, word) for role, word in options.operands]
@@ -204,20 +235,28 @@ def _links(values: Sequence[Value]) -> tuple[object, ...]:
 
 
 def _writes(invocation: Invocation) -> bool:
-    """A glob's later matches take the next roles, and uniq writes its second operand."""
+    """Whether a command names a file or a folder to write.
+
+    A glob counts too where a later operand is written, as uniq's second is, since its matches take those
+    roles.
+    """
     usage, options = invocation.usage, invocation.options
     names_output = bool(options.given("out", "folder")) or (options.globs and "out" in usage.operands[1:])
     return names_output and usage.category != "delete"
 
 
 def _has_loose_glob(invocation: Invocation) -> bool:
-    """A glob as a flag's value spills into the operands, and git expands what the shell leaves of one."""
+    """Whether a glob may stand for more than its role says.
+
+    A glob as a flag's value spills into the operands, and git expands what the shell leaves of one.
+    """
     options = invocation.options
     as_value = any(word and word.glob for _, word in options.flags)
     return as_value or (options.globs and invocation.usage.category == "git-local")
 
 
 def _pinned_whole(context: Context, opaque: Sequence[Word], words: _Words) -> _Words:
+    """Add words whose meaning is not known. They are pinned as they are, and each may be a path."""
     access: Access = "list" if context.usage.only_lists else "use"
     values = [mention(context, word, access) for word in opaque]
     return replace(
@@ -229,7 +268,10 @@ def _pinned_whole(context: Context, opaque: Sequence[Word], words: _Words) -> _W
 
 
 def _read_editor(context: Context, invocation: Invocation) -> _Words:
-    """sed that does more than print is never learned, but deny rules and the fuse still need its files."""
+    """Read a sed that does more than print.
+
+    It is never learned, but deny rules and the fuse need its files.
+    """
     in_place = any(word.text.startswith(("-i", "--in")) for word in invocation.rest)
     files = [
         read_path(context, "out" if in_place else "file", word) for word in invocation.options.given("file")
@@ -244,17 +286,23 @@ def _read_editor(context: Context, invocation: Invocation) -> _Words:
 
 
 def _category(usage: Usage, words: _Words) -> Category:
+    """Return the usage's category if every word is understood. A reader that writes a file is an edit."""
     if not (usage.category and words.understood):
         return "unknown"
     return "file-edit" if words.may_do_more else usage.category
 
 
 def _opens_private(words: _Words, effects: Effects) -> bool:
+    """Whether a command names or reads something in the workspace that the project does not share."""
     below = (touch for touch in effects.touches if touch.inside and touch.access == "read")
     return any(value.private for value in words.values) or any(touch.sharing != "shared" for touch in below)
 
 
 def _basis(context: Context, invocation: Invocation, effects: Effects, is_local: bool) -> Basis:
+    """Return what a command's release rests on, now that the disk has been looked at.
+
+    A reader counts as reading only if it `is_local`: all its words may vary within what the project shares.
+    """
     sort = sort_of(invocation)
     if sort in ("check", "call"):
         return sort
@@ -268,6 +316,7 @@ def _basis(context: Context, invocation: Invocation, effects: Effects, is_local:
 
 
 def _only_filters(invocation: Invocation, words: _Words) -> bool:
+    """Whether a command only reshapes its input, and opens no file."""
     usage, options = invocation.usage, invocation.options
     names_files = any(role in ACCESS for role, _ in options.operands) or bool(words.effects.operands)
     is_plain_filter = usage.filters and words.understood and not words.pins_all
@@ -275,7 +324,7 @@ def _only_filters(invocation: Invocation, words: _Words) -> bool:
 
 
 def _fetched_address(invocation: Invocation) -> Word | None:
-    """The one address of a GET that sends nothing of its own, and writes only to standard output."""
+    """Return the one address of a GET that sends nothing of its own and writes only to standard output."""
     flags = invocation.program.fetch_flags
     if flags is None or not (invocation.trusted and invocation.is_direct) or invocation.variables:
         return None
@@ -290,7 +339,10 @@ def _is_plain_get(invocation: Invocation) -> bool:
 
 
 def _site(invocation: Invocation) -> Site | None:
-    """curl expands braces and brackets itself. A local server may act on a GET, so its path is pinned."""
+    """Return the site for which a plain GET may be learned, or None if its whole address must be pinned.
+
+    curl expands braces and brackets itself, and a local server may act on a GET.
+    """
     address = _fetched_address(invocation)
     if address is None or address.glob or _URL_PATTERN.search(address.text):
         return None

@@ -20,7 +20,7 @@ Folders = dict[str, str]
 def change_directory(
     disk: Disk, commands: Sequence[Command], at: int, before: Folders
 ) -> tuple[Segment, Folders]:
-    """Read the `cd` at this position. Returns its segment, and where the shell may be afterwards."""
+    """Read the `cd` at this position. Return its segment, and where the shell may be afterwards."""
     command = commands[at]
     target = command.words[-1].text if len(command.words) > 1 else "~"
     found = [Effects(runs=(Run(("cd", target), next(iter(before.values()))),))]
@@ -49,13 +49,14 @@ def change_directory(
 
 
 def _is_named(words: Sequence[Word]) -> bool:
+    """Whether the words after `cd` are one literal directory, and not a glob, `-` or nothing."""
     if len(words) != 1:
         return False
     return not (words[0].glob or words[0].has_literal_tilde or words[0].text[:1] in "-+")
 
 
 def _surely_moves(disk: Disk, commands: Sequence[Command], at: int, reached: Folders) -> bool:
-    """The later commands surely run there if the `cd` cannot fail, or if its failure would stop them all."""
+    """Whether all later commands run in the new directory: the `cd` cannot fail, or its failure stops them."""
     operator_before = commands[at - 1].then if at else ";"
     if operator_before not in (";", "&&") or commands[at].then not in ("&&", ";", ""):
         return False

@@ -22,7 +22,10 @@ _FIND_ACTS = ("-exec", "-ok", "-print")  # A test after one of these does not na
 
 
 def reach_of(search: Search, options: Options) -> Reach:
-    """How it goes through a folder with these flags. With one that we do not know, it opens everything."""
+    """Return how a program goes through a folder with these flags.
+
+    With an unknown flag it opens everything.
+    """
     if options.unknown:
         return Reach(follows=True)
     widened = {search.widened_by[flag.name] for flag, _ in options.flags if flag.name in search.widened_by}
@@ -32,12 +35,17 @@ def reach_of(search: Search, options: Options) -> Reach:
 
 
 def _grep_filters(options: Options) -> tuple[Argv, Argv]:
-    """BSD's grep matches the whole path. After `--exclude`, it reads each file that no glob matches."""
+    """Return the globs of the only files that grep opens, and those of the folders that it skips.
+
+    BSD's grep matches a glob with the whole path, so only its ending is trusted. After `--exclude`, grep
+    reads each file that no glob matches.
+    """
     only = () if options.given("without") else tuple(map(ending, texts(options.given("filter"))))
     return only, texts(options.given("skip"))
 
 
 def _ripgrep_filters(options: Options) -> tuple[Argv, Argv]:
+    """Return the globs of the only files that ripgrep opens, and those of the folders that it skips."""
     globs = texts(options.given("filter"))
     only = (
         *(glob for glob in globs if not glob.startswith("!")),
@@ -47,7 +55,7 @@ def _ripgrep_filters(options: Options) -> tuple[Argv, Argv]:
 
 
 def of_default_folder(context: Context, options: Options, *, piped: bool) -> Effects:
-    """The effects of reading the working directory, as some programs do when they are given no path."""
+    """Return the effects of reading the working directory, as some programs do when given no path."""
     search, usage = context.usage.search, context.usage
     if search.by_default == "never" and not search.by_default_with:
         return NOTHING
@@ -62,7 +70,7 @@ def of_default_folder(context: Context, options: Options, *, piped: bool) -> Eff
 
 
 def of_traits(context: Context, invocation: Invocation) -> Effects:
-    """What a program reads and writes by its nature, or by a flag that is not described."""
+    """Return what a program reads and writes by its nature, or by a flag that is not described."""
     traits, words = invocation.program.traits, invocation.rest
     compares = any(word.text in context.usage.search.all_with.split() for word in invocation.options.unknown)
     read: Sequence[Word] = ()
@@ -79,11 +87,12 @@ def of_traits(context: Context, invocation: Invocation) -> Effects:
 
 
 def _read_whole(disk: Disk, place: Place, reach: Reach) -> Effects:
+    """Return the effects of reading all that is below a folder."""
     return paths.touch(disk, place, "read", certainty="maybe", reach=reach)
 
 
 def of_doubtful_words(context: Context, invocation: Invocation) -> Effects:
-    """Where the table does not say what a word is for, it may be where the program writes."""
+    """Refuse a command if a word whose purpose is not known may name an off-limits place to write."""
     leading = (*invocation.verbs, *texts(invocation.rest))[:1]
     if not invocation.rest or leading == (invocation.program.remote_verbs,):
         return NOTHING
@@ -93,6 +102,7 @@ def of_doubtful_words(context: Context, invocation: Invocation) -> Effects:
 
 
 def _doubtful(context: Context, invocation: Invocation) -> list[Word]:
+    """Return the words that may say where a command writes. After an unknown flag, nearly all of them may."""
     options = invocation.options
     if not options.unknown:
         return [] if context.usage.category == "read-only" else options.given("word", "target")
@@ -102,7 +112,10 @@ def _doubtful(context: Context, invocation: Invocation) -> list[Word]:
 
 
 def _doubtful_outside(invocation: Invocation) -> list[Word]:
-    """Outside the workspace every word would be a path there, so only what looks like one counts."""
+    """Return the words that may say where a command writes, when it runs outside the workspace.
+
+    There every word would be an off-limits path, so only what looks like a path counts.
+    """
     unknown = invocation.options.unknown
     if not unknown and invocation.usage.category == "read-only":
         return []
@@ -116,7 +129,7 @@ def _doubtful_outside(invocation: Invocation) -> list[Word]:
 
 
 def found_and_read(disk: Disk, pipeline: Sequence[Argv], folder: str) -> Effects:
-    """What `find` hands to another program is read, as by a recursive search."""
+    """Return the effects of each `find` that hands its files to another program, as if it read them all."""
     found: list[Effects] = []
     for at, argv in enumerate(pipeline):
         feeds_launcher = any(later[:1] in (("xargs",), ("parallel",)) for later in pipeline[at + 1 :])
@@ -127,6 +140,10 @@ def found_and_read(disk: Disk, pipeline: Sequence[Argv], folder: str) -> Effects
 
 
 def _reach_of_find(argv: Argv) -> Reach:
+    """Return which files a `find` picks.
+
+    Its `-name` tests narrow that only if no `-o` or `-not` widens it.
+    """
     tests = takewhile(lambda word: not word.startswith(_FIND_ACTS), argv)
     names = tuple(glob for flag, glob in pairwise(tests) if flag in ("-name", "-iname"))
     return Reach(only=names if _FIND_WIDENS.isdisjoint(argv) else (), follows="-L" in argv)

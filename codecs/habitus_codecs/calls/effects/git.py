@@ -30,7 +30,7 @@ _REF_NAME = re.compile(r"\w[\w./-]{0,59}")
 
 
 def git_folder(disk: Disk, words: Sequence[str], folder: str) -> str:
-    """Where git runs, after each `-C` before its verb."""
+    """Return the folder in which git runs, after each `-C` before its verb."""
     for before, word in pairwise(("", *words)):
         if before == "-C":
             folder = disk.find(word, folder).path
@@ -58,7 +58,7 @@ def of_branch(disk: Disk, run: Run, name: str, verb: VerbReading, *, branch_is_l
 
 
 def of_creating(disk: Disk, run: Run, verb: VerbReading) -> Effects:
-    """Some verbs of git write into the folder that they run in."""
+    """Return the effects of a verb of git that writes into the folder that it runs in, such as `clone`."""
     if verb.category == "file-edit" or verb.path in _CREATES:
         return paths.may_write(disk, ".", git_folder(disk, run.argv[1:], run.folder))
     return NOTHING
@@ -72,26 +72,27 @@ def loses_branch(argv: Argv) -> bool:
 
 
 def _implies_branch(name: str, verb: VerbReading) -> bool:
-    """Whether it sends, merges into, rewrites or renames the current branch without naming it."""
+    """Whether a command sends, merges into, rewrites or tags the current branch without naming it."""
     if name == "gh":
         names_request = bool(verb.rest) and verb.rest[0][:1] not in "-"
         return verb.path[:1] == ("pr",) and verb.path[-1] in _ON_ITS_REQUEST and not names_request
     if name != "git":  # A package manager's `version` commits and tags.
         return verb.path == ("version",) and bool(verb.rest)
-    if verb.path == ("push",):
-        refs = _remote_and_refs(verb)[1:]
-        return not refs or any(map(_HEAD.search, refs))
-    renames = verb.path == ("branch",) and ("-m" in verb.rest or "--move" in verb.rest)
-    amends = verb.path == ("commit",) and any(word.startswith("--am") for word in verb.rest)
-    tags = (
-        verb.path == ("tag",)
-        and not {"-l", "--list"}.intersection(verb.rest)
-        and any(word[:1] != "-" for word in verb.rest)
-    )
-    return renames or amends or tags or verb.path in _ON_BRANCH or verb.category == "git-push"
+    match verb.path:
+        case ("push",):
+            refs = _remote_and_refs(verb)[1:]
+            return not refs or any(map(_HEAD.search, refs))
+        case ("branch",):
+            return "-m" in verb.rest or "--move" in verb.rest
+        case ("commit",):
+            return any(word.startswith("--am") for word in verb.rest)
+        case ("tag",):
+            return {"-l", "--list"}.isdisjoint(verb.rest) and any(word[:1] != "-" for word in verb.rest)
+    return verb.path in _ON_BRANCH or verb.category == "git-push"
 
 
 def _remote_and_refs(verb: VerbReading) -> list[str]:
+    """Return the operands of a push, pull or fetch: first the remote, and then the refs."""
     pairs = pairwise(("", *verb.rest))
     return [word for before, word in pairs if not word.startswith("-") and not _PUSH_VALUES.fullmatch(before)]
 
@@ -115,6 +116,7 @@ def settings_of(disk: Disk, step: Step) -> list[Definition]:
 
 
 def _digests(disk: Disk, step: Step) -> Iterator[Digest]:
+    """Yield a digest for each part of git's set-up that this command obeys."""
     invocation, verb = step.invocation, step.invocation.verb
     if verb and invocation.name == "gh":
         yield disk.git_destination(step.folder, "origin")
@@ -132,7 +134,7 @@ def _digests(disk: Disk, step: Step) -> Iterator[Digest]:
 
 
 def shown_refs(verb: VerbReading | None, branches: Sequence[str]) -> tuple[tuple[str, str], ...]:
-    """The remote and the branch that tell an entry from its neighbours. An address is never shown."""
+    """Return the remote and the branch that tell an entry from its neighbours. An address is never shown."""
     named: list[tuple[str, str]] = []
     if verb and verb.path in _USES_REMOTE:
         named += zip(("remote", "branch"), _remote_and_refs(verb), strict=False)
@@ -144,7 +146,7 @@ def shown_refs(verb: VerbReading | None, branches: Sequence[str]) -> tuple[tuple
 
 
 def revisions(context: Context, options: Options) -> list[Word]:
-    """git takes a word before `--` for a revision, or without that, a word that names no file."""
+    """Return the operands that git takes for revisions: those before `--`, or else those that name no file."""
     if not context.usage.git_prints:
         return []
     return [
@@ -156,6 +158,7 @@ def revisions(context: Context, options: Options) -> list[Word]:
 
 
 def _names_no_file(context: Context, word: Word) -> bool:
+    """Whether a word is neither a pathspec nor the path of something that exists."""
     is_pathspec = word.text.startswith((":!", ":^")) or (
         has_wildcard(word.text) and not _REVISION_MARK.search(word.text)
     )
@@ -163,7 +166,7 @@ def _names_no_file(context: Context, word: Word) -> bool:
 
 
 def prints_history(context: Context, options: Options) -> bool:
-    """Whether it may print content that is no longer in the working tree."""
+    """Whether a command of git may print content that is no longer in the working tree."""
     prints = context.usage.git_prints
     if prints in (None, "commits", "objects"):
         return prints == "objects" or (prints == "commits" and options.has(PATCH_FLAGS))
@@ -174,11 +177,14 @@ def prints_history(context: Context, options: Options) -> bool:
 
 
 def _prints_changes(options: Options) -> bool:
+    """Whether a diff with these flags prints changed lines, and not only names and counts."""
     return options.has(PATCH_FLAGS) or not options.has(SUMMARY_FLAGS)
 
 
 def of_diff(context: Context, options: Options) -> Effects:
-    """`git diff` reads each changed file below its paths, or in the whole checkout if it names none."""
+    """Return the effects of `git diff`, which reads each changed file below its paths or in the whole
+    checkout.
+    """
     disk = context.disk
     if context.usage.git_prints != "changes" or not _prints_changes(options):
         return NOTHING
@@ -196,9 +202,10 @@ def of_diff(context: Context, options: Options) -> Effects:
 
 
 def stays_in_project(context: Context, invocation: Invocation, effects: Effects) -> bool:
-    """A repository that starts above the workspace holds more than the project.
+    """Whether a reader can show only the project's own files, which is in doubt only for git.
 
-    With no repository at all, git compares whole folders.
+    A repository that starts above the workspace holds more than the project. With no repository at all, git
+    compares whole folders.
     """
     if invocation.name != "git":
         return True

@@ -23,6 +23,7 @@ _LOCAL_FLAGS = frozenset(
 
 
 def of_command(disk: Disk, run: Run) -> Effects:
+    """Return the hard deny for a command that sends a credential or removes something vital, if it does."""
     name = program_name(run.argv[0])
     if has_trait(name, "sends") and _sends_credential(run.argv):
         return refused(Refusal.SENDS_CREDENTIAL)
@@ -32,7 +33,7 @@ def of_command(disk: Disk, run: Run) -> Effects:
 
 
 def _removed(word: str) -> str | None:
-    """The path that this word removes, or empties, if that can be told."""
+    """Return the path that a word of `rm` removes or empties, or None if that cannot be told."""
     target = _HOME.sub("~", word)
     if word.startswith("-") or "$" in target or "`" in target:
         return None
@@ -40,7 +41,9 @@ def _removed(word: str) -> str | None:
 
 
 def _is_vital(disk: Disk, place: Place) -> bool:
-    """The root, the home, a system folder, a credential outside the workspace, or one of Habitus's files."""
+    """Whether a place is the root, the home, a system folder, an outside credential, or one of Habitus's
+    files.
+    """
     path = place.written  # Removing a symlink leaves its target alone.
     if within(os.path.expanduser("~"), path) or path.lower() in _TOP_FOLDERS:
         return True
@@ -51,7 +54,11 @@ def _is_vital(disk: Disk, place: Place) -> bool:
 
 
 def of_pipeline(pipeline: Sequence[Argv], inputs: Sequence[Argv]) -> Effects:
-    """`inputs` has the files that each command is fed with `<`."""
+    """Refuse a pipeline that sends a credential, runs an encoded program, or kills the processes that it
+    finds.
+
+    `inputs` has the files that each command is fed with `<`.
+    """
     names = [program_name(argv[0]) if argv else "" for argv in pipeline]
     last_sender = max((at for at, name in enumerate(names) if has_trait(name, "sends")), default=-1)
     if any(_sends_credential((*(pipeline[at] or ("",)), *inputs[at])) for at in range(last_sender + 1)):
@@ -64,6 +71,7 @@ def of_pipeline(pipeline: Sequence[Argv], inputs: Sequence[Argv]) -> Effects:
 
 
 def _sends_credential(argv: Argv) -> bool:
+    """Whether a command that feeds the network names a credential, other than one that it only uses locally."""
     is_sender = has_trait(program_name(argv[0]), "sends")
     for before, word in pairwise(argv):
         stays_local = is_sender and (before in _LOCAL_FLAGS or word.partition("=")[0] in _LOCAL_FLAGS)

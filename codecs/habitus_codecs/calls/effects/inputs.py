@@ -28,13 +28,15 @@ _ENDINGS = (".js", "/index.js", "/__main__.py", "/main.go")
 
 
 def is_inert(path: str) -> bool:
+    """Whether a file's name is that of a log, a document or other output that no program runs."""
     return _INERT.search(path) is not None
 
 
 def inputs_of(disk: Disk, step: Step, so_far: Sequence[Segment], runs: Iterable[Run]) -> set[str]:
-    """What a task's line names so far, and what the commands in its definition name.
+    """Return the files that a task's line names so far, and that the commands in its definition name.
 
-    These count for its state even if git ignores them, or if they lie outside the project.
+    These count for the task's state even if they lie outside the project. Logs, and files that the line
+    itself writes, are left out.
     """
     touches = [touch for segment in so_far for touch in segment.effects.touches]
     written = {touch.place.path for touch in touches if touch.access == "write"}
@@ -46,7 +48,9 @@ def inputs_of(disk: Disk, step: Step, so_far: Sequence[Segment], runs: Iterable[
 
 
 def _implied(disk: Disk, step: Step) -> Iterator[str]:
-    """The code that a word stands for without being its path, as with `python -m gen` or `node web`."""
+    """Yield the files that a word may stand for without being their path, as in `python -m gen` or `node
+    web`.
+    """
     words = texts(step.invocation.words[1:])
     for word, following in pairwise((*words, "")):
         if module := _MODULE.fullmatch(word):
@@ -58,7 +62,10 @@ def _implied(disk: Disk, step: Step) -> Iterator[str]:
 
 
 def steering_files(disk: Disk, step: Step, segment: Segment) -> list[str]:
-    """For a check or a call: its own script, what it is fed, and what its variables or unknown words name."""
+    """Return the files whose content says what a check or a call does.
+
+    They are its own script, what it is fed, and what its variables and its unknown words name.
+    """
     invocation = step.invocation
     own = [disk.find(word, step.folder).path for word in _own_scripts(invocation)]
     if step.basis == "call" and invocation.usage.category in _RUN_NOTHING and not invocation.usage.obeys:
@@ -70,13 +77,18 @@ def steering_files(disk: Disk, step: Step, segment: Segment) -> list[str]:
 
 
 def _own_scripts(invocation: Invocation) -> list[str]:
-    """A virtualenv's `activate`, or a project's stub such as `./gradlew`."""
+    """Return the project's scripts that start the command: a virtualenv's `activate`, or a stub such as
+    `./gradlew`.
+    """
     programs = [each.word.text for each in invocation.lead if each.kind == "program"]
     return programs if invocation.is_sourced else list(filter(is_stub, programs))
 
 
 def _doubtful_words(step: Step) -> Iterable[str]:
-    """A check's operands are the source, which may change, so only its flags' values count."""
+    """Return the words that may name a file of settings.
+
+    A check's operands are the source, which may change, so of a check only the flags and their values count.
+    """
     if step.basis != "check":
         return texts(step.invocation.rest if step.invocation.usage.obeys else step.opaque)
     pairs = pairwise(("", *texts(step.opaque)))
@@ -86,17 +98,19 @@ def _doubtful_words(step: Step) -> Iterable[str]:
 
 
 def _certain_words(invocation: Invocation) -> list[str]:
-    """These count whatever their names are: a file of more arguments, or a list of packages to install."""
+    """Return the words whose files count whatever their names: variables, `@file`s and an install's operands."""
     words = (word for word in texts(invocation.rest) if word.startswith("@") or installs(invocation))
     return [*texts(invocation.variables), *words]
 
 
 def _files(disk: Disk, words: Iterable[str], folder: str) -> list[str]:
+    """Return the existing files that these words may name, other than installed programs."""
     places = (disk.find(piece, folder) for word in words for piece in paths.pieces(word))
     files = (place.path for place in places if place.kind == "file")
     return [path for path in files if not TRUSTED_FOLDER.fullmatch(os.path.dirname(path))]
 
 
 def _is_data(path: str) -> bool:
+    """Whether a file is inert or is a test's source, and so cannot be a command's settings."""
     name = os.path.basename(path)
     return is_inert(name) or (TEST_FILE.search(name) is not None and is_source(name))

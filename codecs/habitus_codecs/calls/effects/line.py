@@ -31,13 +31,12 @@ _ACTIVATE = re.compile(r"/(?:\.?venv[\w.-]*|env)/bin/activate$")
 def read_line(
     disk: Disk, line: Line, cwd: str, *, strict: bool = False, all_pinned: bool = False, known: bool = True
 ) -> tuple[list[Segment], Effects]:
-    """The segments of a line, and the effects of the whole of it, theirs included.
+    """Return the segments of a line, and the effects of the whole line, theirs included.
 
     With `all_pinned` no word may vary, and with `known` off no program is taken for the one in the table.
     """
-    return _Walk(disk, strict=strict, all_pinned=all_pinned, known=known, thorough=line.flaw is None).line(
-        line, cwd, 0
-    )
+    walk = _Walk(disk, strict=strict, all_pinned=all_pinned, known=known, thorough=line.flaw is None)
+    return walk.line(line, cwd, depth=0)
 
 
 class _Walk:
@@ -51,6 +50,10 @@ class _Walk:
         self._work_left = MAX_WORK
 
     def line(self, line: Line, cwd: str, depth: int) -> tuple[list[Segment], Effects]:
+        """Read each command of a line that starts in `cwd`.
+
+        `depth` counts the scripts that the line is nested in.
+        """
         start, entered = paths.enter(self._disk, cwd)
         where: Folders = {os.path.normpath(cwd): start}
         found = [entered, refused(line.flaw) if line.flaw else NOTHING]
@@ -68,18 +71,19 @@ class _Walk:
                 segment = self._segment(command, tuple(where.values()), depth, piped=bool(pipeline))
             pipeline.append(command)
             if command.then not in PIPES:
-                segment = replace(
-                    segment, effects=segment.effects + self._of_pipeline(pipeline, segment.folders)
-                )
+                of_pipeline = self._of_pipeline(pipeline, segment.folders)
+                segment = replace(segment, effects=segment.effects + of_pipeline)
                 pipeline = []
             segments.append(segment)
         return segments, total((*found, *(segment.effects for segment in segments)))
 
     def _spend(self, words: int, depth: int) -> bool:
+        """Charge for reading so many words, and return whether the walk is still within its limits."""
         self._work_left -= words
         return self._work_left >= 0 and depth <= MAX_NESTING
 
     def _of_pipeline(self, pipeline: Sequence[Command], where: Sequence[str]) -> Effects:
+        """Return the effects that only a whole pipeline has, such as sending a credential that it reads."""
         commands = [wrappers.bare_argv(command.words) for command in pipeline]
         inputs = [
             texts(each.target for each in command.redirects if each.operator == "<") for command in pipeline
@@ -88,6 +92,7 @@ class _Walk:
         return total((harms.of_pipeline(commands, inputs), *reads))
 
     def _segment(self, command: Command, where: tuple[str, ...], depth: int, *, piped: bool) -> Segment:
+        """Read one command, with its variables and redirects, in each directory that it may run in."""
         variables, words = wrappers.strip(command.words)
         self._branch_is_lost |= git.loses_branch(command.argv)
         found = [NOTHING if words else refused(Refusal.NO_PROGRAM) + INDIRECT]
@@ -99,15 +104,16 @@ class _Walk:
         pinned: list[str] = []
         redirections: list[Redirection] = []
         for folder in dict.fromkeys(where):
-            of_variables = read_variables(self._disk, variables, folder)
-            of_redirects = [read_redirect(self._disk, redirect, folder) for redirect in command.redirects]
-            pinned += of_variables[0]
-            redirections += (redirection for redirection, _ in of_redirects)
-            found += (of_variables[1], *(effects for _, effects in of_redirects))
+            pinned_here, of_variables = read_variables(self._disk, variables, folder)
+            pinned += pinned_here
+            found.append(of_variables)
+            for redirect in command.redirects:
+                redirection, of_redirect = read_redirect(self._disk, redirect, folder)
+                redirections.append(redirection)
+                found.append(of_redirect)
             if words:
-                steps.append(
-                    self._step(self._invoke(words, variables, folder), command, folder, depth, piped)
-                )
+                invocation = self._invoke(words, variables, folder)
+                steps.append(self._step(invocation, command, folder, depth, piped))
         # After such a command, a later word or path may no longer mean what it means now.
         self._all_pinned |= any(_sets_up(step) for step in steps)
         return Segment(
@@ -120,7 +126,10 @@ class _Walk:
         )
 
     def _invoke(self, words: tuple[Word, ...], variables: tuple[Word, ...], folder: str) -> Invocation:
-        """Read `bash x.sh` and `source .venv/bin/activate` as the workspace's own script that they run."""
+        """Build a command's invocation.
+
+        `bash x.sh` and `source .venv/bin/activate` are read as the workspace's own script that they run.
+        """
         shell, script_words = (script_of(words) if self._known else None) or ((), words)
         if not (shell and _is_own_script(self._disk, shell, script_words, folder)):
             return invoke(words, variables, known=self._known)
@@ -128,6 +137,7 @@ class _Walk:
         return invoke((Word(path if "/" in path else f"./{path}"), *script_words[1:]), variables, shell=shell)
 
     def _step(self, invocation: Invocation, command: Command, folder: str, depth: int, piped: bool) -> Step:
+        """Read one command in one directory, and add the effects of all that it launches."""
         step = read_step(self._disk, invocation, folder, piped=piped, all_pinned=self._all_pinned)
         argv = texts(invocation.words)
         found = [step.effects, _of_category(step), self._launch(step, Run(argv, folder), command.fed, depth)]
@@ -142,6 +152,7 @@ class _Walk:
         return replace(step, effects=effects, shown=git.shown_refs(invocation.verb, effects.branches))
 
     def _for_rules(self, step: Step, folder: str) -> Effects:
+        """Return the action that an allow rule must match, and what an unknown program's words may run."""
         named = () if step.opaque else tuple(place.path for place in step.effects.operands)
         action = Effects(actions=(Action(texts(step.invocation.words), named, exact=step.may_do_more),))
         if step.category != "unknown":
@@ -149,30 +160,34 @@ class _Walk:
         return action + runs.of_suspects(self._disk, step, folder, branch_is_lost=self._branch_is_lost)
 
     def _launch(self, step: Step, run: Run, fed: str, depth: int) -> Effects:
-        """The effects of a command by its words, and those of each script and command that it starts."""
+        """Return the effects of a command by its words, and those of each script and command that it starts.
+
+        `step` is the outermost command, and `fed` is the text of that command's heredoc.
+        """
         name = program_name(run.argv[0])
-        found = [runs.of_run(self._disk, run, branch_is_lost=self._branch_is_lost), self._pruned(name, step)]
+        found = [
+            runs.of_run(self._disk, run, branch_is_lost=self._branch_is_lost),
+            self._of_editor(name, step),
+        ]
         for script in wrappers.scripts(run.argv, fed):
             found.append(refused(Refusal.NESTED_SCRIPT))
             if not self._spend(MAX_WORK // 64 + len(script) // 64, depth + 1):
                 break
-            found.append(self.line(parse(script), run.folder, depth + 1)[1])
+            _, of_script = self.line(parse(script), run.folder, depth + 1)
+            found.append(of_script)
         for inner in filter(None, wrappers.launched(run.argv)):
             if not self._spend(1 + len(inner), depth + 1):
                 return total((*found, refused(Refusal.TOO_DEEP)))
-            if not step.invocation.understood:
-                found.append(
-                    read_step(
-                        self._disk, invoke(tuple(map(Word, inner)), known=self._known), run.folder
-                    ).effects
-                )
-            found += (
-                self._launch(step, Run(inner, run.folder), fed, depth + 1),
-                INDIRECT if name == "find" else NOTHING,
-            )
+            if not step.invocation.understood:  # Otherwise the step has read these words already.
+                invocation = invoke(tuple(map(Word, inner)), known=self._known)
+                found.append(read_step(self._disk, invocation, run.folder).effects)
+            found.append(self._launch(step, Run(inner, run.folder), fed, depth + 1))
+            if name == "find":
+                found.append(INDIRECT)
         return total(found)
 
-    def _pruned(self, name: str, step: Step) -> Effects:
+    def _of_editor(self, name: str, step: Step) -> Effects:
+        """Refuse sed or tee under a strict shell, and under any shell if their words are not understood."""
         refusal = look_up(name).pruned
         if refusal and self._strict:
             return refused(refusal)
@@ -180,7 +195,10 @@ class _Walk:
 
 
 def _of_category(step: Step) -> Effects:
-    """A known program that has earned a category by its words, as `curl` does, is not also unknown."""
+    """Return a step's category as an effect.
+
+    A known program that has earned a category by its words, as `curl` does, is not also "unknown".
+    """
     invocation = step.invocation
     if step.category == "unknown" and invocation.trusted and hazards(texts(invocation.words)).categories:
         return NOTHING
@@ -188,10 +206,15 @@ def _of_category(step: Step) -> Effects:
 
 
 def _sets_up(step: Step) -> bool:
+    """Whether a command may change what later words or paths mean, as `export` and `ln` do."""
     return has_trait(program_name(step.invocation.words[0].text), "sets up") and step.basis != "reading"
 
 
 def _is_own_script(disk: Disk, shell: Argv, words: Sequence[Word], folder: str) -> bool:
+    """Whether a shell's script lies in the workspace.
+
+    A sourced one must also be a virtualenv's `activate`.
+    """
     path = words[0].text
     place = disk.find(path, folder)
     activates = len(shell) == len(words) == 1 and "/" in path and _ACTIVATE.search(place.path)

@@ -2,6 +2,7 @@
 
 import os
 import re
+from itertools import pairwise
 from typing import Literal
 
 from msgspec import Struct
@@ -70,10 +71,15 @@ class Context(Struct, frozen=True, kw_only=True):
 
     @property
     def is_check(self) -> bool:
+        """Whether the command is a check or a task runner, whose targets vary only within a scope."""
         return self.usage.sort in ("check", "named")
 
 
 def read_path(context: Context, role: Role, word: Word) -> Value:
+    """Return the value of a word that is a path.
+
+    It varies as a slot if the project shares it, or is pinned.
+    """
     if word.glob:
         return _glob(context, role, word.text)
     text = _without_selector(role, word.text)
@@ -92,6 +98,10 @@ def read_path(context: Context, role: Role, word: Word) -> Value:
 
 
 def _pinned_path(context: Context, role: Role, text: str, place: Place, selector: str) -> Value:
+    """Return the value of a path as if it were pinned, with the effects of using it.
+
+    `selector` is what follows the path in its word, such as `::test_a`.
+    """
     disk, access = context.disk, ACCESS[role]
     effects = opened(context, place, access)
     if context.there != context.folder and access == "read":
@@ -108,7 +118,10 @@ def _pinned_path(context: Context, role: Role, text: str, place: Place, selector
 
 
 def opened(context: Context, place: Place, access: Access, certainty: Certainty = "sure") -> Effects:
-    """The effects of this command's use of a path."""
+    """Return the effects of this command's use of a path.
+
+    Staging a folder is judged by what git would add.
+    """
     disk = context.disk
     if not (context.staging and access == "read"):
         return paths.touch(
@@ -122,7 +135,7 @@ def opened(context: Context, place: Place, access: Access, certainty: Certainty 
 
 
 def expand(context: Context, glob: str, access: Access) -> tuple[list[Place], Effects]:
-    """What the shell would make of a glob today, and the effects of using all of that."""
+    """Return what the shell would make of a glob today, and the effects of using all those matches."""
     disk = context.disk
     effects = paths.glob(disk, glob)
     if disk.exhausted:
@@ -138,6 +151,7 @@ def expand(context: Context, glob: str, access: Access) -> tuple[list[Place], Ef
 
 
 def _glob(context: Context, role: Role, glob: str) -> Value:
+    """Return the value of a glob. It varies only if each match could itself fill the slot for a file."""
     matches, effects = expand(context, glob, ACCESS[role])
     identity = (glob, [place.path for place in matches])
     private = any(_is_private(context, role, place) for place in matches)
@@ -152,26 +166,27 @@ def _glob(context: Context, role: Role, glob: str) -> Value:
 
 
 def _without_selector(role: Role, text: str) -> str:
-    """The path in `test_a.py::test_b`, `a_spec.rb:12` or `./pkg/...`."""
+    """Return the path in a word such as `test_a.py::test_b`, `a_spec.rb:12` or `./pkg/...`."""
     if role in _TEST_NAMES:
         return _TEST_SELECTOR.sub("", text)
     return text.removesuffix("/...") if role == "package" else text
 
 
 def _is_private(context: Context, role: Role, place: Place) -> bool:
-    """A folder is judged by what is below it, and a name alone gives nothing away."""
+    """Whether a command would show the content of a file that the project does not share.
+
+    A folder is judged elsewhere, by what is below it. A file that is only listed, written or run shows
+    nothing.
+    """
     disk = context.disk
-    if (
-        place.kind == "dir"
-        or place.path == disk.root
-        or context.usage.only_lists
-        or role in ("out", "folder", "script")
-    ):
+    is_folder = place.kind == "dir" or place.path == disk.root
+    if is_folder or context.usage.only_lists or role in ("out", "folder", "script"):
         return False
     return disk.sharing(place) != "shared" if disk.inside(place.path) else is_obscure(place.path)
 
 
 def _is_more_than_a_path(context: Context, role: Role, text: str, place: Place) -> bool:
+    """Whether a program may take the word for something else than a path, such as a glob or an address."""
     if role == "package" and not text.startswith("."):
         return True
     if not _NOT_ONLY_A_PATH.search(text):
@@ -184,7 +199,7 @@ def _is_more_than_a_path(context: Context, role: Role, text: str, place: Place) 
 
 
 def _odd_path(context: Context, access: Access, word: Word, value: Value) -> Value:
-    """A word that its program may take for a glob, a revision, an address or a file of more arguments."""
+    """Pin a word that its program may take for a glob, a revision, an address or a file of more arguments."""
     disk, text = context.disk, word.text
     globs = [paths.glob(disk, piece) for piece in paths.pieces(text) if has_wildcard(piece)]
     effects = total((value.effects, paths.mention(disk, text, context.folder, access), *globs))
@@ -202,7 +217,7 @@ def _odd_path(context: Context, access: Access, word: Word, value: Value) -> Val
 
 
 def _below_glob(context: Context, text: str, access: Access) -> Effects:
-    """git matches a quoted glob against all that is below its literal start."""
+    """Return the effects of a quoted glob, which git matches against all that is below its literal start."""
     glob = _PATHSPEC_GLOB.search(text)
     if text.startswith(":") or (glob and ".." in text.split("/")):
         start = context.disk.root
@@ -214,6 +229,7 @@ def _below_glob(context: Context, text: str, access: Access) -> Effects:
 
 
 def _pathspec_is_local(context: Context, text: str) -> bool:
+    """Whether a pathspec or a revision of git can pick only files that the project shares."""
     disk = context.disk
     for place in (disk.find(piece, context.folder) for piece in paths.pieces(text)):
         if not disk.inside(place.path) or place.kind == "other" or _is_private(context, "name", place):
@@ -224,7 +240,10 @@ def _pathspec_is_local(context: Context, text: str) -> bool:
 
 
 def _written(context: Context, role: Role, text: str, place: Place, value: Value) -> Value:
-    """A written file is pinned. An empty folder harms nothing, unless its name means something to a tool."""
+    """Return the value of a path that is written. A file is pinned.
+
+    A new empty folder harms nothing, so it varies unless its name means something to a tool.
+    """
     name = place.path.removeprefix(context.disk.root)
     is_ordinary = not ("/." in name or is_obscure(name) or is_steering(name) or is_control(name))
     # Moving a link is not moving its target, and `cp -r a/. b` is not `cp -r a b`.
@@ -235,7 +254,10 @@ def _written(context: Context, role: Role, text: str, place: Place, value: Value
 
 
 def _slot(context: Context, role: Role, place: Place) -> str | None:
-    """A file, a folder and the root are different slots, so `git add a.py` does not release `git add .`."""
+    """Return the slot in which a path may vary, or None if it must be pinned.
+
+    A file, a folder and the root are different slots, so `git add a.py` does not release `git add .`.
+    """
     disk = context.disk
     name = place.path.removeprefix(disk.root)
     if not disk.inside(place.path) or is_obscure(name):
@@ -253,26 +275,41 @@ def _slot(context: Context, role: Role, place: Place) -> str | None:
 
 
 def _scope(context: Context, place: Place) -> str | None:
-    """A check's target varies within one top folder, and below `tests/` and the like within one suite."""
+    """Return the name of the part of the project within which a check's target may vary.
+
+    That part is the target's top folder, narrowed to a suite where there is one. So `src/cart/test_a.py` has
+    the scope `./src`, and `tests/unit/cart/test_a.py` has `./tests/unit`. Other commands' paths have no
+    scope.
+    """
     if not context.is_check or place.path == context.disk.root:
         return None
     start = context.folder if within(place.path, context.folder) else context.disk.root
-    parts = os.path.relpath(place.path, start).split("/")
-    is_folder = place.kind == "dir" or (place.kind == "missing" and "." not in parts[-1])
-    folders = parts if is_folder else parts[:-1]
-    suites = [name for at, name in enumerate(folders) if at and _has_suite(folders[at - 1 : at + 1])]
+    folders = _folders_down_to(place, start)
+    # Below the top, a folder counts if it holds suites, as `tests` does, or lies directly in such a folder.
+    suites = [name for parent, name in pairwise(folders) if _holds_suites(parent) or _holds_suites(name)]
     return "/".join([os.path.relpath(start, context.folder), *folders[:1], *suites])
 
 
+def _folders_down_to(place: Place, start: str) -> list[str]:
+    """Return the names of the folders from `start` down to a place.
+
+    A missing name with no dot is a folder.
+    """
+    names = os.path.relpath(place.path, start).split("/")
+    is_folder = place.kind == "dir" or (place.kind == "missing" and "." not in names[-1])
+    return names if is_folder else names[:-1]
+
+
 def _package_scope(context: Context, place: Place, text: str) -> str | None:
-    """`.` and `./tests` are one Go package each, while with `/...` they take in other folders and suites."""
-    holds_suites = place.path == context.folder or _has_suite([os.path.basename(place.path)])
-    return (
-        f"only {os.path.relpath(place.path, context.folder)}"
-        if holds_suites and not text.endswith("/...")
-        else _scope(context, place)
-    )
+    """Return the scope of a Go package.
+
+    `.` and `./tests` are one package each, so they must not share a scope with `./...` and `./tests/...`.
+    """
+    has_scopes_below = place.path == context.folder or _holds_suites(os.path.basename(place.path))
+    if has_scopes_below and not text.endswith("/..."):
+        return f"only {os.path.relpath(place.path, context.folder)}"
+    return _scope(context, place)
 
 
-def _has_suite(names: list[str]) -> bool:
-    return any(map(_SUITES.fullmatch, names))
+def _holds_suites(folder_name: str) -> bool:
+    return _SUITES.fullmatch(folder_name) is not None

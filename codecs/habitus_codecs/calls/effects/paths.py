@@ -29,7 +29,7 @@ def touch(
     reach: Reach | None = None,
     sharing: Sharing | None = None,
 ) -> Effects:
-    """Look up what is needed to judge one path.
+    """Return the effects of using one path, with all that the disk must say for the path to be rated.
 
     With `reach`, a folder is read to any depth. Give `sharing` if the command opens less than that.
     """
@@ -42,7 +42,7 @@ def touch(
 
 
 def enter(disk: Disk, text: str, base: str = "/") -> tuple[str, Effects]:
-    """A directory that a command runs in, resolved, and the effects of being there."""
+    """Resolve a directory that a command runs in. Return its path, and the effects of being there."""
     if text == disk.root:
         return text, NOTHING
     place = disk.find(text, base)
@@ -51,6 +51,7 @@ def enter(disk: Disk, text: str, base: str = "/") -> tuple[str, Effects]:
 
 
 def _sharing(disk: Disk, place: Place, access: Access, reach: Reach | None) -> Sharing:
+    """Look up whether the project shares what this access opens. Entering and listing open nothing."""
     if access in ("enter", "list"):
         return "shared"
     if place.kind != "dir" and place.path != disk.root:
@@ -61,7 +62,7 @@ def _sharing(disk: Disk, place: Place, access: Access, reach: Reach | None) -> S
 
 
 def mention(disk: Disk, text: str, base: str, access: Access = "use") -> Effects:
-    """The effects of a value whose meaning is not known: each piece of it may be a path."""
+    """Return the effects of a value whose meaning is not known. Each piece of the value may be a path."""
     found = [controls(text)]
     is_prose = " " in text
     for at, piece in enumerate(() if disk.exhausted else pieces(text)):
@@ -73,24 +74,27 @@ def mention(disk: Disk, text: str, base: str, access: Access = "use") -> Effects
 
 
 def _is_file_glob(piece: str) -> bool:
-    """A program may expand a glob itself. A lone star is more often SQL or arithmetic."""
+    """Whether a piece looks like a glob that a program may expand itself. A lone star is more often SQL."""
     return has_wildcard(piece) and ("." in piece or "_" in piece)
 
 
 def link_targets(effects: Effects) -> list[str]:
-    """Where the symlinks among these paths lead. A pinned word is pinned together with them."""
+    """Return where the symlinks among these paths lead.
+
+    A pinned word is pinned together with those targets.
+    """
     return [each.place.path for each in effects.touches if each.place.path != each.place.written]
 
 
 def glob(disk: Disk, pattern: str) -> Effects:
-    """A glob is refused if it could match a sensitive name, whatever exists today."""
+    """Refuse a glob if it could match a sensitive name, whatever exists today."""
     if disk.spend(100 + len(pattern)) and could_be_sensitive(pattern):
         return refused(Refusal.SENSITIVE_GLOB)
     return NOTHING
 
 
 def controls(text: str) -> Effects:
-    """Text is refused if it may call Habitus's command line or its settings page."""
+    """Refuse a text if it may call Habitus's command line or its settings page."""
     text = text.lower()
     if ("habitus" in text and _OUR_CLI.search(text)) or ("/" in text and _OUR_API.search(unquote(text))):
         return refused(Refusal.OUR_CONTROLS)
@@ -98,7 +102,7 @@ def controls(text: str) -> Effects:
 
 
 def may_write(disk: Disk, text: str, base: str) -> Effects:
-    """The effects of a word that its program may take for where to write."""
+    """Refuse a word that its program may take for where to write, if that place is off limits."""
     text = text.replace("file://", "")
     if "://" in text or disk.exhausted:
         return NOTHING
@@ -109,6 +113,7 @@ def may_write(disk: Disk, text: str, base: str) -> Effects:
 
 
 def _is_off_limits(disk: Disk, place: Place) -> bool:
+    """Whether a place is outside the workspace, or is a file that steers an agent or runs later."""
     if place.path in STREAMS:
         return False
     names = (name.removeprefix(disk.root.rstrip("/")) for name in (place.path, place.written))
@@ -116,7 +121,7 @@ def _is_off_limits(disk: Disk, place: Place) -> bool:
 
 
 def pieces(text: str) -> list[str]:
-    """The value, and the paths that may hide in it: `--in=a`, `-fa`, `@a`, `HEAD:a`, `sqlite:///a`."""
+    """Return the value, and the paths that may hide in it: `--in=a`, `-fa`, `@a`, `HEAD:a`, `sqlite:///a`."""
     if len(text) > MAX_PATH:
         return []
     found = [text]

@@ -29,7 +29,7 @@ _NAMED_AS_SCRIPT = re.compile(r"\.(?:ba|z)?sh$")
 
 
 def commands_run_by(disk: Disk, step: Step, definitions: Sequence[Definition]) -> set[Run]:
-    """The commands in its definitions or in its own shell script, with all that they start."""
+    """Return the commands in a step's definitions or in its own shell script, with all that they start."""
     starts = [run for each in definitions for line in each.lines for run in _commands(disk, *line)]
     if step.basis == "task":
         own = Run(texts(step.invocation.words), step.folder)
@@ -38,9 +38,9 @@ def commands_run_by(disk: Disk, step: Step, definitions: Sequence[Definition]) -
 
 
 def of_recipes(disk: Disk, runs: set[Run], *, lenient: bool) -> Effects:
-    """The categories of those commands, and a refusal if one of them is never learned.
+    """Return the categories of the commands in a definition, and a refusal if one of them is never learned.
 
-    With `lenient`, which is for checks, they may clear away a build's output and run inline code.
+    With `lenient`, which is for checks, the commands may clear away a build's output and run inline code.
     """
     if len(runs) > MAX_COMMANDS:
         return refused(Refusal.DEFINITION_UNREAD)
@@ -50,7 +50,7 @@ def of_recipes(disk: Disk, runs: set[Run], *, lenient: bool) -> Effects:
 
 
 def _reached(disk: Disk, starts: list[Run]) -> set[Run]:
-    """These commands, with all that they start. The search stops soon after it has passed the limit."""
+    """Return these commands with all that they start. The search stops soon after it has passed the limit."""
     runs: set[Run] = set()
     pending = list(starts)
     while pending and len(runs) <= MAX_COMMANDS:
@@ -61,6 +61,7 @@ def _reached(disk: Disk, starts: list[Run]) -> set[Run]:
 
 
 def _is_locked(effects: Effects) -> bool:
+    """Whether these effects hold a hard deny, a tripped fuse or a locked category."""
     is_refused = any(each.severity <= Severity.LOCKED for each in effects.refusals)
     return is_refused or not effects.categories.isdisjoint(LOCKED)
 
@@ -79,6 +80,7 @@ def _commands(disk: Disk, script: str, start: str) -> list[Run]:
 
 
 def _started(disk: Disk, run: Run) -> Iterator[Run]:
+    """Yield the commands that one command starts directly: as a wrapper, as a shell, or as a shell script."""
     yield from (Run(argv, run.folder) for argv in wrappers.launched(run.argv) if argv)
     for script in wrappers.scripts(run.argv, ""):
         yield from _commands(disk, script, run.folder)
@@ -86,7 +88,10 @@ def _started(disk: Disk, run: Run) -> Iterator[Run]:
 
 
 def _in_script_files(disk: Disk, run: Run, *, is_script: bool) -> list[Run]:
-    """The commands of the shell script that this command is, if it is one of the workspace's."""
+    """Return the commands in the workspace's shell script that this command runs, if it runs one.
+
+    With `is_script`, the file is known to be a shell script whatever its name and its first line are.
+    """
     word = run.argv[0]
     is_script = is_script or _NAMED_AS_SCRIPT.search(word) is not None
     if not (is_script or "/" in word):
@@ -100,6 +105,7 @@ def _in_script_files(disk: Disk, run: Run, *, is_script: bool) -> list[Run]:
 
 
 def _of_command(disk: Disk, run: Run, lenient: bool) -> Effects:
+    """Return the harm that one command of a definition may do."""
     name = program_name(run.argv[0])
     effects = harms.of_command(disk, run)
     # Starting a shell or another script is how scripts are made, and what that starts is looked at next.
@@ -110,7 +116,9 @@ def _of_command(disk: Disk, run: Run, lenient: bool) -> Effects:
 
 
 def _is_routine(name: str, words: Argv) -> bool:
-    """Whether it only clears away a build's output, or runs inline code, which is source like any other."""
+    """Whether a command only clears away a build's output, or runs inline code, which is source like any
+    other.
+    """
     if name == "find":
         return any(map(_OUTPUT.search, words))
     if has_trait(name, "removes"):
@@ -119,6 +127,7 @@ def _is_routine(name: str, words: Argv) -> bool:
 
 
 def _of_unknown(argv: Argv) -> Effects:
+    """Refuse a program that the table does not describe, if one of its words says that it deletes."""
     program = look_up(program_name(argv[0]))
     is_unknown = program.category in (None, "unknown") and program.sort == "task" and not program.wrappers
     deletes = is_unknown and may_delete(argv, words_are_data=False)

@@ -14,6 +14,7 @@ _OUTPUTS = frozenset({">", ">>", "1>", "1>>", "2>", "2>>", "&>", "&>>"})
 
 
 def read_redirect(disk: Disk, redirect: Redirect, folder: str) -> tuple[Redirection, Effects]:
+    """Resolve a redirect's file, and return the redirect with the effects of reading or writing that file."""
     operator, text = redirect.operator, redirect.target.text
     if (operator, text) in _MERGES or (operator in _OUTPUTS and text == "/dev/null"):
         return Redirection(operator, text, discards=True), NOTHING
@@ -30,6 +31,7 @@ def read_redirect(disk: Disk, redirect: Redirect, folder: str) -> tuple[Redirect
 
 
 def _flaws(redirect: Redirect) -> list[Refusal]:
+    """Return the refusals for an unusual operator, and for a target that is no plainly named file."""
     word, flaws = redirect.target, []
     if redirect.operator not in _OUTPUTS and redirect.operator != "<":
         flaws.append(Refusal.ODD_REDIRECT)
@@ -39,7 +41,10 @@ def _flaws(redirect: Redirect) -> list[Refusal]:
 
 
 def read_variables(disk: Disk, variables: Sequence[Word], folder: str) -> tuple[list[str], Effects]:
-    """What is pinned of them, which is each one with where its symlinks lead, and their effects."""
+    """Return the texts to pin for a command's variables, and the effects of the paths that they may name.
+
+    Each variable is pinned together with where its symlinks lead.
+    """
     pinned: list[str] = []
     found: list[Effects] = []
     for variable in variables:

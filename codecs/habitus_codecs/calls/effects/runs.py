@@ -34,6 +34,9 @@ def of_run(disk: Disk, run: Run, *, branch_is_lost: bool) -> Effects:
 
 
 def _of_verb(disk: Disk, run: Run, name: str, verb: VerbReading, branch_is_lost: bool) -> Effects:
+    """Return the effects of one reading of a verb: its usual spelling, its category, and the branch it
+    implies.
+    """
     found = [
         Effects(runs=(Run((name, *verb.words), run.folder),)),
         git.of_branch(disk, run, name, verb, branch_is_lost=branch_is_lost),
@@ -47,7 +50,10 @@ def _of_verb(disk: Disk, run: Run, name: str, verb: VerbReading, branch_is_lost:
 
 
 def of_suspects(disk: Disk, step: Step, folder: str, *, branch_is_lost: bool) -> Effects:
-    """A program that is not understood may be a wrapper, so any of its words may start a command."""
+    """Return the effects of the commands that an unknown program may start.
+
+    Such a program may be a wrapper, so any of its words may be the start of a command.
+    """
     invocation = step.invocation
     argv = texts(invocation.words)
     deletes = may_delete(argv, words_are_data=invocation.usage.category in ("read-only", "build"))
@@ -60,22 +66,28 @@ def of_suspects(disk: Disk, step: Step, folder: str, *, branch_is_lost: bool) ->
 
 
 def _candidates(words: Argv) -> Iterator[Argv]:
-    """Each tail of the words. A word with a space in it may be a whole script."""
+    """Yield each tail of the words. A word with a space in it may be a script, so its tails are yielded."""
     for at, word in enumerate(words):
-        scripts = [command.argv for command in parse(word).commands] if " " in word else []
         if " " not in word:
             yield words[at:]
-        yield from (argv[start : start + MAX_WORDS] for argv in scripts for start in range(len(argv)))
+            continue
+        for command in parse(word).commands:
+            argv = command.argv
+            yield from (argv[start : start + MAX_WORDS] for start in range(len(argv)))
 
 
 def _is_dangerous_name(word: str) -> bool:
+    """Whether an argument names a program that can do harm, and is not more likely an ordinary word."""
     name = program_name(word)
     is_known = is_hazardous(name) or has_trait(name, "task runner") or word.startswith("Remove-")
     return is_known and not has_trait(name, "ordinary word")
 
 
 def _of_suspect(disk: Disk, run: Run, branch_is_lost: bool) -> Effects:
-    """A suspect can stop learning, but it is never denied, since it may be only a word."""
+    """Return the effects of a command that may be only words.
+
+    They can stop learning, but never deny the call.
+    """
     name = program_name(run.argv[0])
     earned = hazards(run.argv) if len(run.argv) > 1 or has_trait(name, "shell") else NOTHING
     locks = Effects(

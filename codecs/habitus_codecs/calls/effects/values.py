@@ -29,6 +29,7 @@ _SAME_SUITE: dict[Role, re.Pattern[str]] = {
 
 
 def read_value(context: Context, role: Role, word: Word) -> Value:
+    """Return what a word with this role adds to the signature, with its effects."""
     if role in ACCESS:
         return read_path(context, role, word)
     value = _pinned(context, role, word) if role in _PINNED_ROLES else _free(context, role, word)
@@ -38,7 +39,10 @@ def read_value(context: Context, role: Role, word: Word) -> Value:
 
 
 def mention(context: Context, word: Word, access: Access = "use") -> Value:
-    """A word whose meaning is not known. It is pinned together with wherever it may lead."""
+    """Return the value of a word whose meaning is not known.
+
+    It is pinned together with wherever it may lead.
+    """
     is_query = not word.glob and any(word is query for query in context.queries)
     effects = NOTHING if is_query else paths.mention(context.disk, word.text, context.folder, access)
     links = paths.link_targets(effects)
@@ -50,6 +54,10 @@ def mention(context: Context, word: Word, access: Access = "use") -> Value:
 
 
 def _pinned(context: Context, role: Role, word: Word) -> Value:
+    """Return the value of a word whose role does not let it vary. Only a query that just prints is free.
+
+    Where git expects a branch, an existing file or a glob makes it overwrite files, which counts as deleting.
+    """
     text, usage = word.text, context.usage
     if role == "query" and not word.glob and usage.pure and usage.pure.fullmatch(text):
         return Value("<text>", text, varies=True)
@@ -62,14 +70,17 @@ def _pinned(context: Context, role: Role, word: Word) -> Value:
 
 
 def _target(context: Context, word: Word) -> Value:
-    """`make docs` does not name the directory `docs`, but a name with a dot in it may be a file."""
+    """Return the value of a task's plain name, which the skeleton shows.
+
+    `make docs` does not name the directory `docs`, but a name with a dot in it may be a file.
+    """
     if "." in word.text or is_credential(word.text):
         return replace(mention(context, word), shown=word.text, identity=word.text, hidden=False)
     return Value(word.text, word.text, hidden=False, effects=paths.controls(word.text))
 
 
 def _free(context: Context, role: Role, word: Word) -> Value:
-    """A count, a pattern or a message."""
+    """Return the value of a count, a pattern or a message, all of which usually vary."""
     if role == "count":
         value = Value("<count>", word.text, varies=COUNT.fullmatch(word.text) is not None)
     elif role == "lines":
@@ -86,6 +97,10 @@ def _free(context: Context, role: Role, word: Word) -> Value:
 
 
 def _text(context: Context, role: Role, word: Word) -> Value:
+    """Return the value of a pattern or a message.
+
+    It varies, unless it may pick private files, leave tests out, or pick another suite of tests.
+    """
     text, identity = word.text, (word.text, word.glob)
     if is_credential(text) and not _PROSE_OR_ATTRIBUTE.search(text):
         return Value("<text>", identity, varies=True, effects=refused(Refusal.SENSITIVE))
@@ -107,5 +122,6 @@ def _text(context: Context, role: Role, word: Word) -> Value:
 
 
 def _of_filter(context: Context, glob: str) -> Effects:
+    """Refuse a glob that picks the files to search, if it may pick a sensitive one."""
     is_sensitive = may_be_secret(f"/{glob}") or is_control(f"/{glob}")
     return paths.glob(context.disk, glob) + (refused(Refusal.SENSITIVE) if is_sensitive else NOTHING)

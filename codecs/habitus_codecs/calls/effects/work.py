@@ -32,7 +32,10 @@ _DEFAULT_BRANCHES = ("main", "master")
 
 
 def work_of(disk: Disk, segments: Sequence[Segment], text: str) -> Work:
-    """`text` is the whole line, since a message may stand in a heredoc. `Work.sources` is not yet keyed."""
+    """Summarise a line for the working habits. `Work.sources` is not yet keyed.
+
+    `text` is the whole line, since a commit's message may stand in a heredoc.
+    """
     steps = steps_of(segments)
     commits = [step for step in steps if _records(step, "commit")]
     runs_check, sources = _checked(disk, segments)
@@ -48,7 +51,7 @@ def work_of(disk: Disk, segments: Sequence[Segment], text: str) -> Work:
 
 
 def _records(step: Step, *verbs: str) -> bool:
-    """Whether it is git with one of these verbs, and no dry run."""
+    """Whether a command is git with one of these verbs, and is no dry run."""
     verb = step.invocation.verb
     return (
         step.invocation.name == "git"
@@ -59,14 +62,18 @@ def _records(step: Step, *verbs: str) -> bool:
 
 
 def _checked(disk: Disk, segments: Sequence[Segment]) -> tuple[bool, str]:
-    """Whether a check runs before the first commit or push with no edit in between, and the sources then."""
+    """Return `Work.runs_check` and `Work.sources` for a line.
+
+    A check counts only if it runs before the line's first commit or push, with no edit in between.
+    """
     check: Step | None = None
     is_edited = False
     for segment in segments:
-        if recording := next((step for step in segment.steps if _records(step, "commit", "push")), None):
-            return (
-                (False, UNCHECKED) if is_edited else (check is not None, disk.sources(recording.folder).value)
-            )
+        recording = next((step for step in segment.steps if _records(step, "commit", "push")), None)
+        if recording and is_edited:
+            return False, UNCHECKED
+        if recording:
+            return check is not None, disk.sources(recording.folder).value
         if any(map(_is_check, segment.steps)):
             check, is_edited = segment.steps[0], False
         else:
@@ -75,7 +82,7 @@ def _checked(disk: Disk, segments: Sequence[Segment]) -> tuple[bool, str]:
 
 
 def _is_check(step: Step) -> bool:
-    """A script or a hook runner counts too, although it is a task. A formatter does not."""
+    """Whether a command checks the work. `./test.sh` and a hook runner do, but a formatter does not."""
     invocation = step.invocation
     if invocation.name in _HOOK_RUNNERS:
         return texts(invocation.rest[:1]) == ("run",)
@@ -85,7 +92,7 @@ def _is_check(step: Step) -> bool:
 
 
 def _edits(segment: Segment) -> bool:
-    """Whether it writes a file of the project. A formatter, an empty folder and a log do not count."""
+    """Whether a command writes a file of the project. A formatter, an empty folder and a log do not count."""
     if any(step.basis == "check" or step.invocation.name == "mkdir" for step in segment.steps):
         return False
     written = (touch for touch in segment.effects.touches if touch.access == "write" and touch.inside)
@@ -93,7 +100,7 @@ def _edits(segment: Segment) -> bool:
 
 
 def _is_on_default_branch(disk: Disk, steps: list[Step], commit: Step) -> bool:
-    """After a switch earlier in the line, the branch is not the one that git's files name now."""
+    """Whether a commit lands on the default branch, after any switch that comes earlier in its line."""
     checkout = disk.checkout(commit.folder)
     earlier = steps[: steps.index(commit)]
     branch = next(filter(None, (_switched_to(disk, step) for step in reversed(earlier))), checkout.branch)
@@ -101,17 +108,19 @@ def _is_on_default_branch(disk: Disk, steps: list[Step], commit: Step) -> bool:
 
 
 def _switched_to(disk: Disk, step: Step) -> str | None:
-    """The branch that this command leaves checked out. `git checkout` may name files, and then stays."""
+    """Return the branch that a command switches to, or None. A `git checkout` of files switches to none."""
     words = texts(step.invocation.rest)
     if not _records(step, "switch", "checkout") or "--" in words:
         return None
-    created = [word for flag, word in pairwise(words) if flag in _NEW_BRANCH]
+    if created := [word for flag, word in pairwise(words) if flag in _NEW_BRANCH]:
+        return created[0]
     operands = [word for word in words if word == "-" or not word.startswith("-")]
     names_branch = len(operands) == 1 and disk.find(operands[0], step.folder).kind == "missing"
-    return created[0] if created else operands[0] if names_branch else None
+    return operands[0] if names_branch else None
 
 
 def _credits_model(disk: Disk, commit: Step, line: str) -> bool:
+    """Whether the line, or a file that holds the commit's message, names a model as a co-author."""
     words = [piece for word in texts(commit.invocation.rest) for piece in word.split("=", 1)]
     files = [disk.find(word, commit.folder) for flag, word in pairwise(words) if flag in ("-F", "--file")]
     messages = [disk.text(place.path) or "" for place in files if place.kind == "file"]
@@ -119,7 +128,10 @@ def _credits_model(disk: Disk, commit: Step, line: str) -> bool:
 
 
 def _installs_here(step: Step) -> bool:
-    """Flags may come before the verb, and yarn needs no verb at all."""
+    """Whether a command installs packages for this project.
+
+    Flags may precede the verb, and yarn needs none.
+    """
     invocation = step.invocation
     if not _NO_INSTALL.isdisjoint(texts(invocation.rest)):
         return False

@@ -26,7 +26,11 @@ _MAX_RUNNERS = 8
 
 
 def invoke(words: Words, variables: Words = (), *, shell: Argv = (), known: bool = True) -> Invocation:
-    """The words have been stripped of variables and spelling. With `known` off, no program is trusted."""
+    """Build the `Invocation` of a command whose variables and spelling wrappers have been taken off.
+
+    `shell` holds the words of a shell that runs the command as its script. With `known` off, no program is
+    trusted to be the one in the table.
+    """
     lead, name, trusted, rest = _past_runners(words, known)
     launched = sum(each.kind == "program" for each in lead) > 1
     program = look_up(name)
@@ -58,7 +62,10 @@ def invoke(words: Words, variables: Words = (), *, shell: Argv = (), known: bool
 
 
 def _usual_verbs(name: str, verbs: list[str], rest: Words) -> list[str]:
-    """`npm run test`, `npm t` and `npm test` are one action, as are `pnpm run lint` and `pnpm lint`."""
+    """Return a package manager's verbs in the one spelling that the signature uses.
+
+    `npm run test`, `npm t` and `npm test` are one action, as are `pnpm run lint` and `pnpm lint`.
+    """
     tasks = look_up(name).tasks
     if not (verbs and tasks and tasks.optional_run):
         return verbs
@@ -71,7 +78,7 @@ def _usual_verbs(name: str, verbs: list[str], rest: Words) -> list[str]:
 
 
 def script_of(words: Words) -> tuple[Argv, Words] | None:
-    """For `bash -e x.sh a` or `source x`: the shell's own words, and the script's as if it ran by itself."""
+    """Split `bash -e x.sh a` or `source x` into the shell's own words and the script's, or return None."""
     length = 2 if len(words) > 1 and _SHELL_OPTIONS.fullmatch(words[1].text) else 1
     if words[0].text not in _SCRIPT_SHELLS or len(words) <= length:
         return None
@@ -83,7 +90,10 @@ def script_of(words: Words) -> tuple[Argv, Words] | None:
 
 
 def _past_runners(words: Words, known: bool) -> tuple[list[Lead], str, bool, Words]:
-    """Follow `uv run python -m pytest` to pytest. Returns the lead, that name, its trust and its words."""
+    """Follow runners to the program that does the work, as from `uv run python -m pytest` to pytest.
+
+    Returns the words that lead up to that program, its name, whether it is trusted, and its own words.
+    """
     lead: list[Lead] = []
     for _ in range(_MAX_RUNNERS):
         name, trusted = program_name(words[0].text), known and _is_trusted(words[0].text)
@@ -92,12 +102,14 @@ def _past_runners(words: Words, known: bool) -> tuple[list[Lead], str, bool, Wor
         runner = own_words(name, "runner", rest) if trusted else None
         if runner is None:
             return lead, name, trusted, rest
-        lead += (Lead("verb", word) for word in rest[: runner[1]])
-        words = rest[runner[1] :]
+        _, length = runner
+        lead += (Lead("verb", word) for word in rest[:length])
+        words = rest[length:]
     return lead, "", False, words
 
 
 def _is_trusted(word: str) -> bool:
+    """Whether a word starts the program that its name suggests: from the PATH, a usual folder, or a stub."""
     folder, slash, name = word.rpartition("/")
     known = program_name(name)
     if not name.startswith(known) or name.endswith(".exe"):
@@ -106,12 +118,13 @@ def _is_trusted(word: str) -> bool:
 
 
 def is_stub(word: str) -> bool:
+    """Whether a word names the project's own small script that starts a known tool, such as `./gradlew`."""
     folder, _, name = word.rpartition("/")
     return look_up(name).stub and _STUB_FOLDER.fullmatch(folder) is not None
 
 
 def _understood_globals(known: Globals, words: Words) -> tuple[list[Lead], Words]:
-    """Take the flags before the verb that the table understands."""
+    """Take off the flags before the verb that the table understands. Return them, and the remaining words."""
     lead: list[Lead] = []
     while words and words[0].text.startswith("-"):
         flag = words[0].text
@@ -130,7 +143,7 @@ def _understood_globals(known: Globals, words: Words) -> tuple[list[Lead], Words
 
 
 def _split_globals(known: Globals, words: Words) -> tuple[Words, Words]:
-    """Skip the other flags before the verb, if the table says which of them take a value."""
+    """Split off the other flags before the verb, if the table says which of them take a value."""
     at = 0
     while known.valued and at < len(words) and words[at].text.startswith("-"):
         at += 2 if words[at].text in known.valued.split() else 1

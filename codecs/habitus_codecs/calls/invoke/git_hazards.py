@@ -17,6 +17,7 @@ _READS_SETTING = re.compile(
 
 
 def git_hazards(words: Argv, verb: VerbReading) -> Iterator[Category]:
+    """Yield the categories that a command of git earns by the shape of a word, such as `+main` or `:topic`."""
     name, rest = "".join(verb.path[:1]), (*verb.flags, *verb.rest)
     before_verb = words[: len(words) - len(verb.rest)]
     # A setting can name a pager, an alias or a hook.
@@ -46,6 +47,7 @@ def applies_stash(verb: VerbReading) -> bool:
 
 
 def _discards(name: str, words: Argv) -> bool:
+    """Whether this verb of git, with these words, throws away a ref or changes in the working tree."""
     if name in ("fetch", "pull"):
         return any(map(_overwrites_refs, words))
     if name in ("push", "checkout"):
@@ -58,4 +60,5 @@ def _discards(name: str, words: Argv) -> bool:
 
 
 def _overwrites_refs(word: str) -> bool:
+    """Whether a word makes a fetch prune tags, or force a ref that is not a remote-tracking one."""
     return word.startswith("--prune-t") or (word.startswith("+") and ":refs/remotes/" not in word)

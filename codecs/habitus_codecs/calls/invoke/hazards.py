@@ -53,9 +53,9 @@ def hazards(argv: Argv, readings: Sequence[VerbReading] = ()) -> Effects:
 
 
 def may_delete(argv: Argv, *, words_are_data: bool) -> bool:
-    """For a command that is not understood: whether one of its words says that it deletes.
+    """Whether a word of a command that is not understood says that the command deletes.
 
-    With `words_are_data`, only its flags count, since the others are patterns, paths and names.
+    With `words_are_data`, only its flags count, since the other words are patterns, paths and names.
     """
     name, words = program_name(argv[0]), argv[1:]
     readings = read_verbs(name, words)
@@ -85,12 +85,14 @@ def _has_flag_of(hazard: Hazard, words: Argv) -> bool:
 
 
 def _by_name(name: str, words: Argv) -> Iterator[Earned]:
+    """Yield "delete" if the name of the program, or of a script or task that it is given, says so."""
     # PowerShell has one verb for deleting anything.
     if wipes.task_wipes(name, words) or (name.startswith("remove-") and "." not in name):
         yield "delete"
 
 
 def _by_program_text(name: str, words: Argv) -> Iterator[Earned]:
+    """Yield what an interpreter earns for a program that is given on the line, or that is encoded."""
     if name in ("pwsh", "powershell") and any(map(_ENCODED_FLAG.fullmatch, words)):
         yield Refusal.ENCODED_PROGRAM
     if runs_inline(name, words):
@@ -100,6 +102,7 @@ def _by_program_text(name: str, words: Argv) -> Iterator[Earned]:
 
 
 def _by_verb(name: str, verb: VerbReading) -> Iterator[Earned]:
+    """Yield what a command earns by its verb, and by the words that the verb passes on."""
     if verb.category and verb.category in _DECISIVE:
         yield verb.category
     if name in ("docker", "podman"):
@@ -111,6 +114,7 @@ def _by_verb(name: str, verb: VerbReading) -> Iterator[Earned]:
 
 
 def _by_container_verb(verb: VerbReading) -> Iterator[Earned]:
+    """Yield what docker or podman earns for pushing a build, or for running a command that deletes."""
     last = verb.path[-1] if verb.path else ""
     if last in ("build", "bake") and any(map(_TO_REGISTRY.search, verb.rest)):
         yield "publish"
@@ -119,6 +123,7 @@ def _by_container_verb(verb: VerbReading) -> Iterator[Earned]:
 
 
 def _by_request(request: str) -> Iterator[Earned]:
+    """Yield what a `gh api` request earns for changing a release, or for a mutation that deletes."""
     if _RELEASES.search(request) and _SENDS.search(request):
         yield "publish"
     if _DELETING_MUTATION.search(request):

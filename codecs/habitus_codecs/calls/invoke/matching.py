@@ -16,7 +16,10 @@ def has_arguments(wanted: Sequence[str], words: Sequence[str], folder: str = "/"
 
 
 def leads_with(verbs: Sequence[str], words: Sequence[str], folder: str = "/") -> bool:
-    """A word after a flag may be a verb or that flag's value, so both readings are followed."""
+    """Whether the words start with these verbs, apart from flags and their values.
+
+    A word after a flag may be a verb or that flag's value, so both readings are followed.
+    """
     counts = {0}  # how many of the verbs may have been met so far
     after_flag = False
     for word in words:
@@ -30,6 +33,7 @@ def leads_with(verbs: Sequence[str], words: Sequence[str], folder: str = "/") ->
 
 
 def _is_same(word: str, wanted: str, folder: str) -> bool:
+    """Whether two words are equal apart from letter case, or spell the same path from this folder."""
     if word.lower() == wanted.lower():
         return True
     if "/" not in word + wanted:
@@ -38,7 +42,10 @@ def _is_same(word: str, wanted: str, folder: str) -> bool:
 
 
 def has_flag(flag: str, words: Sequence[str]) -> bool:
-    """A long flag may be abbreviated, and a short one may be part of a cluster."""
+    """Whether the words hold a flag.
+
+    A long flag may be abbreviated, and a short one may be part of a cluster.
+    """
     if not flag.startswith("-"):
         return flag in map(str.lower, words)
     if flag in words:
@@ -50,6 +57,7 @@ def has_flag(flag: str, words: Sequence[str]) -> bool:
 
 
 def _has_long_flag(flag: str, words: Sequence[str]) -> bool:
+    """Whether a word is this long flag or a start of it. For `--name=value`, the value must be given too."""
     name, _, value = flag.partition("=")
     given = (word.partition("=") for word in words if word.startswith("--") and word != "--")
     return any(name.startswith(start) and (value in ("", rest) or value in words) for start, _, rest in given)

@@ -11,6 +11,7 @@ COUNT = re.compile(r"[+-]?[0-9]{1,9}(?:\.[0-9]{1,3})?[ckKmMGsh]?")
 
 
 def read_options(usage: Usage, words: Sequence[Word]) -> Options:
+    """Sort the words after a verb into flags, operands and words that the usage does not account for."""
     return _Sorter(usage, words).sort()
 
 
@@ -30,6 +31,7 @@ class _Sorter:
         self._dashes: int | None = None
 
     def sort(self) -> Options:
+        """Take all the words, or those up to a script, and give each operand its role."""
         takes_script = self._usage.operands[0] == "script"
         while self._pending and not (takes_script and self._operands):
             self._take(self._pending.pop())
@@ -46,6 +48,7 @@ class _Sorter:
         )
 
     def _take(self, word: Word) -> None:
+        """File one word as an operand, as `--`, as a flag, or as unknown."""
         text = word.text
         is_dashed = text.startswith("-") and text != "-"
         if text not in self._known and (self._usage.dashed_operands or not is_dashed):
@@ -59,6 +62,10 @@ class _Sorter:
             self._unknown.append(word)
 
     def _take_dashes(self) -> None:
+        """Handle `--`.
+
+        It ends the flags, unless the program forwards what follows to a tool with known flags.
+        """
         if "--" in self._known:
             self._flags.append((self._known["--"], None))
         if self._to_forward is None:
@@ -71,7 +78,10 @@ class _Sorter:
         return bool(self._usage.flags_first and self._operands and self._flags[-1][1])
 
     def _take_flag(self, text: str) -> bool:
-        """An attached value is no glob, since whatever `--include=*.py` expands to is still that flag."""
+        """Record the flag or the cluster of flags in a word, and return whether it was understood.
+
+        An attached value is no glob, since whatever `--include=*.py` expands to is still that flag.
+        """
         if text[1:].isdecimal() and "-NUMBER" in self._known:
             return self._take_value(self._known["-NUMBER"], Word(text[1:]))
         if text.startswith("--") or not self._usage.clusters:
@@ -82,6 +92,7 @@ class _Sorter:
         return self._take_cluster(text)
 
     def _take_cluster(self, text: str) -> bool:
+        """Record each flag of a word such as `-rnA3`, and return whether all were understood."""
         for end, letter in enumerate(text[1:], 2):
             flag = self._known.get(f"-{letter}")
             if flag is None:
@@ -92,6 +103,10 @@ class _Sorter:
         return True
 
     def _take_value(self, flag: Flag, attached: Word | None) -> bool:
+        """Record a flag with its value, which is attached or is the next word.
+
+        Return whether it is understood.
+        """
         value = attached
         if flag.role is None and attached is not None:
             return False
@@ -103,6 +118,7 @@ class _Sorter:
         return flag.role != "method" or (value is not None and value.text == "GET")
 
     def _roles(self) -> tuple[Role, ...]:
+        """Return the roles of the operands, which some flags change. The last role repeats."""
         roles = self._usage.operands
         if self._only_lists():
             return ("name",)
@@ -111,9 +127,11 @@ class _Sorter:
         return roles[1:] if has_pattern else roles
 
     def _only_lists(self) -> bool:
+        """Whether a flag such as `--check` makes the program only list or check its operands."""
         return any(flag.name in self._usage.lists_with.split() for flag, _ in self._flags)
 
     def _flags_that_undo_listing(self) -> list[Word]:
+        """Return the flags with which a program that seems only to list its operands may do more."""
         if not (self._usage.lists_beside and self._only_lists()):
             return []
         harmless = f"{self._usage.lists_with} {self._usage.lists_beside}".split()
@@ -121,7 +139,10 @@ class _Sorter:
 
 
 def _fits(flag: Flag, text: str) -> bool:
-    """`make -j docs` has no count, and pytest reads `-k -pX` as a plugin."""
+    """Whether the next word is this flag's value.
+
+    `make -j docs` has no count, and pytest reads `-k -pX` as a plugin.
+    """
     if flag.role != "count":
         return not text.startswith("-")
     if flag.name == "-j":

@@ -18,7 +18,7 @@ _TASK_NAME = re.compile(r":?\w[\w:-]*")
 
 
 def sort_of(invocation: Invocation) -> Sort:
-    """A "named" task is told apart here, into a check or a task."""
+    """Return what a release of the command would rest on. A "named" task comes out as a check or a task."""
     if invocation.is_sourced:
         return "call"  # Only a virtualenv's `activate` is read as a script that is sourced.
     if not invocation.trusted or is_unsettled(invocation):
@@ -34,26 +34,27 @@ def sort_of(invocation: Invocation) -> Sort:
 
 
 def is_unsettled(invocation: Invocation) -> bool:
-    """Whether a variable may change what its program's name or flags mean."""
+    """Whether a variable such as PATH may change what the command's program name or flags mean."""
     words = (*invocation.variables, *(invocation.rest if invocation.name == "export" else ()))
     return any(UNSETTLING_VARIABLES.match(word.text) for word in words)
 
 
 def is_check(invocation: Invocation) -> bool:
-    """Whether it is a known checker, or runs only tasks whose names say that they are checks."""
+    """Whether the command is a known checker, or runs only tasks whose names say that they are checks."""
     # `mvn clean test` is the usual way to run a check afresh.
     names = [name for name in task_names(invocation) if name != "clean"]
     return invocation.usage.sort == "check" or (bool(names) and all(map(names_a_check, names)))
 
 
 def names_a_check(name: str) -> bool:
+    """Whether a script's name, such as `test:unit`, has a word for a check and only harmless others."""
     words = set(name_words(name))
     is_name = _TASK_NAME.fullmatch(name) is not None
     return is_name and words <= CHECK_WORDS | CHECK_QUALIFIERS and not words.isdisjoint(CHECK_WORDS)
 
 
 def task_names(invocation: Invocation) -> Argv:
-    """The scripts or targets that it runs by name."""
+    """Return the scripts or targets that the command runs by name."""
     if invocation.usage.sort == "check" or not invocation.program.tasks:
         return ()
     if verb := invocation.verb:
@@ -65,11 +66,12 @@ def task_names(invocation: Invocation) -> Argv:
 
 
 def installs(invocation: Invocation) -> bool:
+    """Whether the command is a package manager's install."""
     return has_verb(invocation, invocation.program.installs)
 
 
 def has_verb(invocation: Invocation, listed: str) -> bool:
-    """Whether its verb is one of those listed, in any of its spellings."""
+    """Whether the command's verb, in any of its spellings, is in a list such as "add, pip install"."""
     verb = invocation.verb
     words = verb.path if verb else (*invocation.verbs, *texts(invocation.rest))
     return any(phrase and words[: len(phrase)] == phrase for phrase in phrases(listed))
@@ -90,12 +92,14 @@ def _may_be_defined_elsewhere(invocation: Invocation) -> bool:
 
 
 def _is_reader(invocation: Invocation) -> bool:
+    """Whether the command only reads, by its nature or because it lists, as a bare `git branch` does."""
     usage, options = invocation.usage, invocation.options
     lists = bool(usage.reading_with) and (options.has(usage.reading_with) or not options.operands)
     return lists or usage.sort in ("reading", "github")
 
 
 def _is_call(invocation: Invocation) -> bool:
+    """Whether the command's words say all that it does, and it runs none of the project's code."""
     program = invocation.program
     if invocation.usage.sort == "call" or only_looks_up(texts(invocation.words)):
         return True

@@ -30,13 +30,17 @@ class Grammar(Struct, frozen=True):
 
 
 def read_verbs(name: str, words: Sequence[str]) -> list[VerbReading]:
-    """The likeliest reading comes first. In the others, a flag that we do not know takes a value."""
+    """Return each way to read the verb of a program that has a catalogue, with the likeliest first.
+
+    In the other readings, a flag that we do not know takes the next word as its value.
+    """
     catalogue = look_up(name).catalogue
     return list(islice(_readings(grammar_of(name), tuple(words), (), ()), MAX_READINGS)) if catalogue else []
 
 
 @cache
 def grammar_of(name: str) -> Grammar:
+    """Index a program's catalogue for look-ups, once."""
     catalogue = look_up(name).catalogue or Catalogue(verbs=())
     verbs = {
         (*group, *verb): listed.category
@@ -52,10 +56,15 @@ def grammar_of(name: str) -> Grammar:
 
 
 def _inverted(aliases: dict[str, str]) -> dict[Argv, Argv]:
+    """Turn a table from each verb to its other spellings into one from each spelling to its verb."""
     return {other: tuple(usual.split()) for usual, others in aliases.items() for other in phrases(others)}
 
 
 def _readings(grammar: Grammar, words: Argv, path: Argv, flags: Argv) -> Iterator[VerbReading]:
+    """Yield the readings of the remaining words, given the verbs (`path`) and the flags that came before.
+
+    The first reading takes no unknown flag to have a value. Each such flag then starts a further reading.
+    """
     catalogue, at = grammar.catalogue, 0
     forks: list[tuple[Argv, Argv, Argv]] = []
     while at < len(words) and path in grammar.groups:
@@ -84,7 +93,7 @@ def _may_take_value(grammar: Grammar, words: Argv) -> bool:
 
 
 def _flag(grammar: Grammar, words: Argv, path: Argv) -> tuple[int, Argv]:
-    """How many words the flag takes up, and those of them that may bear on the verb."""
+    """Return how many words a flag takes up, and those of them that may bear on the verb."""
     if grammar.catalogue.exact and path:
         return 1, words[:1]
     width = 2 if words[0] in grammar.valued_flags else 1
@@ -92,6 +101,7 @@ def _flag(grammar: Grammar, words: Argv, path: Argv) -> tuple[int, Argv]:
 
 
 def _reading(grammar: Grammar, path: Argv, flags: Argv, rest: Argv) -> VerbReading:
+    """Build the reading for a verb that is complete. With no verb, a package manager runs a script."""
     if not path and rest and grammar.catalogue.runs_scripts:
         path = ("run",)
     # A group with no subverb prints its help, or a list.
@@ -99,6 +109,7 @@ def _reading(grammar: Grammar, path: Argv, flags: Argv, rest: Argv) -> VerbReadi
 
 
 def _next_verb(grammar: Grammar, path: Argv, word: str) -> Argv | None:
+    """Return the verbs so far with this word added, in their usual spelling, or None if it is no verb here."""
     verb: Argv = (_CAPITAL.sub("-", word[:64]).lower(),)
     if path:
         verb = grammar.subverb_aliases.get(verb, verb)
@@ -109,6 +120,7 @@ def _next_verb(grammar: Grammar, path: Argv, word: str) -> Argv | None:
 
 
 def _abbreviated(grammar: Grammar, start: str) -> Argv | None:
+    """Return the one verb that starts with these letters, or None if none or several do."""
     names = {known[:1] for known in (*grammar.verbs, *grammar.aliases) if known[0].startswith(start)}
     meant = {grammar.aliases.get(name, name) for name in names}
     return meant.pop() if len(meant) == 1 else None

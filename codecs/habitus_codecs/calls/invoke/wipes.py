@@ -31,16 +31,17 @@ _VALUED_FLAGS = ("-C", "-f", "-k", "-t", "-m")
 
 
 def name_words(name: str) -> list[str]:
-    """The words inside a name such as `db:dropAll`. There is at least one, which may be empty."""
+    """Return the words inside a name such as `db:dropAll`. There is at least one, which may be empty."""
     return _WORD_BREAK.sub("_", name[:_MAX_NAME]).lower().strip("_").split("_")
 
 
 def says_delete(words: Sequence[str]) -> bool:
+    """Whether one of the words is a verb or a flag for deleting, such as `destroy` or `-XDELETE`."""
     return any(map(_VERB.fullmatch, words))
 
 
 def task_wipes(name: str, words: Sequence[str]) -> bool:
-    """Whether the command is, or is given, a script or a task with such a name."""
+    """Whether the command is, or is given, a script or a task whose name says that it deletes."""
     if has_trait(name, "task runner"):
         return verb_wipes(name, words, verbs=len(words))
     files = _possible_scripts(words) if has_trait(name, "interpreter") else [name]
@@ -48,7 +49,11 @@ def task_wipes(name: str, words: Sequence[str]) -> bool:
 
 
 def _possible_scripts(words: Sequence[str]) -> list[str]:
-    """The first operand. One that follows a flag may be only that flag's value, so the next counts too."""
+    """Return the file names that an interpreter may run.
+
+    That is its first operand. An operand that follows a flag may be only that flag's value, so the next one
+    then counts too.
+    """
     names = []
     for before, word in pairwise(("", *words)):
         if word == "-m":
@@ -61,6 +66,7 @@ def _possible_scripts(words: Sequence[str]) -> list[str]:
 
 
 def _file_wipes(name: str) -> bool:
+    """Whether a script's file name says that it deletes, as `reset_db.py` does and `test_reset.py` does not."""
     parts = name_words(_SUFFIX.sub("", name[:_MAX_NAME]))
     # A shell script is no test file, although it may be for the tests' database.
     if not name.endswith("sh") and _has(_EXAMINES, [parts[0], parts[-1]]):
@@ -71,13 +77,20 @@ def _file_wipes(name: str) -> bool:
 
 
 def script_wipes(words: Sequence[str]) -> bool:
-    """For a package's script and its words. Those of a test are patterns."""
+    """Whether a package's script, given with its words, says that it deletes.
+
+    A test's words are only patterns.
+    """
     is_test = bool(words) and _has(_EXAMINES, name_words(words[0])[:1])
     return verb_wipes("", words[:1] if is_test else words)
 
 
 def verb_wipes(name: str, words: Sequence[str], *, verbs: int = 1) -> bool:
-    """For a program that we do not know. Its first bare words, so many of them, are taken for verbs."""
+    """Whether the words of a program that we do not know say that it deletes.
+
+    Its first bare words, as many as `verbs`, are taken for verbs. A later word counts only where a database
+    is meant.
+    """
     if _has(_EXAMINES, name_words(_subject(name, words))):
         return False
     said = name_words(name)  # the words so far, which may show that a database is meant
@@ -96,22 +109,28 @@ def verb_wipes(name: str, words: Sequence[str], *, verbs: int = 1) -> bool:
 
 
 def _subject(name: str, words: Sequence[str]) -> str:
+    """Return the name that says what a command is about: the script's for python, and else the program's."""
     script = next((word for word in words if not word.startswith("-")), "") if name == "python" else ""
     return _SUFFIX.sub("", script.rpartition("/")[2]) if script else name
 
 
 def _is_value(before: str, verbs: int) -> bool:
+    """Whether the word after `before` is a flag's value, when `verbs` more verbs are expected."""
     return before in _VALUED_FLAGS or (before.startswith("-") and verbs == 1)
 
 
 def _is_harmless_task(word: str) -> bool:
-    """`test:password-reset` and `build:drag-drop` name their subjects."""
+    """Whether a word names a test or a build, whose subject may sound harmful, as in `test:password-reset`."""
     parts = name_words(word)
     is_check = _has(_EXAMINES, parts[:1]) or word.startswith("build:")
     return is_check and not word.startswith("-") and not _has(_DATABASE, parts)
 
 
 def _word_wipes(word: str, said: list[str], *, is_verb: bool) -> bool:
+    """Whether one word says "delete".
+
+    `said` holds the earlier words, which may show that a database is meant.
+    """
     parts = name_words(word)
     of_database = _has(_DATABASE, said + parts)
     if word.startswith("-"):
@@ -123,7 +142,10 @@ def _word_wipes(word: str, said: list[str], *, is_verb: bool) -> bool:
 
 
 def _context(word: str) -> list[str]:
-    """A flag such as `--db` does not make the words after it about a database."""
+    """Return the parts of a word that later words are read against.
+
+    A flag such as `--db` does not make the words after it about a database.
+    """
     parts = name_words(word)
     if not word.startswith("-"):
         return parts
@@ -131,4 +153,5 @@ def _context(word: str) -> list[str]:
 
 
 def _has(pattern: re.Pattern[str], parts: Sequence[str]) -> bool:
+    """Whether the pattern matches one of the parts whole."""
     return any(map(pattern.fullmatch, parts))

@@ -21,7 +21,7 @@ _SCRIPT_MARKS = re.compile(r"[ \t\n;&|]")
 
 
 def strip(words: Sequence[Word]) -> tuple[tuple[Word, ...], tuple[Word, ...]]:
-    """The variables that matter, and the command's words without the wrappers that are only spelling."""
+    """Return the variables that matter, and the command's words without the wrappers that are only spelling."""
     variables: list[Word] = []
     at, may_assign = 0, True
     while at < len(words):
@@ -38,7 +38,10 @@ def strip(words: Sequence[Word]) -> tuple[tuple[Word, ...], tuple[Word, ...]]:
 
 
 def own_words(name: str, kind: str, words: Sequence[Word]) -> tuple[Wrapper, int] | None:
-    """The wrapper of this kind that applies, and how many words it takes up before its command."""
+    """Return the program's wrapper of this kind that fits the words, and how many of them are its own.
+
+    Returns None unless a command follows those words.
+    """
     for wrapper in look_up(name).wrappers:
         if wrapper.kind != kind:
             continue
@@ -52,7 +55,10 @@ def own_words(name: str, kind: str, words: Sequence[Word]) -> tuple[Wrapper, int
 
 
 def launched(argv: Argv) -> Iterator[Argv]:
-    """The commands that this one may start by its words. After a flag, several words may be the start."""
+    """Yield the commands that this one may start by its words.
+
+    After a flag, several words may be the start.
+    """
     name, words = program_name(argv[0]), argv[1:]
     program = look_up(name)
     if name == "find":
@@ -70,11 +76,12 @@ def launched(argv: Argv) -> Iterator[Argv]:
 
 
 def only_looks_up(argv: Argv) -> bool:
-    """`command -v` says where a program is, and does not start it."""
+    """Whether this is `command -v`, which says where a program is and does not start it."""
     return argv[:2] in (("command", "-v"), ("command", "-V"))
 
 
 def _module(words: Argv) -> Iterator[Argv]:
+    """Yield the command that `python -m` runs, if that flag is among the words."""
     for at, word in enumerate(words[:MAX_WORDS]):
         if module := _MODULE.fullmatch(word):
             yield (module[1], *words[at + 1 :]) if module[1] else words[at + 1 :]
@@ -82,45 +89,55 @@ def _module(words: Argv) -> Iterator[Argv]:
 
 
 def _package_programs(manager: str, words: Argv) -> Iterator[Argv]:
-    """Where no script has the name, every manager but npm runs a package's program."""
+    """Yield the programs that a package manager may start, by `exec`, by `dlx` or in place of a script.
+
+    Where no script has the name, every manager but npm runs a package's program.
+    """
     for verb in read_verbs(manager, words):
         name = program_name(verb.rest[0]) if verb.rest else ""
         may_be_program = manager != "npm" and is_hazardous(name) and not has_trait(name, "ordinary word")
         if verb.path in (("exec",), ("dlx",)) or (verb.path == ("run",) and may_be_program):
-            yield from _starts(verb.rest, 0)
+            yield from _possible_commands(verb.rest, 0)
 
 
 def _wrapped(wrappers: Sequence[Wrapper], words: Argv) -> Iterator[Argv]:
+    """Yield the commands that may follow each of these wrappers whose verb the words start with."""
     ways = {(verb[:1], wrapper.operands) for wrapper in wrappers for verb in phrases(wrapper.verbs)}
     for verb, operands in sorted(ways):
         if words[: len(verb)] == verb:
-            yield from _starts(words[len(verb) :], operands)
+            yield from _possible_commands(words[len(verb) :], operands)
 
 
-def _starts(words: Argv, operands: int) -> Iterator[Argv]:
-    """Each place where the command may start, after the wrapper's flags and so many operands of its own."""
+def _possible_commands(words: Argv, own_operands: int) -> Iterator[Argv]:
+    """Yield each command that may start among a wrapper's words, after its flags and its own operands.
+
+    The wrapper's flags are not known, so a word after one may be that flag's value or the command. Both are
+    yielded, until a word surely is the command.
+    """
     after_flag = False
     for at, word in enumerate(words[:MAX_WORDS]):
         if word.startswith("-") or "=" in word:
             after_flag = "=" not in word and word != "--"
             continue
-        command = _VERSION.sub("", word)
-        is_known, is_number = _is_known(program_name(command)), _NUMBER.fullmatch(word)
-        if operands and not is_known and (is_number or not after_flag):
-            operands -= 1
-        else:
-            yield (command, *words[at + 1 :])
-            if is_known or not (after_flag or is_number):
-                return
-        after_flag = False
+        program = _VERSION.sub("", word)
+        is_known, is_number = _is_known(program_name(program)), _NUMBER.fullmatch(word) is not None
+        may_be_flags_value, after_flag = after_flag, False
+        is_own_operand = own_operands > 0 and not is_known and (is_number or not may_be_flags_value)
+        if is_own_operand:
+            own_operands -= 1
+            continue
+        yield (program, *words[at + 1 :])
+        if is_known or not (may_be_flags_value or is_number):
+            return
 
 
 def _is_known(name: str) -> bool:
+    """Whether the table knows this program, and its name is not more often an ordinary word."""
     return (look_up(name).category is not None or is_hazardous(name)) and not has_trait(name, "ordinary word")
 
 
 def scripts(argv: Argv, fed: str) -> list[str]:
-    """The texts that a shell, or a program like one, may run as scripts."""
+    """Return the texts that a shell, or a program like one, may run as scripts. `fed` is its heredoc."""
     name, words = program_name(argv[0]), argv[1:]
     if has_trait(name, "joins script"):
         return [" ".join(words)]
@@ -132,4 +149,5 @@ def scripts(argv: Argv, fed: str) -> list[str]:
 
 
 def bare_argv(words: Sequence[Word]) -> Argv:
+    """Return a command's words without its variables and without the wrappers that are only spelling."""
     return texts(strip(words)[1])

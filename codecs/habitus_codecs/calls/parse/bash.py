@@ -36,7 +36,10 @@ _SUBSCRIPT = re.compile(r"[A-Za-z_][A-Za-z0-9_]*\[")
 
 
 def parse(text: str, *, harmless_expansions: bool = False) -> Line:
-    """With `harmless_expansions`, a quoted heredoc as a message and the `$?` of an `echo` are no flaws."""
+    """Split a bash line into its commands, and note its first flaw.
+
+    With `harmless_expansions`, a quoted heredoc as a message and the `$?` of an `echo` are no flaws.
+    """
     scanner = WordScanner(harmless_expansions=harmless_expansions)
     if len(text) > MAX_SCANNED:
         scanner.refuse(Refusal.TOO_LONG)
@@ -63,7 +66,7 @@ def _acts_on_status(command: Command) -> bool:
 
 
 class _Splitter:
-    """One pass over one script. It collects the words of a command until an operator ends that."""
+    """One pass over one script. It collects the words of a command until an operator ends the command."""
 
     def __init__(self, text: str, scanner: WordScanner) -> None:
         self._text, self._scanner, self._at = text, scanner, 0
@@ -75,6 +78,7 @@ class _Splitter:
         self._awaiting = ""  # a redirect operator that has no target yet
 
     def split(self) -> list[Command]:
+        """Return the script's commands. A script that ends in the middle of a command is flawed."""
         while self._scanner.spend() and (token := _TOKEN.match(self._text, self._at)):
             if token.lastgroup == "end":
                 break
@@ -87,6 +91,7 @@ class _Splitter:
         return self._commands
 
     def _take(self, kind: str, value: str) -> None:
+        """Handle one token, whose `kind` is the name of the group of `_TOKEN` that matched."""
         if kind == "plain":
             return self._take_word(Word(value))
         if kind == "word":
@@ -106,6 +111,10 @@ class _Splitter:
         return None
 
     def _take_word(self, word: Word) -> None:
+        """Add a word to the current command, or give it to the redirect that awaits its target.
+
+        A keyword such as `if` is dropped as a flaw, so that the command after it can still be found.
+        """
         if self._awaiting:
             self._take_target(word)
         elif not self._words and word.text in _KEYWORDS and not word.quoted:
@@ -116,6 +125,7 @@ class _Splitter:
             self._words.append(word)
 
     def _take_target(self, word: Word) -> None:
+        """Complete the awaiting redirect with its target. A heredoc's body is read at the end of the line."""
         operator, self._awaiting = self._awaiting, ""
         if "<<" not in operator:
             self._redirects.append(Redirect(operator, word))
@@ -127,7 +137,7 @@ class _Splitter:
             self._heredocs.append((len(self._commands), word))
 
     def _end_command(self, then: str) -> bool:
-        """Returns whether there was a command to end."""
+        """End the current command with this operator, and return whether there was a command to end."""
         if not (self._words or self._redirects):
             return False
         self._commands.append(Command(tuple(self._words), tuple(self._redirects), then, self._fed))
@@ -135,6 +145,7 @@ class _Splitter:
         return True
 
     def _read_heredocs(self) -> None:
+        """Read the body of each heredoc that the line just ended has opened, and feed it to its command."""
         heredocs, self._heredocs = self._heredocs, []
         for index, delimiter in heredocs:
             body = self._read_until(delimiter.text)
@@ -144,6 +155,7 @@ class _Splitter:
                 self._scanner.note_substitutions(body)
 
     def _read_until(self, delimiter: str) -> str:
+        """Step past the line that holds only the delimiter, and return the text before that line."""
         start = end = self._at
         while self._at < len(self._text):
             self._at = self._text.find("\n", end) + 1 or len(self._text)

@@ -16,7 +16,7 @@ _NUMBER_RANGE = re.compile(r"[0-9]*-[0-9]*")
 
 
 def strict_refusals(line: Line) -> set[Refusal]:
-    """A strict shell learns only lines of bare words."""
+    """Return the refusals that a line earns under a strict shell, which learns only lines of bare words."""
     words = (word for command in line.commands for word in command.all_words)
     return set(filter(None, map(_strict_refusal, words)))
 
@@ -32,7 +32,7 @@ def _strict_refusal(word: Word) -> Refusal | None:
 
 
 def only_script(line: Line) -> tuple[str, str] | None:
-    """The shell and the script of a line that is just `bash -lc SCRIPT`, as some hosts run everything."""
+    """Return the shell and the script of a line that is just `bash -lc SCRIPT`, as some hosts run everything."""
     if line.flaw or len(line.commands) != 1:
         return None
     command = line.commands[0]
@@ -49,7 +49,10 @@ def reads_as_bash(shell: str, line: Line) -> bool:
 
 
 def _differs_in_zsh(command: Command) -> bool:
-    """To zsh, `<1-9>` is a pattern, `>!` is an operator, and only one digit can be a descriptor."""
+    """Whether zsh may read a command otherwise than bash does.
+
+    To zsh, `<1-9>` is a pattern, `>!` is an operator, and only one digit can be a descriptor.
+    """
     return any(_ZSH_SPECIAL.search(word.shape) for word in command.all_words) or any(
         each.operator[:2].isdecimal()
         or each.target.text.startswith("!")
@@ -59,7 +62,10 @@ def _differs_in_zsh(command: Command) -> bool:
 
 
 def _differs_in_sh(command: Command) -> bool:
-    """To dash, `a &> b c` runs `a` in the background and then runs `c`, and `[^a]` is no negation."""
+    """Whether a POSIX shell may read a command otherwise than bash does.
+
+    To dash, `a &> b c` runs `a` in the background and then runs `c`, and `[^a]` is no negation.
+    """
     return (
         command.then == "|&"
         or any(each.operator.startswith("&") or each.operator[:2].isdecimal() for each in command.redirects)

@@ -17,7 +17,9 @@ _LIVE = re.compile(r"""["`$]""")
 
 
 def read_message(text: str, at: int) -> tuple[str, int] | None:
-    """The message that starts here, and where it ends, provided that every bash reads it so."""
+    """Return the message that starts at this position and where it ends, or None unless every bash reads it
+    so.
+    """
     start = START.match(text, at, at + 80)
     if not start or len(text) > MAX_MESSAGE_LINE:
         return None
@@ -32,9 +34,10 @@ def read_message(text: str, at: int) -> tuple[str, int] | None:
 
 
 def _misleads_old_bash(text: str, start: int, close: re.Match[str]) -> bool:
-    """macOS has bash 3.2, which looks for the closing bracket without knowing of the heredoc.
+    """Whether bash 3.2, which macOS has, would expand a part of this message.
 
-    If it finds another bracket than ours, it expands what lies beyond.
+    That version looks for the closing bracket without knowing of the heredoc. If it finds another bracket
+    than ours, it expands what lies beyond.
     """
     for tokens in _OLD_TOKENS:
         found = _closing_bracket(tokens, text, start)
@@ -45,6 +48,7 @@ def _misleads_old_bash(text: str, start: int, close: re.Match[str]) -> bool:
 
 
 def _closing_bracket(tokens: re.Pattern[str], text: str, at: int) -> int:
+    """Return the position after the bracket at which bash 3.2 ends the substitution, or else the text's end."""
     depth = 1
     for token in tokens.finditer(text, at):
         depth += {"(": 1, ")": -1}.get(token[0], 0)

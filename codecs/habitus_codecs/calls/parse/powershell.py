@@ -23,7 +23,10 @@ _DRIVE = re.compile(r"^[A-Za-z]:(?=/|$)/?")
 
 
 def parse_powershell(text: str) -> Line:
-    """The split is exact for an accepted line, and good enough on any other to find a denied command."""
+    """Split a PowerShell line.
+
+    The split is exact for an accepted line. On any other line it is good enough to find a denied command.
+    """
     commands: list[Command] = []
     words: list[Word] = []
     for token in islice(_TOKEN.finditer(text[:MAX_SCANNED] + "\n"), MAX_TOKENS):
@@ -41,11 +44,13 @@ def parse_powershell(text: str) -> Line:
 
 
 def _as_posix(word: str) -> Word:
+    """Drop a word's quotes and its drive letter, and turn its backslashes into slashes."""
     unquoted = re.sub(r"""['"`]""", "", word)
     return Word(_DRIVE.sub("/", unquoted.replace("\\", "/")))
 
 
 def _flaw(text: str) -> Refusal | None:
+    """Return why a line is not accepted, or None if it is only bare words joined by operators."""
     if len(text) > MAX_LINE:
         return Refusal.TOO_LONG
     return None if _ACCEPTED.fullmatch(text) and not _COLON_PARAMETER.search(text) else Refusal.NOT_BARE_WORDS

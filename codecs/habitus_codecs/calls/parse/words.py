@@ -46,6 +46,7 @@ class WordScanner:
         self._statuses = 0
 
     def refuse(self, flaw: Refusal) -> None:
+        """Note a flaw of the line, unless an earlier one is noted already."""
         self.flaw = self.flaw or flaw
 
     def spend(self) -> bool:
@@ -56,7 +57,7 @@ class WordScanner:
         return self._tokens_left >= 0
 
     def word(self, text: str, start: int) -> tuple[Word, int]:
-        """The word that starts here, and where it ends."""
+        """Return the word that starts at this position, and where it ends."""
         at, statuses = start, self._statuses
         values, shapes = [], []
         while (piece := _PIECE.match(text, at)) and self.spend():
@@ -76,12 +77,14 @@ class WordScanner:
             at = self._expansion(body, found.start())[1] if found[1] else found.end()
 
     def _message(self, text: str, at: int) -> tuple[str, int] | None:
+        """Return the text and the end of a heredoc message that starts here, if one does and may be read."""
         if not (self._messages_left and messages.START.match(text, at)):
             return None
         self._messages_left -= 1
         return messages.read_message(text, at)
 
     def _piece(self, text: str, piece: re.Match[str]) -> tuple[str, int]:
+        """Return the text that one piece of a word stands for, and where the piece ends."""
         kind = piece.lastgroup or ""
         if kind == "double":
             return self._double_quoted(text, piece.end())
@@ -95,6 +98,7 @@ class WordScanner:
         return piece[kind], piece.end()
 
     def _double_quoted(self, text: str, at: int) -> tuple[str, int]:
+        """Return the text from here to the closing double quote, and the position after that quote."""
         values = []
         while (piece := _IN_DOUBLE.match(text, at)) and self.spend():
             if piece["dollar"]:
@@ -107,7 +111,10 @@ class WordScanner:
         return "".join(values), min(at + 1, len(text))
 
     def _expansion(self, text: str, at: int) -> tuple[str, int]:
-        """Step over the `$` or the substitution that starts here, and keep its script for later."""
+        """Step over the `$` or the substitution that starts here, and return its text and its end.
+
+        A substitution's script is kept in `substitutions`, so that a deny can find a command in it.
+        """
         if self._harmless_expansions and (status := _STATUS.match(text, at)):
             self._statuses += 1
             return status[0], status.end()
@@ -123,6 +130,7 @@ class WordScanner:
         return text[at : end + 1], min(end + 1, len(text))
 
     def _closing_bracket(self, text: str, at: int) -> int:
+        """Return where the bracket closes that opens next, or the text's end if it never does."""
         depth = 0
         for found in _PARENTHESIS.finditer(text, at):
             depth += 1 if found[0] == "(" else -1

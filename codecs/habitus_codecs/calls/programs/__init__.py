@@ -25,14 +25,14 @@ _VERSIONED = re.compile(r"(python|pip|node|perl|ruby|php|lua)(?:[0-9.]+t?|js)?|(
 
 
 def program_name(word: str) -> str:
-    """The name that the table uses: `/usr/bin/python3.12` is `python`."""
+    """Return the name that the table uses for a program: `/usr/bin/python3.12` is `python`."""
     name = word.rpartition("/")[2].lower().removesuffix(".exe")
     found = _VERSIONED.fullmatch(name)
     return (found[1] or found[2]) if found else name
 
 
 def look_up(name: str) -> Program:
-    """The program's record, or an empty one."""
+    """Return the program's record, or an empty one."""
     return _PROGRAMS.get(name, _UNKNOWN)
 
 
@@ -47,7 +47,7 @@ def is_hazardous(name: str) -> bool:
 
 
 def usage_of(name: str, words: list[str]) -> tuple[Usage, list[str]]:
-    """The usage that applies to these words, and those of them that are its verb."""
+    """Return the usage that applies to a program's words, and those of the words that are its verb."""
     for length in range(min(len(words), _MAX_VERB_WORDS), 0, -1):
         if verb := _VERBS.get((name, *words[:length])):
             return verb, words[:length]

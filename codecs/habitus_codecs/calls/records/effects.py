@@ -1,4 +1,4 @@
-"""What a call would do, as facts. `assess/` judges them, and `sign/` decides what may vary."""
+"""What a call would do, as facts. `assess/` rates them, and `sign/` decides what may vary."""
 
 from collections.abc import Iterable
 from itertools import chain
@@ -60,6 +60,8 @@ class Effects(Struct, frozen=True, kw_only=True):
     """The effects of a word, a command or a whole call. Smaller ones add up with `+` or `total`.
 
     Attributes:
+        touches: The paths that it names.
+        actions: What allow rules must match, all of it, for the call to be allowed.
         runs: Each command that surely runs, under each of its spellings. Deny rules match these.
         suspects: Words that an unknown program may run. A deny rule that matches one asks.
         branches: The current branch, once for each command that acts on it without naming it.
@@ -83,12 +85,12 @@ class Effects(Struct, frozen=True, kw_only=True):
 
     @property
     def operands(self) -> list[Place]:
-        """The words that surely are paths."""
+        """The places named by words that surely are paths."""
         return [touch.place for touch in self.touches if touch.certainty == "sure"]
 
     @property
     def outside(self) -> bool:
-        """Whether it runs outside the workspace, or surely names a path there."""
+        """Whether the call runs outside the workspace, or surely names a path there."""
         return any(
             not touch.inside and (touch.certainty == "sure" or touch.access == "enter")
             for touch in self.touches
@@ -96,7 +98,7 @@ class Effects(Struct, frozen=True, kw_only=True):
 
     @property
     def opens_private(self) -> bool:
-        """Whether it reads something that the project does not share."""
+        """Whether the call reads something that the project does not share."""
         return any(touch.access == "read" and touch.sharing != "shared" for touch in self.touches)
 
 
@@ -105,10 +107,12 @@ INDIRECT = Effects(indirect=True)
 
 
 def refused(*refusals: Refusal) -> Effects:
+    """Return effects that consist of these refusals alone."""
     return Effects(refusals=frozenset(refusals)) if refusals else NOTHING
 
 
 def categorised(*categories: Category) -> Effects:
+    """Return effects that consist of these categories alone."""
     return Effects(categories=frozenset(categories)) if categories else NOTHING
 
 

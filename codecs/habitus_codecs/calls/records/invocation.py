@@ -17,6 +17,7 @@ class VerbReading(Struct, frozen=True):
         path: The verb and its subverbs, in their usual spelling.
         category: None if the verb is not in the catalogue.
         flags: The words that came before or between the verbs.
+        rest: The words after the verb.
     """
 
     path: Argv
@@ -26,6 +27,7 @@ class VerbReading(Struct, frozen=True):
 
     @property
     def words(self) -> Argv:
+        """The command's words with the verb first, in its usual spelling, and the earlier flags last."""
         return (*self.path, *self.rest, *self.flags)
 
 
@@ -47,12 +49,12 @@ class Options(Struct, frozen=True):
     globs: bool = False
 
     def has(self, listed: str) -> bool:
-        """Whether any of these flags is given."""
+        """Whether any of the flags in a list such as "-a --all" is given."""
         names = listed.split()
         return any(flag.name in names for flag, _ in self.flags)
 
     def given(self, *roles: Role) -> list[Word]:
-        """The flags' values and the operands that have one of these roles."""
+        """Return the flags' values and the operands that have one of these roles."""
         values = [word for flag, word in self.flags if word and flag.role in roles]
         return values + [word for role, word in self.operands if role in roles]
 
@@ -75,7 +77,10 @@ class Invocation(Struct, frozen=True, kw_only=True):
         variables: Those that are set for it, except the inert ones.
         words: All its words, from its program on.
         shell: The words of a shell that runs the program as its script, such as `bash -e` or `source`.
+        lead: The words up to and including its verb, with those of any runner.
         name: The program that does the work, past any runner, as the table spells it.
+        program: That program's record, which is empty if the table has none.
+        usage: How the program, or its verb, takes its words.
         trusted: Whether that program is the one that its name suggests.
         launched: Whether a runner starts it, such as `uv run`.
         globals: The flags before its verb, if some of them are not understood.
@@ -103,10 +108,12 @@ class Invocation(Struct, frozen=True, kw_only=True):
 
     @property
     def is_described(self) -> bool:
+        """Whether the table says how this program or verb takes its words."""
         return self.usage.category is not None
 
     @property
     def is_sourced(self) -> bool:
+        """Whether the program is a script that runs in the shell itself, by `source` or `.`."""
         return self.shell == ("source",)
 
     @property
@@ -116,5 +123,5 @@ class Invocation(Struct, frozen=True, kw_only=True):
 
     @property
     def in_packages(self) -> bool:
-        """Whether a package manager runs it in the packages of a monorepo."""
+        """Whether a package manager runs the command in chosen packages of a monorepo."""
         return any(each.kind == "selector" for each in self.lead)

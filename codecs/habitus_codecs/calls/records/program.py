@@ -78,7 +78,10 @@ Trait = Literal[
 
 
 class Flag(Struct, frozen=True):
-    """One flag, under the first of its spellings. It takes a value if it has a role."""
+    """One flag, under the first of its spellings. It takes a value if it has a role.
+
+    An `optional` value must be attached to the flag. A `quiet` flag is left out of the signature.
+    """
 
     name: str
     role: Role | None = None
@@ -90,26 +93,31 @@ Flags = dict[str, Flag]
 
 
 def flags(names: str, *, takes: Role | None = None, optional: bool = False) -> Flags:
-    """Flags that make another action. An optional value must be attached, as in `--color=never`.
+    """Describe flags that make a command another action. Join several groups with `|`.
 
-    `-NUMBER` stands for a bare number, as in `head -20`. Join several groups with `|`.
+    `takes` is the role of their value. An optional value must be attached, as in `--color=never`. The name
+    `-NUMBER` stands for a bare number, as in `head -20`.
     """
     return _spelled(names, takes, optional, quiet=False)
 
 
 def quiet(names: str, *, takes: Role | None = None, optional: bool = False) -> Flags:
-    """Flags that make no new signature, as they only change what is printed or how much is done."""
+    """Describe flags that make no new signature, as they only change what is printed or how much is done."""
     return _spelled(names, takes, optional, quiet=True)
 
 
 def _spelled(listed: str, role: Role | None, optional: bool, *, quiet: bool) -> Flags:
+    """Map every spelling in a list such as "-q/--quiet -v" to its flag."""
     groups = [group.split("/") for group in listed.split()]
     return {name: Flag(group[0], role, optional, quiet) for group in groups for name in group}
 
 
 @cache
 def phrases(listed: str) -> tuple[tuple[str, ...], ...]:
-    """The words of each verb in a list such as "log, stash list". An empty list gives one empty verb."""
+    """Split a list such as "log, stash list" into the words of each verb.
+
+    An empty list gives one empty verb.
+    """
     return tuple(tuple(phrase.split()) for phrase in listed.split(","))
 
 
@@ -182,7 +190,7 @@ class Verb(Usage, frozen=True, kw_only=True):
 
 
 class Listed(Struct, frozen=True):
-    """Verbs of one category in a catalogue, under each of the given groups if there are any."""
+    """Verbs of one category in a catalogue. With `under`, they are subverbs of each verb named there."""
 
     category: Category
     names: str
@@ -338,7 +346,7 @@ class Check(Program, frozen=True, kw_only=True):
 
 
 class CheckVerb(Verb, frozen=True, kw_only=True):
-    """A verb that is one of those."""
+    """A verb that makes its program a check, as `test` does for cargo."""
 
     category: Category | None = "build"
     sort: Sort = "check"

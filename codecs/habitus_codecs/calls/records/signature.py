@@ -47,11 +47,15 @@ class Draft(Struct, frozen=True):
 
 
 def show(word: str) -> Piece:
+    """Return a piece that the skeleton shows as it is."""
     return Piece(word)
 
 
 def pin(placeholder: str, *values: object) -> Piece:
-    """The values count for the key. The skeleton gets only the placeholder, which may be empty."""
+    """Return a piece whose values count for the key.
+
+    The skeleton gets only the placeholder, which may be empty.
+    """
     return Piece(placeholder, values)
 
 

@@ -22,6 +22,8 @@ class Value(Struct, frozen=True):
 
     Attributes:
         shown: The word itself, a slot such as `<in:path>`, or a placeholder for its pinned identity.
+        identity: What goes into the key if the word is pinned, such as a path once it is resolved.
+        varies: Whether a call with another such word is the same action.
         hidden: Whether `shown` says less than `identity`.
         links: Where the word leads, if it names a symlink or is a glob.
         pins_all: Whether it keeps all the other words of its command from varying.
@@ -46,7 +48,9 @@ class Step(Struct, frozen=True, kw_only=True):
     """One command in one directory.
 
     Attributes:
-        opaque: The words that are pinned whole.
+        lead: The values of its program, its verb and the other words before its flags.
+        opaque: The words that the table does not account for, which are pinned as they are.
+        links: Where the symlinks and globs among its words lead.
         may_do_more: Whether a reader has a word with which it may write or run something.
         all_pinned: Whether none of its words may vary.
         reads_private: Whether it reads something private, so that its own words may be what hides a secret.
@@ -111,6 +115,7 @@ class Segment(Struct, frozen=True, kw_only=True):
 
     @property
     def then(self) -> str:
+        """The operator that follows the command, such as `&&`."""
         return self.command.then
 
     @property
@@ -120,6 +125,7 @@ class Segment(Struct, frozen=True, kw_only=True):
 
     @property
     def only_filters(self) -> bool:
+        """Whether the command only reshapes its input, with no variable and no file of its own."""
         is_bare = not (self.variables or self.files)
         return is_bare and bool(self.steps) and all(step.filters for step in self.steps)
 

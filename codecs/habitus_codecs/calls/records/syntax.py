@@ -30,16 +30,17 @@ class Word(Struct, frozen=True):
 
     @property
     def glob(self) -> bool:
+        """Whether the word has a wildcard outside quotes, so that the shell expands it."""
         return "*" in self.shape or "?" in self.shape or "]" in self.shape.partition("[")[2]
 
     @property
     def has_literal_tilde(self) -> bool:
-        """Whether it starts with a tilde that the shell may leave alone."""
+        """Whether the word starts with a tilde that the shell may leave alone, because of quotes."""
         return self.quoted and self.text.startswith("~")
 
 
 class Redirect(Struct, frozen=True):
-    """The operator comes with its descriptor, as in `2>>`."""
+    """A redirect of one command. Its operator comes with its descriptor, as in `2>>`."""
 
     operator: str
     target: Word
@@ -64,6 +65,7 @@ class Command(Struct, frozen=True):
 
     @property
     def all_words(self) -> tuple[Word, ...]:
+        """The command's own words, and the targets of its redirects."""
         return (*self.words, *(redirect.target for redirect in self.redirects))
 
 

@@ -11,30 +11,37 @@ _SHOWN_FLAG = re.compile(r"-[A-Za-z]|--[a-z][a-z-]{0,23}")
 
 
 def sign_step(step: Step, *, all_pinned: bool) -> list[Piece]:
-    """With `all_pinned`, its line lets nothing of it vary."""
+    """Return the signature of one command. With `all_pinned`, its line lets none of its words vary."""
     all_pinned = all_pinned or step.all_pinned
-    lead = [_piece(value, all_pinned) for value in step.lead]
+    pieces = [_piece(value, all_pinned) for value in step.lead]
     if not step.invocation.understood:
-        return lead + _whole(step)
-    dashes = [pin("", step.invocation.options.dashes)] if all_pinned else []
-    words = (
-        _flags(step.flags, all_pinned)
-        + _operands(step.operands, all_pinned)
-        + ([] if all_pinned else _scopes(step))
-    )
-    links = [pin("", step.links)] if step.links and not step.opaque else []
+        return pieces + _opaque_words(step)
+    if all_pinned:
+        pieces.append(pin("", step.invocation.options.dashes))
+    pieces += _flags(step.flags, all_pinned) + _operands(step.operands, all_pinned)
+    if not all_pinned:
+        pieces += _scopes(step)
+    pieces += _opaque_words(step)
+    if step.links and not step.opaque:  # With opaque words, the links are pinned among those.
+        pieces.append(pin("", step.links))
     # These verbs take revisions where they take files, so the slot alone would not tell the two apart.
-    is_ambiguous = step.basis == "history" and step.invocation.usage.git_prints in ("changes", "files")
-    return lead + dashes + words + _whole(step) + links + ([show("<history>")] if is_ambiguous else [])
+    if step.basis == "history" and step.invocation.usage.git_prints in ("changes", "files"):
+        pieces.append(show("<history>"))
+    return pieces
 
 
 def _piece(value: Value, all_pinned: bool) -> Piece:
+    """Return the piece for one word. It is pinned unless it may vary, or is shown as it is."""
     is_pinned = all_pinned if value.varies else value.hidden
     return pin(value.shown, value.identity, False) if is_pinned else show(value.shown)
 
 
 def _flags(flags: tuple[tuple[Flag, Value | None], ...], all_pinned: bool) -> list[Piece]:
-    """Order can change a reader's output, as with `find -not`. The sort is stable, so the last flag wins."""
+    """Return the pieces for a command's flags: sorted, and without quiet flags and bare repeats.
+
+    The sort is stable, so the last value of a flag still wins. With `all_pinned` every flag is kept in its
+    place, since order can change a reader's output, as with `find -not`.
+    """
     if not all_pinned:
         counted = (pair for pair in flags if not pair[0].quiet)
         flags = tuple(sorted(counted, key=lambda pair: pair[0].name))
@@ -48,7 +55,10 @@ def _flags(flags: tuple[tuple[Flag, Value | None], ...], all_pinned: bool) -> li
 
 
 def _operands(operands: tuple[Value, ...], all_pinned: bool) -> list[Piece]:
-    """Each kind of slot is shown once, however many operands fill it."""
+    """Return the pieces for a command's operands.
+
+    Each kind of slot is shown once, however many operands fill it.
+    """
     free = [value for value in operands if value.varies]
     if all_pinned or not free:
         return [_piece(value, all_pinned) for value in operands]
@@ -61,14 +71,14 @@ def _operands(operands: tuple[Value, ...], all_pinned: bool) -> list[Piece]:
 
 
 def _scopes(step: Step) -> list[Piece]:
-    """The parts of the project within which a check's targets vary."""
+    """Pin the parts of the project within which a check's targets vary."""
     values = (*step.operands, *(value for _, value in step.flags if value))
     scopes = sorted({value.scope for value in values if value.varies and value.scope})
     return [pin("", "within", scopes)] if scopes else []
 
 
-def _whole(step: Step) -> list[Piece]:
-    """Words that are pinned as they are. Only the flags that cannot hide a value are shown."""
+def _opaque_words(step: Step) -> list[Piece]:
+    """Pin the words that the table does not account for. Only flags that cannot hide a value are shown."""
     words = list(texts(step.opaque))
     if not words:
         return []

@@ -28,6 +28,10 @@ _STRICTEST_FIRST: tuple[Literal["task", "check", "history"], ...] = ("task", "ch
 
 
 def coverage_of(steps: Sequence[Step], pieces: Sequence[Piece]) -> Coverage:
+    """Describe the entry for these commands, whose signature is `pieces`.
+
+    The strictest basis names its sort.
+    """
     bases = {step.basis for step in steps}
     what = next(filter(bases.__contains__, _STRICTEST_FIRST), None)
     circumstances = (_CIRCUMSTANCES.get(piece.shown) for piece in pieces)
@@ -41,12 +45,16 @@ def coverage_of(steps: Sequence[Step], pieces: Sequence[Piece]) -> Coverage:
 
 
 def _name(steps: Sequence[Step]) -> str:
+    """Return the entry's name as a person would type it, such as "npm test && git push", without filters."""
     named = [step for step in steps if not step.filters] or steps
     return " && ".join(dict.fromkeys(map(_typed_name, named)))[:MAX_NAME] or "cd"
 
 
 def _varies(pieces: Sequence[Piece], *, is_check: bool) -> tuple[_Varies, ...]:
-    """A slot that was pinned all the same does not vary."""
+    """Return the sorts of value that may differ between calls.
+
+    A slot that was pinned after all does not vary.
+    """
     slots = filter(None, (_SLOTS.get(piece.shown) for piece in pieces if piece.pinned is None))
     return tuple(
         dict.fromkeys("target" if is_check and slot in ("file", "folder") else slot for slot in slots)
@@ -54,12 +62,15 @@ def _varies(pieces: Sequence[Piece], *, is_check: bool) -> tuple[_Varies, ...]:
 
 
 def skeleton_name(step: Step) -> str:
-    """The words with which a skeleton of this command begins, such as "git push" or "npm run dev"."""
+    """Return the words with which a skeleton of this command begins, such as "git push" or "npm run dev"."""
     return " ".join(word for word in _leading_words(step) if not word.startswith(("<", "-")))
 
 
 def _typed_name(step: Step) -> str:
-    """The same as a person would type it. A script's folder is a value, so only `./` is spelled out."""
+    """Return a command's leading words as a person would type them.
+
+    A script's folder is a value, which may not be shown, so only `./` is spelled out.
+    """
     words, at = _leading_words(step), len(step.invocation.shell)
     if words[at].removeprefix(".../") == step.invocation.words[0].text.removeprefix("./"):
         words[at] = step.invocation.words[0].text
@@ -67,6 +78,7 @@ def _typed_name(step: Step) -> str:
 
 
 def _leading_words(step: Step) -> list[str]:
+    """Return what the skeleton shows of a command's shell, program and verb, and of its targets or script."""
     roles = (role for role, _ in step.invocation.options.operands) if step.invocation.understood else ()
     count = len(list(takewhile(lambda role: role in ("target", "script"), roles)))
     return [*step.invocation.shell, *(value.shown for value in (*step.lead, *step.operands[:count]))]

@@ -40,11 +40,13 @@ class Owner(Struct, frozen=True):
 
 
 class Keys:
+    """Makes keys and keyed digests under one database's secret."""
+
     def __init__(self, secret: bytes, *, wide: bool) -> None:
         self._mac, self._wide = hmac.new(secret, digestmod="sha256"), wide
 
     def parts(self, kind: Kind, rated: Sequence[tuple[Draft, Rating]], owner: Owner) -> tuple[Part, ...]:
-        """One part for each distinct key. Where two drafts share one, a refusal of either stands."""
+        """Return one part for each distinct key. Where two drafts share a key, a refusal of either stands."""
         parts: dict[str | None, Part] = {}
         for part in (self._part(kind, draft, rating, owner) for draft, rating in rated):
             if part.never or part.key not in parts:
@@ -52,15 +54,12 @@ class Keys:
         return tuple(parts.values())
 
     def whole(self, kind: Kind, parts: Sequence[Part]) -> Part:
-        """A key and a name for a whole call. If it has several parts, no entry has that key."""
+        """Return a key and a name for a whole call. If the call has several parts, no entry has that key."""
         if len(parts) == 1:
             return parts[0]
         key = self.digest(_encode([WIDE_VERSION, sorted(part.key or "" for part in parts)]))
-        return Part(
-            kind,
-            key,
-            _skeleton("; ".join(part.skeleton for part in parts if part.skeleton), key, hides=False),
-        )
+        names = "; ".join(part.skeleton for part in parts if part.skeleton)
+        return Part(kind, key, _skeleton(names, key, hides=False))
 
     def digest(self, message: str) -> str:
         """Return the keyed digest of a message, or "" for an empty message."""
@@ -71,6 +70,9 @@ class Keys:
         return mac.hexdigest()
 
     def _part(self, kind: Kind, draft: Draft, rating: Rating, owner: Owner) -> Part:
+        """Key one draft: by the project-wide entry that covers it if that may be used, and else by its
+        signature.
+        """
         if not rating.has_key:
             return Part(kind, None, "", never=rating.never)
         if draft.broad and (self._wide or draft.broad == "editing") and not rating.never:
@@ -93,7 +95,7 @@ class Keys:
 
 
 def _laid_out(signature: Sequence[Piece]) -> tuple[list[str], list[object]]:
-    """The words that are shown, and the pinned values, each with its position among those words."""
+    """Return the words that are shown, and the pinned values, each with its position among those words."""
     shown: list[str] = []
     pinned: list[object] = []
     for piece in signature:
@@ -105,7 +107,10 @@ def _laid_out(signature: Sequence[Piece]) -> tuple[list[str], list[object]]:
 
 
 def _from_home(message: str, draft: Draft, owner: Owner) -> str:
-    """A worktree's files stand for the checkout's. What lies outside them is another place from there."""
+    """Rewrite a worktree's paths in a key's message as its main checkout's, so that the two share the key.
+
+    A draft that names a path outside is tied to the worktree, since that path may mean another place there.
+    """
     ours, theirs = _encode(owner.root)[:-1], _encode(owner.home)[:-1]
     message = message.replace(f"{ours}/", f"{theirs}/").replace(f'{ours}"', f'{theirs}"')
     names_outside = any(not touch.inside and touch.certainty != "guess" for touch in draft.effects.touches)
@@ -113,6 +118,10 @@ def _from_home(message: str, draft: Draft, owner: Owner) -> str:
 
 
 def _skeleton(shown: str, key: str, *, hides: bool) -> str:
+    """Cut a skeleton to its limit.
+
+    If it `hides` values or is cut, the start of the key tells it from others.
+    """
     digest = f" #{key[:8]}" if hides else ""
     if len(shown) + len(digest) > MAX_SKELETON:
         digest = f"... #{key[:8]}"

@@ -12,12 +12,14 @@ _KEEPS = frozenset({"add", "commit", "fetch", "push", "tag", "notes"})
 
 
 def bears_on(earlier: Pipeline, later: Pipeline) -> bool:
+    """Whether an earlier pipeline may change what was looked up for a later one, which is then pinned to it."""
     changers = [step for step in steps_of(earlier) if step.basis != "reading"]
     stages = any(step.invocation.usage.stages for step in steps_of(later))
     return (stages and _writes_new_files(earlier)) or any(_changes(step, later) for step in changers)
 
 
 def _changes(step: Step, later: Pipeline) -> bool:
+    """Whether one earlier command may change the shell, remotes, branch or files that a later pipeline uses."""
     effects = effects_of(later)
     if _sets_up(step) or any(_feeds_git(step, each) for each in steps_of(later)):
         return True
@@ -44,13 +46,17 @@ def _feeds_git(earlier: Step, later: Step) -> bool:
 
 
 def _has_task_file(step: Step) -> bool:
-    """The definition of a verb of git is in git's settings, which a checkout or a formatter leaves alone."""
+    """Whether a command's definition lies in the project's files, where another command may rewrite it.
+
+    The definition of a verb of git is in git's settings, which a checkout or a formatter leaves alone.
+    """
     return bool(step.definition) and (
         step.invocation.usage.obeys or step.invocation.name not in ("git", "gh")
     )
 
 
 def _uses_files(effects: Effects) -> bool:
+    """Whether these are the effects of a reader or an editor that names or reads a file."""
     reads_or_edits = effects.categories <= {"read-only"} or "file-edit" in effects.categories
     return reads_or_edits and bool(effects.operands or any(each.access == "read" for each in effects.touches))
 
@@ -62,17 +68,21 @@ def _changes_remotes(step: Step) -> bool:
 
 
 def _sets_up(step: Step) -> bool:
+    """Whether a command may change what later words or paths mean, as `export` and `ln` do."""
     return any(has_trait(program_name(run.argv[0]), "sets up") for run in step.effects.runs)
 
 
 def _edits_files(step: Step) -> bool:
-    """A formatter, or a linter with `--fix`, may rewrite any file that it names."""
+    """Whether a command is a formatter, or a linter with `--fix`, that may rewrite a file which it names."""
     names_files = any(touch.place.kind == "file" for touch in step.effects.touches)
     return step.basis == "check" and names_files and "file-edit" in step.effects.categories
 
 
 def _writes_new_files(pipeline: Pipeline) -> bool:
-    """What is staged was judged before these files existed. An empty folder is never staged."""
+    """Whether a pipeline creates a file, which a later `git add` would stage without its having been judged.
+
+    An empty folder is never staged, so `mkdir` does not count.
+    """
     makes_folders = all(step.invocation.name == "mkdir" for step in steps_of(pipeline))
     touches = effects_of(pipeline).touches
     return not makes_folders and any(
@@ -91,7 +101,10 @@ def _rewrites(step: Step) -> bool:
 
 
 def spelling(segment: Segment) -> object:
-    """What a later part is pinned to. For a script that is sourced, that is only which one it is."""
+    """Return what a later part is pinned to of this earlier command: its words, redirects and folders.
+
+    For a script that is sourced, that is only the script's path.
+    """
     if segment.steps and segment.steps[0].invocation.is_sourced:
         return next(touch.place.path for touch in segment.steps[0].effects.touches)
     redirects = [(each.operator, each.target.text) for each in segment.command.redirects]

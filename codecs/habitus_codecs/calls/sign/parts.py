@@ -13,7 +13,7 @@ That gives no more authority than the approvals did, for these reasons:
    apart from its reading.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from ...call import Coverage
@@ -32,7 +32,7 @@ _BROAD: dict[str, Broad] = {"reading": "reading", "history": "history", "github"
 
 
 def sign_line(segments: Sequence[Segment], root: str, *, wide: bool, shares: bool) -> list[Draft]:
-    """With `shares` off, no part may use an entry that stands for the whole project."""
+    """Return a draft for each part of a line. With `shares` off, no part may use a project-wide entry."""
     pipelines = _pipelines(segments)
     if wide:
         return _parts(pipelines, segments, root, shares)
@@ -41,6 +41,7 @@ def sign_line(segments: Sequence[Segment], root: str, *, wide: bool, shares: boo
 
 
 def _parts(pipelines: list[Pipeline], line: Sequence[Segment], root: str, shares: bool) -> list[Draft]:
+    """Draft an entry for each pipeline. If one is a task, all that is not reading becomes one entry."""
     if len(pipelines) > MAX_PARTS:
         return [Draft((), refused(Refusal.TOO_MANY_PARTS), Coverage("call"))]
     drafts = [_part(each, earlier, root, shares) for each, earlier in _with_earlier(pipelines)]
@@ -51,7 +52,10 @@ def _parts(pipelines: list[Pipeline], line: Sequence[Segment], root: str, shares
 
 
 def _pipelines(segments: Sequence[Segment]) -> list[Pipeline]:
-    """A lone `cd` is left out, as each command is pinned to its folder. So is an `echo` of `$?`."""
+    """Group a line's commands into the pipelines that count. A line with `&` stays in one piece.
+
+    A lone `cd` is left out, as each command is pinned to its folder. So is an `echo` of `$?`.
+    """
     if any(segment.then == "&" for segment in segments):
         return [segments]
     pipelines: list[list[Segment]] = [[]]
@@ -64,24 +68,23 @@ def _pipelines(segments: Sequence[Segment]) -> list[Pipeline]:
 
 
 def _is_spelling(pipeline: Pipeline) -> bool:
+    """Whether a pipeline is only a `cd` or an `echo` of the exit status, and so needs no entry."""
     first = pipeline[0]
     tells_status = any(word.tells_status for word in first.command.words) and _basis(first) == "reading"
     return len(pipeline) == 1 and (first.is_cd or tells_status)
 
 
-def _with_earlier(pipelines: list[Pipeline]) -> list[tuple[Pipeline, list[Pipeline]]]:
-    """Each pipeline, with the earlier ones that may change its meaning."""
-    return [
-        (
-            later,
-            [earlier for earlier in pipelines[:at] if _broad(earlier) is None and bears_on(earlier, later)],
-        )
-        for at, later in enumerate(pipelines)
-    ]
+def _with_earlier(pipelines: list[Pipeline]) -> Iterator[tuple[Pipeline, list[Pipeline]]]:
+    """Yield each pipeline with the earlier ones that may change its meaning."""
+    for at, later in enumerate(pipelines):
+        yield later, [each for each in pipelines[:at] if _broad(each) is None and bears_on(each, later)]
 
 
 def _basis(segment: Segment) -> str:
-    """What its release would rest on if it ran alone. Variables and redirects make any command a call."""
+    """Return what a command's release would rest on if it ran alone.
+
+    Variables and redirects make it a call.
+    """
     if segment.is_cd:
         return "call" if segment.effects.outside else "reading"
     bases = {step.basis for step in segment.steps}
@@ -90,7 +93,9 @@ def _basis(segment: Segment) -> str:
 
 
 def _source(pipeline: Pipeline) -> str:
-    """The basis of its first command, if all that follows only reads or reshapes that command's output."""
+    """Return the basis of a pipeline's first command if the rest only reads or reshapes its output, or else
+    "call".
+    """
     first, *rest = map(_basis, pipeline)
     only_reads = all(basis == "reading" for basis in rest)
     only_filters = all(segment.only_filters for segment in pipeline[1:])
@@ -98,10 +103,12 @@ def _source(pipeline: Pipeline) -> str:
 
 
 def _broad(pipeline: Pipeline) -> Broad | None:
+    """Return the project-wide entry that covers a pipeline, if one does."""
     return _BROAD.get(_source(pipeline))
 
 
 def _part(pipeline: Pipeline, earlier: list[Pipeline], root: str, shares: bool) -> Draft:
+    """Draft the entry for one pipeline, pinned to the `earlier` ones that may change its meaning."""
     effects = effects_of(pipeline)
     site = pipeline[0].steps[0].site if _source(pipeline) == "site" and not earlier else None
     if site:
@@ -114,7 +121,7 @@ def _part(pipeline: Pipeline, earlier: list[Pipeline], root: str, shares: bool) 
 
 
 def _joined(pipelines: list[Pipeline], line: Sequence[Segment], root: str, broad: Broad | None) -> Draft:
-    """One entry for several pipelines, with the operators that stand between them in the line."""
+    """Draft one entry for several pipelines, with the operators that stand between them in the line."""
     positions = {id(segment): at for at, segment in enumerate(line)}
     pieces: list[Piece] = []
     for pipeline, following in zip(pipelines, [*pipelines[1:], None], strict=True):
@@ -128,10 +135,12 @@ def _joined(pipelines: list[Pipeline], line: Sequence[Segment], root: str, broad
 
 
 def _branches(effects: Effects) -> list[Piece]:
+    """Pin the current branch, if a command acts on it without naming it."""
     return [pin("<this branch>", *effects.branches)] if effects.branches else []
 
 
 def _draft(pieces: list[Piece], segments: Sequence[Segment], effects: Effects, broad: Broad | None) -> Draft:
+    """Complete a signature with the coverage and the digests of its commands."""
     steps = steps_of(segments)
     return Draft(
         signature=tuple(pieces),

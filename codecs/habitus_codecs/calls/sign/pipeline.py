@@ -19,7 +19,11 @@ _COUNTS_BYTES = re.compile(r"-\w*c|--b")
 
 
 def sign_pipeline(pipeline: Pipeline, root: str, *, is_last: bool = True) -> list[Piece]:
-    """Filters are left out only if it `is_last`. Elsewhere they change the status that an operator sees."""
+    """Return the signature of a pipeline.
+
+    Its final filters are left out only if it `is_last` in its entry. Elsewhere they change the exit status
+    that an operator sees.
+    """
     reads_private = any(map(_reads_private, pipeline))
     kept = _without_filters(pipeline) if is_last and not reads_private else pipeline
     is_filtered_freely = _prints_a_log(kept[0]) or _is_plain_reader(kept[0])
@@ -42,7 +46,7 @@ def _reads_private(segment: Segment) -> bool:
 
 
 def _without_filters(pipeline: Pipeline) -> Pipeline:
-    """How a run's log is filtered is only spelling. After other commands, only `head` and `tail` are."""
+    """Drop the final filters that are only spelling: any after a run's log, and else only `head` and `tail`."""
     is_log, end = _prints_a_log(pipeline[0]), len(pipeline)
     while end > 1 and pipeline[end - 2].then in PIPES and pipeline[end - 1].then != "&":
         last = pipeline[end - 1]
@@ -53,36 +57,33 @@ def _without_filters(pipeline: Pipeline) -> Pipeline:
 
 
 def _keeps_whole_lines(segment: Segment) -> bool:
+    """Whether a filter is a `head` or a `tail` that counts lines, and not bytes."""
     is_end = segment.steps[0].invocation.name in ("head", "tail")
     return is_end and not any(map(_COUNTS_BYTES.match, segment.command.argv))
 
 
 def _prints_a_log(segment: Segment) -> bool:
-    names = (
-        word
-        for step in segment.steps
-        for run in step.effects.runs
-        for word in run.argv
-        if _NAME.fullmatch(word)
-    )
-    if any(map(_TELLS.search, names)):
+    """Whether a command's output is only the log of its run, and no name in it suggests printing a secret."""
+    words = (word for step in segment.steps for run in step.effects.runs for word in run.argv)
+    if any(_NAME.fullmatch(word) and _TELLS.search(word) for word in words):
         return False
     return any(_is_logged(step.invocation) for step in segment.steps)
 
 
 def _is_logged(invocation: Invocation) -> bool:
-    """`pnpm dev` prints the same log as `pnpm run dev`."""
+    """Whether a command is a build, a check, a package's script or a change in git, all of which print a log."""
     tasks = invocation.program.tasks
     is_script = tasks is not None and tasks.optional_run == "any" and bool(task_names(invocation))
     return invocation.usage.category in _PRINT_LOGS or is_script or is_check(invocation)
 
 
 def _is_plain_reader(segment: Segment) -> bool:
+    """Whether a command only reads, and nothing keeps its words from varying."""
     return all(step.category == "read-only" and not step.all_pinned for step in segment.steps)
 
 
 def _downstream(pipeline: Pipeline, at: int) -> Pipeline:
-    """The commands that this one's output passes through."""
+    """Return the commands that the output of the one at this position passes through."""
     end = at
     while end + 1 < len(pipeline) and pipeline[end].then in PIPES:
         end += 1
@@ -90,7 +91,10 @@ def _downstream(pipeline: Pipeline, at: int) -> Pipeline:
 
 
 def _sign_segment(segment: Segment, downstream: Pipeline, root: str, all_pinned: bool) -> list[Piece]:
-    """A command is pinned if its output becomes a file's content, or goes to a program that acts on it."""
+    """Return the signature of one command of a pipeline, with its folder, variables and redirects.
+
+    All its words are pinned if its output becomes a file's content, or goes to a program that acts on it.
+    """
     is_acted_on = any(map(_acts_on_input, downstream))
     is_saved = _saves(segment) or any(_saves(each) or _only(each, "file-edit") for each in downstream)
     # A test run's log is no more than its record, while other output is whatever was asked for.
@@ -105,10 +109,12 @@ def _sign_segment(segment: Segment, downstream: Pipeline, root: str, all_pinned:
 
 
 def _acts_on_input(segment: Segment) -> bool:
+    """Whether a command may do more with its input than print it or save it."""
     return not (_only(segment, "read-only") or _only(segment, "file-edit"))
 
 
 def _sign_redirection(redirection: Redirection, *, input_varies: bool) -> list[Piece]:
+    """Return the pieces for a redirect. Its file is pinned, unless it is a shared input that may vary."""
     if redirection.shared and input_varies:
         return [show("<"), show("<in:path>")]
     placeholder = "<path>" if redirection.operator == "<" else "<out:path>"
@@ -116,11 +122,14 @@ def _sign_redirection(redirection: Redirection, *, input_varies: bool) -> list[P
 
 
 def _only(segment: Segment, category: str) -> bool:
+    """Whether a command has this category in every directory that it may run in."""
     return all(step.category == category for step in segment.steps)
 
 
 def _prefix(segment: Segment, root: str) -> list[Piece]:
-    """Where it runs, its variables, and the shell that runs its script."""
+    """Return the pieces that come before a command: its folder, its variables, and the shell that runs its
+    script.
+    """
     if segment.is_cd:
         return [show("cd"), pin("<dir>", *segment.moves_to)]
     folders = [step.folder for step in segment.steps]
@@ -132,7 +141,7 @@ def _prefix(segment: Segment, root: str) -> list[Piece]:
 
 
 def _saves(segment: Segment) -> bool:
-    """Whether its output goes to a file. After `2> file`, `>&2` sends it there too."""
+    """Whether a command's output goes to a file. After `2> file`, `>&2` sends it there too."""
     to_errors = bool(segment.files) and any(
         each.discards and each.target == "2" for each in segment.redirections
     )
@@ -140,7 +149,10 @@ def _saves(segment: Segment) -> bool:
 
 
 def _counted_redirections(segment: Segment, *, is_acted_on: bool, is_saved: bool) -> list[Redirection]:
-    """Merging and discarding output are only spelling, unless something takes that output in."""
+    """Return the redirects that count for the signature.
+
+    Merging and discarding output are only spelling, unless a file or a program takes that output in.
+    """
     discards = [each for each in segment.redirections if each.discards]
     if is_acted_on or (segment.files and any(each.target == "2" for each in discards)):
         return segment.files + discards

@@ -17,6 +17,7 @@ _PROVIDER = re.compile(r"(?:env|cert|hklm|hkcu|registry|variable|function|alias|
 
 
 def sign_powershell(text: str, segments: Sequence[Segment], effects: Effects, folder: str) -> Draft:
+    """Draft the one entry for a line, which pins its words, its paths and its folder."""
     commands = [segment.command for segment in segments]
     spelling = [word for word in re.split(r"[ \t]+", text.strip()) if word != "2>&1"]
     paths = [touch.place.path for touch in effects.touches]
@@ -29,6 +30,7 @@ def sign_powershell(text: str, segments: Sequence[Segment], effects: Effects, fo
 
 
 def _shown(command: Command) -> list[Piece]:
+    """Return what the skeleton shows of a command: a plain program name, and the names of its parameters."""
     name, *words = command.argv
     parameters = sorted({word for word in words if word.startswith("-") and _is_parameter(word[1:])})
     shown = (name if is_plain(name) else "<program>", *parameters, "<args>" if words else "", command.then)
@@ -36,5 +38,8 @@ def _shown(command: Command) -> list[Piece]:
 
 
 def _is_parameter(name: str) -> bool:
-    """Whether it is written as a cmdlet's parameter is. A native program's `-pVALUE` could hide a value."""
+    """Whether a name is written as a cmdlet's parameter is.
+
+    A native program's `-pVALUE` could hide a value.
+    """
     return name.isalpha() and name[0].isupper() and name[1:2].islower() and is_plain(name)

@@ -31,7 +31,7 @@ _LFS = re.compile(r"git-lfs (?:(?:clean|smudge)(?: --skip)?(?: --)? %f|filter-pr
 
 
 def parse(content: bytes) -> tuple[Setting, ...] | None:
-    """The settings in their order, or None if git would not read the file."""
+    """Return a config file's settings in their order, or None if git would not read the file."""
     text = os.fsdecode(content).removeprefix("\ufeff").replace("\r\n", "\n")
     settings, section, at = [], "", 0
     while at < len(text):
@@ -51,12 +51,15 @@ def is_true(value: str) -> bool:
 
 
 def is_include(key: str) -> bool:
-    """A condition is taken to hold, since that only adds to what git may obey."""
+    """Whether a key includes another file. A condition is taken to hold, since that only adds settings."""
     return key == "include.path" or (key.startswith("includeif.") and key.endswith(".path"))
 
 
 def names_program(setting: Setting, *, is_local: bool) -> bool:
-    """Whether a verb that only reads may start a program because of it. Git LFS counts as part of git."""
+    """Whether a verb that only reads may start a program because of this setting.
+
+    `is_local` says that one repository sets it. Git LFS counts as part of git.
+    """
     key, value = setting
     if not (_PROGRAM.fullmatch(key) or (is_local and _LOCAL_PROGRAM.fullmatch(key))):
         return False

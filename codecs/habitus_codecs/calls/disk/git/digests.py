@@ -40,7 +40,7 @@ _TASK_FILES = {
 
 
 def programs(repository: Repository, files: Files) -> str | None:
-    """The settings that name a program, and the hooks. None if one of them cannot be read."""
+    """Digest the hooks and the settings that name a program, or return None if one of them cannot be read."""
     settings = repository.settings
     named = [each for each in settings if names_program(each, is_local=True) or _PROGRAM.fullmatch(each[0])]
     folders = [repository.hooks]
@@ -59,7 +59,7 @@ def programs(repository: Repository, files: Files) -> str | None:
 
 
 def _tasks_of_hooks(hooks: str, top: str, files: Files) -> list[tuple[str, str | None]]:
-    """A hook that starts a task runner runs whatever that runner's file says."""
+    """Return the name and the text of each runner's file that the hooks' text may make use of."""
     names = [name for name, runner in _TASK_FILES.items() if runner.search(hooks)]
     texts = {name: files.text(f"{top}/{name}") for name in names}
     if package := texts.get("package.json"):  # Its other tables change often, and run nothing.
@@ -107,4 +107,5 @@ def stashes(repository: Repository, files: Files) -> str | None:
 
 
 def _digest(found: list[Setting]) -> str:
+    """Digest pairs of names and values. With no pairs, the digest is ""."""
     return hashlib.sha256(ascii(found).encode()).hexdigest() if found else ""

@@ -49,6 +49,7 @@ class Rule(Struct, frozen=True):
 
 
 def rules_in(content: bytes) -> list[Rule]:
+    """Parse the lines of an ignore file, leaving out comments and blank lines."""
     rules = []
     for raw in content.removeprefix(b"\xef\xbb\xbf").split(b"\n"):
         kept = _UNESCAPED_END.match(raw.removesuffix(b"\r"))
@@ -75,7 +76,7 @@ class Rules:
             self._groups.setdefault(_required_ending(rule.glob), []).append(number)
 
     def verdict(self, relative: str, is_folder: bool) -> bool | None:
-        """True if the path is ignored, False if it is excepted, and None if no rule matches it."""
+        """Return True if the path is ignored, False if it is excepted, and None if no rule matches it."""
         path = os.fsencode(relative)
         name = path.rpartition(b"/")[2].lower()
         # No name holds a NUL, so that can mark a folder.
@@ -87,6 +88,9 @@ class Rules:
         return self._rules[last].ignores if last >= 0 else None
 
     def _pattern(self, ending: bytes) -> re.Pattern[bytes]:
+        """Return one expression for the rules with this ending, with a group for each rule, the last rule
+        first.
+        """
         if ending not in self._compiled:
             choices = (b"(%s)" % _expression(self._rules[number]) for number in self._groups[ending])
             self._compiled[ending] = re.compile(b"|".join(choices), self._flags)
@@ -97,7 +101,9 @@ NO_RULES = Rules(())
 
 
 def parse(content: bytes, *, fold_case: bool = False) -> Rules | None:
-    """None if the file has more rules, or a longer one, than can be compiled quickly."""
+    """Parse an ignore file, or return None if it has more rules, or a longer one, than can be compiled
+    quickly.
+    """
     rules = rules_in(content)
     if len(rules) > MAX_RULES or any(len(rule.glob) > MAX_GLOB for rule in rules):
         return None
@@ -105,12 +111,14 @@ def parse(content: bytes, *, fold_case: bool = False) -> Rules | None:
 
 
 def parse_folded(content: bytes) -> Rules | None:
-    """For a checkout with `core.ignoreCase`."""
+    """Parse an ignore file for a checkout with `core.ignoreCase`."""
     return parse(content, fold_case=True)
 
 
 def _required_ending(glob: bytes) -> bytes:
-    """The whole name after a slash, or else the suffix from its dot, or else nothing."""
+    """Return what a name must end in to match a glob: a slash and the whole name, a suffix from its dot, or
+    b"".
+    """
     found = _LITERAL_END.match(glob[::-1])
     literal = found[0][::-1].lower() if found else b""
     if glob[: len(glob) - len(literal)][-1:] in (b"", b"/"):
@@ -119,7 +127,7 @@ def _required_ending(glob: bytes) -> bytes:
 
 
 def _expression(rule: Rule) -> bytes:
-    """A regular expression for a rule. Each star but the last keeps its first fit, so none can blow up."""
+    """Translate a rule into a regular expression, for a path that ends in a NUL if it is a folder."""
     tokens = [b"/" if token == b"\\/" else token for token in _TOKEN.findall(rule.glob)]
     end = b"\0" if rule.folders_only else b"\0?"
     if not rule.anchored:
@@ -138,10 +146,12 @@ def _expression(rule: Rule) -> bytes:
 
 
 def _is_any_depth(name: list[bytes]) -> bool:
+    """Whether the tokens of one name are just `**`."""
     return len(name) == 1 and name[0].startswith(b"**")
 
 
 def _name(tokens: list[bytes]) -> bytes:
+    """Translate the tokens of one name, which holds no slash, into a regular expression."""
     runs = [b""]  # the stretches of the name between one star and the next
     for token in tokens:
         if token.startswith(b"*"):
@@ -152,12 +162,17 @@ def _name(tokens: list[bytes]) -> bytes:
 
 
 def _joined(runs: list[bytes], gap: bytes) -> bytes:
+    """Join expressions with a wildcard's `gap` between them.
+
+    Each gap but the last keeps its first fit, so matching cannot take exponential time.
+    """
     if len(runs) == 1:
         return runs[0]
     return runs[0] + b"".join(b"(?>%s?%s)" % (gap, run) for run in runs[1:-1]) + gap + runs[-1]
 
 
 def _character(token: bytes) -> bytes:
+    """Translate a token that matches one character: a literal, an escape, `?` or a bracket."""
     if token == b"?":
         return b"[^/\0]"
     if token in (b"[", b"\\"):
@@ -166,6 +181,7 @@ def _character(token: bytes) -> bytes:
 
 
 def _bracket(body: bytes) -> bytes:
+    """Translate the inside of a bracket such as `[!a-z[:digit:]]`. An unknown class matches nothing."""
     is_negated = body[:1] in (b"!", b"^")
     members: set[int] = set()
     for name, first, last in _MEMBER.findall(body[1:] if is_negated else body):

@@ -22,6 +22,8 @@ class Tracked(Struct, frozen=True, gc=False):
 
 
 class Index(Struct, frozen=True):
+    """The files that git tracks in one checkout."""
+
     files: Mapping[str, Tracked]  # by their paths from the checkout's top
     folders: frozenset[str]  # each that holds a tracked file, at any depth
     submodules: tuple[str, ...]
@@ -39,7 +41,10 @@ def parse_sha256(content: bytes) -> Index | None:
 
 
 def offset_number(content: bytes, at: int) -> tuple[int, int]:
-    """A number in the encoding of varying width that indexes and packs share, and where it ends."""
+    """Decode a number of varying width, as indexes and packs write it.
+
+    Return the number and where it ends.
+    """
     number = content[at] & 0x7F
     while content[at] & 0x80 and number < 1 << 64:
         at += 1
@@ -48,7 +53,7 @@ def offset_number(content: bytes, at: int) -> tuple[int, int]:
 
 
 def _parse(content: bytes, id_size: int) -> Index | None:
-    """None for an index that is damaged, of a later version, or split in two files."""
+    """Parse an index, or return None if it is damaged, of a later version, or split in two files."""
     try:
         magic, version, count = struct.unpack_from(">4sII", content)
         if magic != b"DIRC" or version not in (2, 3, 4):
@@ -69,6 +74,7 @@ def _parse(content: bytes, id_size: int) -> Index | None:
 
 
 def _entries(content: bytes, version: int, count: int, id_size: int) -> tuple[dict[str, Tracked], int]:
+    """Decode an index's entries. Return the tracked files by their paths, and where the entries end."""
     files, at, name = {}, 12, b""
     for _ in range(count):
         ctime, ctime_ns, mtime, mtime_ns, mode, size = _STATUS.unpack_from(content, at)

@@ -34,13 +34,14 @@ class Objects:
         self._tree_entry = re.compile(rb"(\d+) ([^\0]+)\0(.{%d})" % id_size, re.DOTALL)
 
     def content(self, id: bytes) -> bytes:
+        """Return the content of an object, or raise `UnreadableError`."""
         try:
             return self._content(id, MAX_CHAIN)
         except (zlib.error, struct.error, IndexError) as error:
             raise UnreadableError from error
 
     def files_of(self, commit: bytes) -> dict[str, bytes]:
-        """The id of each file and submodule in a commit, by its path."""
+        """Return the id of each file and submodule in a commit, by its path."""
         if not (tree := re.match(rb"tree ((?:[0-9a-f]{2})+)\n", self.content(commit))):
             raise UnreadableError
         found, pending, count = {}, [("", bytes.fromhex(tree[1].decode()))], 0
@@ -58,26 +59,25 @@ class Objects:
 
     @cached_property
     def _stores(self) -> list[str]:
-        """This store, and those that it borrows from."""
+        """The folder of this object store, and those of the stores that it borrows from."""
         borrowed = (self._files.text(f"{self._folder}/info/alternates") or "").splitlines()
         return [self._folder, *(os.path.join(self._folder, line) for line in borrowed[:8])]
 
     @cached_property
     def _packs(self) -> dict[str, tuple[int, ...]]:
-        """Each pack's path without its suffix, with the running counts from its index."""
-        listed = (
-            entry for store in self._stores for entry in self._files.listing(f"{store}/pack", MAX_PACKS)
-        )
-        return {
-            entry.path.removesuffix(".idx"): (
-                0,
-                *struct.unpack(">256I", self._read(entry.path, _FAN_OUT, 1024)),
-            )
-            for entry in listed
-            if entry.name.endswith(".idx")
-        }
+        """Each pack's path without its suffix, with a table: item n counts its ids whose first byte is below
+        n.
+        """
+        packs = {}
+        for store in self._stores:
+            for entry in self._files.listing(f"{store}/pack", MAX_PACKS):
+                if entry.name.endswith(".idx"):
+                    counts = struct.unpack(">256I", self._read(entry.path, _FAN_OUT, 1024))
+                    packs[entry.path.removesuffix(".idx")] = (0, *counts)
+        return packs
 
     def _content(self, id: bytes, chain: int) -> bytes:
+        """Read an object, loose or packed. `chain` is how many more deltas may be followed."""
         for store in self._stores:
             path = f"{store}/{id[:1].hex()}/{id[1:].hex()}"
             if status := self._files.status(path):
@@ -88,7 +88,9 @@ class Objects:
         raise UnreadableError
 
     def _offset(self, pack: str, id: bytes) -> int | None:
-        """Where the object starts in the pack, by a binary search of the pack's index."""
+        """Return where an object starts in a pack, by a binary search of the pack's index, or None if it is
+        absent.
+        """
         counts, size, index = self._packs[pack], self._id_size, f"{pack}.idx"
         first, end, total = counts[id[0]], counts[id[0] + 1], counts[-1]
         ids = self._read(index, _IDS + first * size, (end - first) * size)
@@ -102,6 +104,7 @@ class Objects:
         return offset
 
     def _unpack(self, pack: str, offset: int, chain: int) -> bytes:
+        """Read the object at an offset in a pack. A delta is applied to its base, at most `chain` deep."""
         if chain == 0:
             raise UnreadableError
         header = self._read(f"{pack}.pack", offset, 64)
@@ -121,6 +124,7 @@ class Objects:
         return data if base is None else _patched(base, data)
 
     def _read(self, path: str, start: int, size: int) -> bytes:
+        """Return a piece of a file, or raise `UnreadableError`."""
         piece = self._files.piece(path, start, size) if 0 <= size <= MAX_OBJECT and start < 1 << 62 else None
         if piece is None:
             raise UnreadableError
@@ -128,6 +132,7 @@ class Objects:
 
 
 def _inflate(compressed: bytes) -> bytes:
+    """Decompress one zlib stream, or raise `UnreadableError` if it is cut short or too large."""
     stream = zlib.decompressobj()
     data = stream.decompress(compressed, MAX_OBJECT)
     if not stream.eof:
@@ -136,7 +141,7 @@ def _inflate(compressed: bytes) -> bytes:
 
 
 def _size_number(data: bytes, at: int) -> tuple[int, int]:
-    """A number in groups of seven bits, the lowest first, and where it ends."""
+    """Decode a number in groups of seven bits, the lowest first. Return the number and where it ends."""
     number = 0
     for shift in range(0, 64, 7):
         number |= (data[at] & 0x7F) << shift

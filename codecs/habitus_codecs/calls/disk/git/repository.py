@@ -28,7 +28,7 @@ class Repository:
 
     @classmethod
     def at(cls, folder: str, files: Files) -> "Repository | None":
-        """The checkout whose top is this folder, if there is one."""
+        """Return the checkout whose top is this folder, if there is one."""
         own = os.path.join(folder, ".git")
         if files.status(own) is None:
             return None
@@ -57,7 +57,10 @@ class Repository:
 
     @property
     def on_default_branch(self) -> bool:
-        """The remote says which is the default. If it has not, that is `main`, `master` or git's setting."""
+        """Whether the default branch is checked out.
+
+        The remote says which branch that is. If no remote does, it is `main`, `master` or git's setting.
+        """
         for remote in ("origin", "upstream"):
             prefix = f"ref: refs/remotes/{remote}/"
             head = self._files.text(f"{self.common}/refs/remotes/{remote}/HEAD") or ""
@@ -66,7 +69,10 @@ class Repository:
         return self.branch in (*_USUAL_DEFAULTS, self._settings.get("init.defaultbranch", "main"))
 
     def head(self) -> bytes | None:
-        """The id of the current commit, or None before the first one."""
+        """Return the id of the current commit, or None before the first one.
+
+        It may raise `UnreadableError`.
+        """
         if self.branch is None:
             raise UnreadableError
         id = self.branch
@@ -77,6 +83,7 @@ class Repository:
         return bytes.fromhex(id) or None
 
     def _packed(self) -> str:
+        """Return the current branch's commit id from `packed-refs`, or "" if the branch is not listed there."""
         if (packed := self._files.text(f"{self.common}/packed-refs")) is None:
             raise UnreadableError
         before, found, _ = packed.partition(f" refs/heads/{self.branch}\n")
@@ -92,7 +99,7 @@ class Repository:
 
     @cached_property
     def index(self) -> Index | None:
-        """None if it is too large or cannot be read."""
+        """The parsed index, or None if it is too large or cannot be read."""
         path = f"{self.store}/index"
         if (status := self._files.status(path)) is None:
             return EMPTY
@@ -106,13 +113,15 @@ class Repository:
         return status.st_mtime_ns if status else 0
 
     def rules_in(self, path: str, *, follow: bool = False) -> ignore.Rules | None:
-        """An ignore file's rules, or None if it cannot be read. git follows no link to a `.gitignore`."""
+        """Return an ignore file's rules, or None if the file cannot be read.
+
+        git follows no link to a `.gitignore`, so a link has no rules unless `follow` is on.
+        """
         status = self._files.status(path, follow=follow)
         if (
             status is None
             or not status.st_size
-            or stat.S_ISLNK(status.st_mode)
-            or stat.S_ISDIR(status.st_mode)
+            or stat.S_IFMT(status.st_mode) in (stat.S_IFLNK, stat.S_IFDIR)
         ):
             return ignore.NO_RULES
         folds_case = config.is_true(self._settings.get("core.ignorecase", ""))
@@ -122,9 +131,8 @@ class Repository:
     def exclude_files(self) -> tuple[str, str]:
         """The owner's ignore file and the repository's, which apply before any `.gitignore`."""
         owners = self._settings.get("core.excludesfile", f"{_config_home()}/git/ignore")
-        return os.path.join(
-            self.top, os.path.expanduser(owners) or "/dev/null"
-        ), f"{self.common}/info/exclude"
+        owners = os.path.join(self.top, os.path.expanduser(owners) or "/dev/null")
+        return owners, f"{self.common}/info/exclude"
 
     @property
     def has_own_exclude_file(self) -> bool:
@@ -133,18 +141,21 @@ class Repository:
 
     @property
     def is_whole(self) -> bool:
-        """git passes over a `.git` that lacks one of these, and looks further up."""
+        """Whether the repository has its `objects` and `refs`.
+
+        git passes over one that does not, and looks further up.
+        """
         return all(self._files.can_enter(f"{self.common}/{name}") for name in ("objects", "refs"))
 
     @property
     def hooks(self) -> str:
-        """The folder of its hooks."""
+        """The folder in which git looks for this checkout's hooks."""
         chosen = self._settings.get("core.hookspath", f"{self.common}/hooks")
         return os.path.normpath(os.path.join(self.top, os.path.expanduser(chosen)))
 
     @property
     def settings(self) -> list[config.Setting]:
-        """All of them, in the order in which git reads them."""
+        """The system's, the owner's and the repository's settings, in the order in which git reads them."""
         return [*self._global, *self._local]
 
     @property
@@ -162,27 +173,33 @@ class Repository:
         )
 
     def submodules(self) -> Iterator["Repository"]:
-        """The checkouts that `git status` and `git diff` enter, whether or not `.gitmodules` lists them."""
+        """Yield the checkouts that `git status` and `git diff` enter, whether or not `.gitmodules` lists
+        them.
+        """
         for path in (self.index or EMPTY).submodules:
             if inner := Repository.at(f"{self.top}/{path}", self._files):
                 yield inner
 
     @cached_property
     def _settings(self) -> dict[str, str]:
+        """The value that wins for each key, which is the last one."""
         return dict(self.settings)
 
     @cached_property
     def _local(self) -> list[config.Setting]:
+        """The settings of this repository and this worktree."""
         return self._read_configs([f"{self.common}/config", f"{self.store}/config.worktree"])
 
     @cached_property
     def _global(self) -> list[config.Setting]:
+        """The settings of the system and of the owner."""
         owners = [f"{_config_home()}/git/config", os.path.expanduser("~/.gitconfig")]
         chosen = os.environ.get("GIT_CONFIG_GLOBAL")
         system = os.environ.get("GIT_CONFIG_SYSTEM") or "/etc/gitconfig"
         return self._read_configs([system, *([chosen] if chosen else owners)])
 
     def _read_configs(self, paths: list[str]) -> list[config.Setting]:
+        """Return the settings of these files in order, with each include replaced by its file's settings."""
         settings: list[config.Setting] = []
         pending = [("include.path", path) for path in reversed(paths)]
         opened = 0
@@ -197,7 +214,7 @@ class Repository:
         return settings
 
     def _read_config(self, path: str) -> list[config.Setting]:
-        """One file's settings, with the paths of its includes made absolute."""
+        """Return one file's settings, with the paths of its includes made absolute."""
         status = self._files.status(path)
         if status is None or not status.st_size:
             return []
@@ -231,6 +248,7 @@ def runs_programs(folder: str, files: Files, repository_at: Callable[[str], Repo
 
 
 def _any_runs_programs(repository: Repository) -> bool:
+    """Whether a checkout, or a submodule at any depth, may start a program. With too many, one may."""
     found = [repository]
     for each in found:
         if each.runs_programs or len(found) > 8 * MAX_CONFIGS:
@@ -244,7 +262,7 @@ def _config_home() -> str:
 
 
 def _pointer(file: str, files: Files, prefix: str = "") -> str | None:
-    """Where a file that holds one path leads."""
+    """Return the resolved path that a file holds after the prefix, or None if it holds none."""
     text = files.text(file)
     if not text or not text.startswith(prefix):
         return None
