@@ -116,7 +116,7 @@ async def bare(users: int, count: int) -> Sample:
 def report(bench: Bench) -> None:
     header("Whole turns", "Loop", "Habitus", "Baseline", "Speed", "Stall", "Target")
     for name, users, each, slow, baseline, target in (
-        ("1 user", 1, 1000, False, baselines.blocking, "0.4x"),
+        ("1 user", 1, 1000, False, baselines.blocking, "0.8x"),
         ("64 users", 64, 40, False, baselines.blocking, "2x, 0.1x"),
         ("1,000 users", 1000, 4, False, baselines.blocking, "2x, 0.1x"),
         ("64 users, slow sync", 64, 10, True, baselines.blocking, "15x"),
@@ -137,4 +137,4 @@ def report(bench: Bench) -> None:
     load = 64, bench.size(5000 if bench.quick else 20_000, 8)
     ours, theirs = bench.compare("trio", partial(channel, *load), partial(bare, *load))
     speed = f"{ours.rate / theirs.rate:.2f}x"
-    row("`habitus run`, against bare SQLite", "trio", f"{ours.rate:,.0f}", shown(theirs), speed, "–", "1.25x")
+    row("`habitus run`, against bare SQLite", "trio", f"{ours.rate:,.0f}", shown(theirs), speed, "–", "1.5x")
