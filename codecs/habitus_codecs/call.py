@@ -78,10 +78,6 @@ class Call(Struct, frozen=True):
     checkout: str = ""  # a worktree's main checkout, where other settings may keep its entries
     touches_habitus: bool = False  # it names Habitus's own files or controls
 
-    @property
-    def may_change_directory(self) -> bool:
-        return self.wanders
-
 
 class Assessment(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """A host's own opinion of a call. It adds to the built-in one. HIGH trips the fuse."""

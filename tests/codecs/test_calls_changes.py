@@ -192,3 +192,19 @@ def test_a_task_asks_if_an_ignored_folder_is_too_large_to_check(project, monkeyp
     monkeypatch.setattr("habitus_codecs.calls.disk.state.MAX_WALKED", 3)
     project.write({".gitignore": "data", **{f"data/{number}.csv": "" for number in range(4)}})
     assert "too large" in project.read("./tools/build.sh").never
+
+
+def test_a_check_over_hundreds_of_packages_is_still_learned(project):
+    settings = "import a from 'vitest/config'; import b from '../../vitest.config'"
+    project.write({"vitest.config.ts": "{projects: ['packages/*']}"})
+    for number in range(200):
+        package = {"package.json": scripts(test="tsc && vitest run src"), "vitest.config.ts": settings}
+        project.write({f"packages/{number}/{name}": text for name, text in package.items()})
+    approved = entries(project, "pnpm -r test")
+    project.write({"packages/150/vitest.config.ts": "2"})
+    assert entries(project, "pnpm -r test") != approved
+
+
+def test_a_script_that_starts_itself_is_read_to_an_end(project):
+    project.write({"package.json": scripts(test="tools/pytest"), "tools/pytest": "#!/bin/sh\ntools/pytest"})
+    assert project.read("npm test").never is None

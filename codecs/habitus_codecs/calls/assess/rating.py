@@ -17,7 +17,9 @@ _RANK = {refusal: rank for rank, refusal in enumerate(Refusal)}
 
 
 class Rating(Struct, frozen=True):
-    """All the categories of a call, all its refusals with the gravest first, and whether it reaches outside."""
+    """All the categories of a call, all its refusals with the gravest first, and whether it reaches
+    outside.
+    """
 
     categories: frozenset[Category]
     refusals: tuple[Refusal, ...]

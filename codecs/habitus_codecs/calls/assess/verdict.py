@@ -106,4 +106,5 @@ def _allowing(rules: list[DeclaredRule], case: Case) -> DeclaredRule | None:
 
 
 def _matching(rules: list[DeclaredRule], action: Action, case: Case) -> list[DeclaredRule]:
+    """Return the allow rules that match one action of the call."""
     return [rule for rule in rules if rule.allows(action, case.rating.categories, case.root)]

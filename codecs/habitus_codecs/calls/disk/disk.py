@@ -1,8 +1,9 @@
 """The one interface through which a call's reading looks at the disk."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from fnmatch import fnmatchcase
+from typing import Any, TypeVar
 
 from msgspec import Struct
 
@@ -18,6 +19,8 @@ from .search import EVERYTHING, Reach
 from .sharing import Sharing
 from .state import Digest
 from .tasks import Definition
+
+T = TypeVar("T")
 
 
 class Checkout(Struct, frozen=True):
@@ -39,17 +42,22 @@ class Disk(Files):
         super().__init__(workspace, protected, on_loop=on_loop)
         self._workspace = os.path.normpath(workspace)
         self._project = Project(self)
-        self._searches: dict[tuple[str, Reach], Sharing] = {}
-        self._states: dict[tuple[str, tuple[str, ...]], Digest] = {}
-        self._names: dict[str, list[str]] = {}
+        self._answers: dict[Hashable, Any] = {}
+
+    def once(self, question: Hashable, answer: Callable[[], T]) -> T:
+        """Return the answer to a costly question, and work it out only the first time that this call asks."""
+        if question not in self._answers:
+            self._answers[question] = answer()
+        known: T = self._answers[question]
+        return known
 
     def sharing(self, place: Place, reach: Reach = EVERYTHING) -> Sharing:
         """Say whether the project shares a file, or all that a search opens below a folder."""
         if place.kind != "dir" and place.path != self.root:
             return sharing.of_file(place, self._project)
-        if (place.path, reach) not in self._searches:
-            self._searches[place.path, reach] = sharing.of_folder(place.path, reach, self._project)
-        return self._searches[place.path, reach]
+        return self.once(
+            ("search", place.path, reach), lambda: sharing.of_folder(place.path, reach, self._project)
+        )
 
     def holds_secret(self, folder: str) -> bool:
         """Whether a credential is directly in the folder, or one of Habitus's files anywhere below it."""
@@ -71,7 +79,9 @@ class Disk(Files):
 
     def commit_sharing(self, folder: str) -> Sharing:
         """Say whether the project shares all that is staged now in the folder's checkout."""
-        return changes.of_commit(folder, self._project)
+        return self.once(
+            ("commit", self.checkout_top(folder)), lambda: changes.of_commit(folder, self._project)
+        )
 
     def checkout(self, folder: str) -> Checkout:
         if repository := self._project.repository(folder):
@@ -110,10 +120,7 @@ class Disk(Files):
     def state(self, folder: str, named: Iterable[str] = ()) -> Digest:
         """Digest the project's state, for a task in the folder. The named files count wherever they lie."""
         paths = tuple(sorted(named))
-        key = (self._project.top(folder), paths)
-        if key not in self._states:
-            self._states[key] = state.of_state(folder, paths, self._project)
-        return self._states[key]
+        return self.once(("state", folder, paths), lambda: state.of_state(folder, paths, self._project))
 
     def sources(self, folder: str) -> Digest:
         """Digest the files that git tracks or would add. Staging and committing do not change the result."""
@@ -168,13 +175,12 @@ class Disk(Files):
         if not has_wildcard(glob):
             path = os.path.join(folder, glob)
             return [path] if self.status(path, follow=False) else []
-        if folder not in self._names:
-            self._names[folder] = [entry.name for entry in self.listing(folder, MAX_WALKED)]
-        found = (name for name in self._names[folder] if fnmatchcase(name.lower(), glob.lower()))
-        return [os.path.join(folder, name) for name in found]
+        entries = self.once(("listing", folder), lambda: self.listing(folder, MAX_WALKED))
+        return [entry.path for entry in entries if fnmatchcase(entry.name.lower(), glob.lower())]
 
 
 def _of_git(digest: str | None) -> Digest:
+    """Wrap a digest of git's files, where None means that one of those files could not be read."""
     if digest is None:
         return Digest("", "depends on git settings or hooks that could not be read")
     return Digest(digest)

@@ -216,7 +216,9 @@ class Files:
         return os.path.isdir(folder) and os.access(folder, os.X_OK)
 
     def is_ours(self, place: Place) -> bool:
-        """Whether a place is one of Habitus's own files or a protected one, by any name, hard links included."""
+        """Whether a place is one of Habitus's own files or a protected one, by any name, hard links
+        included.
+        """
         if self.is_protected(place.path) or self.is_protected(place.written):
             return True
         status = self.status(place.path) if place.kind == "file" else None
@@ -259,7 +261,9 @@ class Files:
         return matches[:MAX_MATCHES]
 
     def _expand_part(self, starts: list[str], part: str, end: str, base: str) -> list[str]:
-        """Extend each path in `starts` by the names that one component of a glob matches, followed by `end`."""
+        """Extend each path in `starts` by the names that one component of a glob matches, followed
+        by `end`.
+        """
         if not has_wildcard(part):
             return [start + part + end for start in starts]
         if part == "**":

@@ -32,7 +32,9 @@ def has_wildcard(text: str) -> bool:
 
 
 def widened(part: str) -> str:
-    """Replace the brackets in one component of a glob with a star, since their meaning depends on the locale."""
+    """Replace the brackets in one component of a glob with a star, since their meaning depends on
+    the locale.
+    """
     start, end = part.find("["), part.rfind("]")
     return part[:start] + "*" + part[end + 1 :] if 0 <= start < end else part
 

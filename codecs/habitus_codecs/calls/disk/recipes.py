@@ -148,6 +148,7 @@ def of_makefile(text: str) -> Recipes:
     values = _BUILT_IN | dict(_ASSIGNMENT.findall(text.replace("\r", "")))
 
     def fill(found: re.Match[str]) -> str:
+        """Return a variable's value. An unknown variable stays as a shell's, and `$$` stays as it is."""
         return values.get(found[1], f"${{{found[1]}}}")[:512] if found[1] else found[0]
 
     lines = (_MAKE_VARIABLE.sub(fill, _MAKE_VARIABLE.sub(fill, line)[:8192]) for line in text.splitlines())

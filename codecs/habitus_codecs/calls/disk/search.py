@@ -81,7 +81,9 @@ class Search:
                     pending.append((path, rules))
 
     def _targets(self, entry: os.DirEntry[str], rules: _Filter) -> list[tuple[str, bool]]:
-        """Return the paths that are opened because of this entry, and whether each is a folder to go through."""
+        """Return the paths that are opened because of this entry, and whether each is a folder to
+        go through.
+        """
         reach = self._reach
         if entry.name == ".git":
             return [(entry.path, False)] if self._enters_git(entry.path, rules) else []
@@ -145,7 +147,9 @@ class Search:
         return _Filter(gits, own, in_repository)
 
     def _excludes(self, top: str) -> Layers:
-        """Return the rules that apply to a whole checkout: its `info/exclude`, and the owner's ignore file."""
+        """Return the rules that apply to a whole checkout: its `info/exclude`, and the owner's
+        ignore file.
+        """
         repository = self._project.repository(top)
         if repository is None or repository.top != top:
             return ()

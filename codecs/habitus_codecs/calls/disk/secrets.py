@@ -84,6 +84,7 @@ def _holds_secret(content: bytes, *, any_password: bool, needs_quotes: bool) -> 
     text = content.lower()
 
     def named(patterns: Iterable[re.Pattern[bytes]]) -> Iterator[re.Match[bytes]]:
+        """Yield each match of a secret's name with a value that counts."""
         matches = (found for pattern in patterns for found in pattern.finditer(text))
         return (found for found in matches if found["quote"] or not needs_quotes)
 

@@ -117,6 +117,7 @@ def files_named(globs: Sequence[str], top: str, project: Project) -> list[str]:
 
 
 def _script(name: str, folder: str, manifest: str, everywhere: bool, project: Project) -> Definition:
+    """Build a script's definition. In a monorepo, that takes in each package's scripts that it may reach."""
     files, top = project.files, project.top(folder)
     start, own_table = _nearest(name, upwards(folder, top), manifest, files)
     tables, wanted = {start: own_table}, [name]
@@ -145,6 +146,7 @@ def _script(name: str, folder: str, manifest: str, everywhere: bool, project: Pr
 def _task_file(
     globs: Sequence[str], folder: str, targets: Sequence[str], includable: Sequence[str], project: Project
 ) -> Definition:
+    """Build the definition of a runner's targets. The digest is of the files' whole text."""
     files, top = project.files, project.top(folder)
     paths = [path for above in upwards(folder, top) for path in _existing(globs, above, files)]
     if len(paths) > MAX_FILES:
@@ -260,6 +262,7 @@ def _existing(globs: Sequence[str], folder: str, files: Files) -> list[str]:
 
 
 def _text(path: str, files: Files) -> str:
+    """Return a file's text, or raise `_UnreadError` if it cannot be read."""
     if (text := files.text(path)) is None:
         raise _UnreadError
     return text

@@ -231,6 +231,7 @@ def _flag_value(context: Context, flag: Flag, word: Word | None) -> Value | None
 
 
 def _links(values: Sequence[Value]) -> tuple[object, ...]:
+    """Return where all the symlinks and globs among these values lead."""
     return tuple(link for value in values for link in value.links)
 
 

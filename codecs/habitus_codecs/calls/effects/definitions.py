@@ -88,6 +88,7 @@ def _own_definitions(disk: Disk, step: Step) -> Iterator[Definition]:
 
 
 def _possible_paths(step: Step) -> list[Place]:
+    """Return where the words lead that may be paths, although their meaning is not known."""
     return [touch.place for touch in step.effects.touches if touch.certainty == "maybe"]
 
 

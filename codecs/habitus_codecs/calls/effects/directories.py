@@ -56,7 +56,9 @@ def _is_named(words: Sequence[Word]) -> bool:
 
 
 def _surely_moves(disk: Disk, commands: Sequence[Command], at: int, reached: Folders) -> bool:
-    """Whether all later commands run in the new directory: the `cd` cannot fail, or its failure stops them."""
+    """Whether all later commands run in the new directory: the `cd` cannot fail, or its failure
+    stops them.
+    """
     operator_before = commands[at - 1].then if at else ";"
     if operator_before not in (";", "&&") or commands[at].then not in ("&&", ";", ""):
         return False

@@ -146,7 +146,9 @@ def shown_refs(verb: VerbReading | None, branches: Sequence[str]) -> tuple[tuple
 
 
 def revisions(context: Context, options: Options) -> list[Word]:
-    """Return the operands that git takes for revisions: those before `--`, or else those that name no file."""
+    """Return the operands that git takes for revisions: those before `--`, or else those that name
+    no file.
+    """
     if not context.usage.git_prints:
         return []
     return [

@@ -71,7 +71,9 @@ def of_pipeline(pipeline: Sequence[Argv], inputs: Sequence[Argv]) -> Effects:
 
 
 def _sends_credential(argv: Argv) -> bool:
-    """Whether a command that feeds the network names a credential, other than one that it only uses locally."""
+    """Whether a command that feeds the network names a credential, other than one that it only uses
+    locally.
+    """
     is_sender = has_trait(program_name(argv[0]), "sends")
     for before, word in pairwise(argv):
         stays_local = is_sender and (before in _LOCAL_FLAGS or word.partition("=")[0] in _LOCAL_FLAGS)

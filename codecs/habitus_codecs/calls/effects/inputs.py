@@ -98,7 +98,9 @@ def _doubtful_words(step: Step) -> Iterable[str]:
 
 
 def _certain_words(invocation: Invocation) -> list[str]:
-    """Return the words whose files count whatever their names: variables, `@file`s and an install's operands."""
+    """Return the words whose files count whatever their names: variables, `@file`s and an install's
+    operands.
+    """
     words = (word for word in texts(invocation.rest) if word.startswith("@") or installs(invocation))
     return [*texts(invocation.variables), *words]
 

@@ -20,13 +20,13 @@ from ..records.syntax import texts
 # Many tools keep their settings in one of these, so only a program's own sections count there.
 _SHARED_FILES = ("pyproject.toml", "setup.cfg", "tox.ini")
 _SECTION_START = re.compile(
-    r"""^(?=[ \t]*\[\[?[ \t]*\w[\w.:,*"' -]*\]\]?[ \t]*(?:[#;].*)?\r?$)""", re.MULTILINE
+    r"""^(?=[ \t]*\[\[?[ \t]*[A-Za-z][\w.:,*"' -]*\]\]?[ \t]*(?:[#;].*)?\r?$)""", re.MULTILINE
 )
 _DEPENDENCY_TABLES = r"\w*[dD]ependencies|overrides|resolutions|pnpm"
 _SETTINGS_FLAG = re.compile(r"-[cp]|--(?:config(?:uration|-file|-path)?|project|rcfile|settings|workspace)")
 # Settings bring in other files by an import, or by a key such as `extends` with a path or a list of paths.
 _REFERENCE = re.compile(
-    r"""\b(?:from|import|require|extends?|inherit_from|includes|preset|path)["']?[ \t]*[:=(]?
+    r"""\b(?:from|import|require|extends?|inherit_from|includes|preset|path)\b["']?[ \t]*[:=(]?
         (?P<paths>\s*\[[^\]]{0,4096} | (?:\s*-[ ].*)+ | [ \t]*[^\s,)]+)""",
     re.VERBOSE,
 )
@@ -49,16 +49,21 @@ def settings_of(disk: Disk, step: Step) -> Iterator[Definition]:
 def of_program(
     disk: Disk, program: Program, folders: Sequence[str], named: Sequence[str] = ()
 ) -> Iterator[Definition]:
-    """Yield one definition for all the settings that a program may obey in these folders, if there are any.
+    """Yield the definitions for all the settings that a program may obey in these folders.
 
-    `named` are the settings files that its flags name.
+    `named` are the settings files that the program's flags name.
     """
-    globs = program.settings.split()
-    parts = _own_parts(disk, program, [*disk.files_at_or_above(globs, folders), *named])
-    if parts and program.runs_projects and _name_projects(parts):
-        everywhere = disk.files_named(globs, folders[0])
-        parts = None if everywhere is None else _own_parts(disk, program, [*parts, *everywhere])
+    parts = _own_parts(disk, program, [*disk.files_at_or_above(program.settings.split(), folders), *named])
     yield from _as_definition(disk, parts)
+    if parts and program.runs_projects and _name_projects(parts):
+        question = ("projects", program.names, disk.checkout_top(folders[0]))
+        yield from disk.once(question, lambda: _of_all_projects(disk, program, folders[0]))
+
+
+def _of_all_projects(disk: Disk, program: Program, folder: str) -> list[Definition]:
+    """Return one definition for a test runner's settings files at any depth of the folder's checkout."""
+    paths = disk.files_named(program.settings.split(), folder)
+    return list(_as_definition(disk, None if paths is None else _own_parts(disk, program, paths)))
 
 
 def _of_manifests(disk: Disk, program: Program, folder: str) -> Iterator[Definition]:
@@ -135,11 +140,15 @@ def _is_own_section(name: str, section: str) -> bool:
 def _brought_in(disk: Disk, path: str, settings: str) -> Iterator[str]:
     """Yield the files that a settings file extends or imports, other than installed packages."""
     disk.work(len(settings) >> 8)
+    folder = os.path.dirname(path)
     listed = (found["paths"] for found in _REFERENCE.finditer(settings))
     for name in dict.fromkeys(name for paths in listed for name in _PATH.findall(paths)):
+        if not disk.spend(1):
+            return
         # In TypeScript, an import of `a.js` may mean `a.ts`.
         spellings = [*(name + ending for ending in _LEFT_OUT_ENDINGS), name.removesuffix(".js") + ".ts"]
-        places = (disk.find(spelling, os.path.dirname(path)) for spelling in spellings)
+        existing = (each for each in spellings if disk.status(os.path.join(folder, each)))
+        places = (disk.find(each, folder) for each in existing)
         file = next((place.path for place in places if place.kind == "file"), None)
         if file and not _is_installed(disk, file):
             yield file

@@ -17,7 +17,9 @@ _READS_SETTING = re.compile(
 
 
 def git_hazards(words: Argv, verb: VerbReading) -> Iterator[Category]:
-    """Yield the categories that a command of git earns by the shape of a word, such as `+main` or `:topic`."""
+    """Yield the categories that a command of git earns by the shape of a word, such as `+main` or
+    `:topic`.
+    """
     name, rest = "".join(verb.path[:1]), (*verb.flags, *verb.rest)
     before_verb = words[: len(words) - len(verb.rest)]
     # A setting can name a pager, an alias or a hook.

@@ -109,7 +109,9 @@ def _reading(grammar: Grammar, path: Argv, flags: Argv, rest: Argv) -> VerbReadi
 
 
 def _next_verb(grammar: Grammar, path: Argv, word: str) -> Argv | None:
-    """Return the verbs so far with this word added, in their usual spelling, or None if it is no verb here."""
+    """Return the verbs so far with this word added, in their usual spelling, or None if it is no
+    verb here.
+    """
     verb: Argv = (_CAPITAL.sub("-", word[:64]).lower(),)
     if path:
         verb = grammar.subverb_aliases.get(verb, verb)

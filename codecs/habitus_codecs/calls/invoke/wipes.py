@@ -66,7 +66,9 @@ def _possible_scripts(words: Sequence[str]) -> list[str]:
 
 
 def _file_wipes(name: str) -> bool:
-    """Whether a script's file name says that it deletes, as `reset_db.py` does and `test_reset.py` does not."""
+    """Whether a script's file name says that it deletes, as `reset_db.py` does and `test_reset.py`
+    does not.
+    """
     parts = name_words(_SUFFIX.sub("", name[:_MAX_NAME]))
     # A shell script is no test file, although it may be for the tests' database.
     if not name.endswith("sh") and _has(_EXAMINES, [parts[0], parts[-1]]):
@@ -120,7 +122,9 @@ def _is_value(before: str, verbs: int) -> bool:
 
 
 def _is_harmless_task(word: str) -> bool:
-    """Whether a word names a test or a build, whose subject may sound harmful, as in `test:password-reset`."""
+    """Whether a word names a test or a build, whose subject may sound harmful, as in
+    `test:password-reset`.
+    """
     parts = name_words(word)
     is_check = _has(_EXAMINES, parts[:1]) or word.startswith("build:")
     return is_check and not word.startswith("-") and not _has(_DATABASE, parts)

@@ -21,7 +21,9 @@ _SCRIPT_MARKS = re.compile(r"[ \t\n;&|]")
 
 
 def strip(words: Sequence[Word]) -> tuple[tuple[Word, ...], tuple[Word, ...]]:
-    """Return the variables that matter, and the command's words without the wrappers that are only spelling."""
+    """Return the variables that matter, and the command's words without the wrappers that are only
+    spelling.
+    """
     variables: list[Word] = []
     at, may_assign = 0, True
     while at < len(words):

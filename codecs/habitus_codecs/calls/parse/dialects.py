@@ -22,6 +22,7 @@ def strict_refusals(line: Line) -> set[Refusal]:
 
 
 def _strict_refusal(word: Word) -> Refusal | None:
+    """Return why a strict shell refuses this word, or None if the word is bare."""
     if word.quoted:
         return Refusal.STRICT_QUOTE
     if word.glob:
@@ -32,7 +33,9 @@ def _strict_refusal(word: Word) -> Refusal | None:
 
 
 def only_script(line: Line) -> tuple[str, str] | None:
-    """Return the shell and the script of a line that is just `bash -lc SCRIPT`, as some hosts run everything."""
+    """Return the shell and the script of a line that is just `bash -lc SCRIPT`, as some hosts run
+    everything.
+    """
     if line.flaw or len(line.commands) != 1:
         return None
     command = line.commands[0]

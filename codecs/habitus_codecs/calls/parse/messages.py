@@ -48,7 +48,9 @@ def _misleads_old_bash(text: str, start: int, close: re.Match[str]) -> bool:
 
 
 def _closing_bracket(tokens: re.Pattern[str], text: str, at: int) -> int:
-    """Return the position after the bracket at which bash 3.2 ends the substitution, or else the text's end."""
+    """Return the position after the bracket at which bash 3.2 ends the substitution, or else the
+    text's end.
+    """
     depth = 1
     for token in tokens.finditer(text, at):
         depth += {"(": 1, ")": -1}.get(token[0], 0)

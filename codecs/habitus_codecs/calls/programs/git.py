@@ -1,4 +1,4 @@
-"""git."""
+"""git: the verbs whose words are described, its dangerous flags, and the catalogue of all its verbs."""
 
 from ...config import Category
 from ..disk import Reach

@@ -361,6 +361,10 @@ PROGRAMS = (
         ),
     ),
     Check(names="markdownlint-cli2 markdownlint", settings=".markdownlint* package.json", operands=("name",)),
-    Check(names="stylelint", settings="stylelint.config.* .stylelint* package.json", operands=("name",)),
+    Check(
+        names="stylelint",
+        settings="stylelint.config.* .stylelintrc* .stylelintignore package.json",
+        operands=("name",),
+    ),
     Check(names="oxlint", settings="oxlint.config.* .oxlintrc*", operands=("name",)),
 )

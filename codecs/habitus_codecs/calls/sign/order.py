@@ -12,14 +12,18 @@ _KEEPS = frozenset({"add", "commit", "fetch", "push", "tag", "notes"})
 
 
 def bears_on(earlier: Pipeline, later: Pipeline) -> bool:
-    """Whether an earlier pipeline may change what was looked up for a later one, which is then pinned to it."""
+    """Whether an earlier pipeline may change what was looked up for a later one, which is then
+    pinned to it.
+    """
     changers = [step for step in steps_of(earlier) if step.basis != "reading"]
     stages = any(step.invocation.usage.stages for step in steps_of(later))
     return (stages and _writes_new_files(earlier)) or any(_changes(step, later) for step in changers)
 
 
 def _changes(step: Step, later: Pipeline) -> bool:
-    """Whether one earlier command may change the shell, remotes, branch or files that a later pipeline uses."""
+    """Whether one earlier command may change the shell, remotes, branch or files that a later
+    pipeline uses.
+    """
     effects = effects_of(later)
     if _sets_up(step) or any(_feeds_git(step, each) for each in steps_of(later)):
         return True

@@ -46,7 +46,9 @@ def _reads_private(segment: Segment) -> bool:
 
 
 def _without_filters(pipeline: Pipeline) -> Pipeline:
-    """Drop the final filters that are only spelling: any after a run's log, and else only `head` and `tail`."""
+    """Drop the final filters that are only spelling: any after a run's log, and else only `head`
+    and `tail`.
+    """
     is_log, end = _prints_a_log(pipeline[0]), len(pipeline)
     while end > 1 and pipeline[end - 2].then in PIPES and pipeline[end - 1].then != "&":
         last = pipeline[end - 1]
@@ -71,7 +73,9 @@ def _prints_a_log(segment: Segment) -> bool:
 
 
 def _is_logged(invocation: Invocation) -> bool:
-    """Whether a command is a build, a check, a package's script or a change in git, all of which print a log."""
+    """Whether a command is a build, a check, a package's script or a change in git, all of which
+    print a log.
+    """
     tasks = invocation.program.tasks
     is_script = tasks is not None and tasks.optional_run == "any" and bool(task_names(invocation))
     return invocation.usage.category in _PRINT_LOGS or is_script or is_check(invocation)

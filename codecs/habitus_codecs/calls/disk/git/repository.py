@@ -83,7 +83,9 @@ class Repository:
         return bytes.fromhex(id) or None
 
     def _packed(self) -> str:
-        """Return the current branch's commit id from `packed-refs`, or "" if the branch is not listed there."""
+        """Return the current branch's commit id from `packed-refs`, or "" if the branch is not
+        listed there.
+        """
         if (packed := self._files.text(f"{self.common}/packed-refs")) is None:
             raise UnreadableError
         before, found, _ = packed.partition(f" refs/heads/{self.branch}\n")
