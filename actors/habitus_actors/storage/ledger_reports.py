@@ -111,7 +111,13 @@ class DayCounts(Read[list[DayCount]], frozen=True):
 
     def run(self, tx: Tx) -> list[DayCount]:
         vault, start = vaults.of(tx, self.owner), self.days.start
-        found = tx.rows("SELECT body FROM pins WHERE vault = ? AND at >= ?", vault.alias, start)
+        # Call ids are random, so reading in their order would fetch a page for each row once the table has
+        # outgrown the cache. The subquery has the rows read in the order in which they lie.
+        found = tx.rows(
+            f"SELECT body FROM pins WHERE at >= ? AND {tx.row_address} IN"
+            f" (SELECT {tx.row_address} FROM pins WHERE vault = ?)",
+            *(start, vault.alias),
+        )
         seen = Counter(
             (record.at - (record.at - start) % DAY, "allow" if record.released else record.verdict)
             for (body,) in found
