@@ -66,7 +66,7 @@ class CallServices:
         """
         if self._reader is None:
             self._reader = await _on_thread(self._load_reader, LOAD_TIMEOUT)
-        elif call := self._reader.glance(tool, args, **where):
+        elif call := self._reader.try_read(tool, args, **where):
             return call
         return await _on_thread(partial(self._reader.read, tool, args, **where), timeout)
 

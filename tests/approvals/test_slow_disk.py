@@ -21,7 +21,7 @@ def hung_reader(agent, timeout=0.01):
     reader = services._reader
 
     class Hung:
-        def glance(self, *_, **__):
+        def try_read(self, *_, **__):
             return None
 
         def read(self, *args, **where):
