@@ -1,4 +1,4 @@
-"""An open runtime."""
+"""The `App`: a host's handle on an open runtime."""
 
 import os
 import re
@@ -41,30 +41,32 @@ class App:
 
     @property
     def has_reviewer(self) -> bool:
-        """Whether the host has one. When attached: whether the latest host had, as this app opened."""
+        """Whether the host has a reviewer. An attached app tells what the host had when it attached."""
         return self._services.host_reviews
 
     def choices(self) -> dict[str, tuple[str, ...]]:
-        """Every T1 and T2 key, the host's own included, with its values."""
+        """Return every T1 and T2 key, the host's own included, with its values."""
         catalog = self._gateway.catalog
         return {key: tuple(catalog.entries[key].sentences) for key in catalog.keys("T1") + catalog.keys("T2")}
 
     def user(self, name: str, *, workspace: str | PathLike[str] = "/", preset: str = "primary") -> Owner:
-        """The owner's handle. It is cheap, so make one for each request."""
-        return Owner(
-            ScopeClient(self._gateway, "owner", identity.scope(name, workspace, preset)), self._services
-        )
+        """Return the owner's handle for one scope. It is cheap, so make one for each request."""
+        client = ScopeClient(self._gateway, "owner", identity.scope(name, workspace, preset))
+        return Owner(client, self._services)
 
     def register_sink(self) -> Sink:
-        """For a host with its own delivery system, in place of the built-in inbox. There is one at most."""
+        """Put your own delivery system in place of the built-in inbox. An app has one sink at most."""
         return Sink(self._gateway, self._services)
 
     def events(self) -> AsyncIterator[Event]:
-        """This process's events from now until it closes. A reader that is 1,000 behind loses the oldest."""
+        """Iterate over this process's events, from now until it closes.
+
+        A reader that is 1,000 events behind loses the oldest. A cancelled wait loses none.
+        """
         return _Events(self._gateway, self._gateway.engine.events.subscribe())
 
     async def health(self) -> Health:
-        """Queue depths, restarts and backlogs. It answers even when the database does not."""
+        """Report queue depths, restarts and backlogs. It answers even when the database does not."""
         return await self._gateway.call(self._gateway.engine.health)
 
     async def maintain(self) -> None:
@@ -72,7 +74,7 @@ class App:
         await self._gateway.call(self._gateway.engine.maintain)
 
     async def users(self, *, after: str | None = None, limit: int = 100) -> UserPage:
-        """A page of those who have data. `after` is an earlier page's `next`."""
+        """Return a page of the users who have data. `after` is an earlier page's `next`."""
         if not (after is None or (isinstance(after, str) and re.fullmatch("[0-9a-f]{24}", after))):
             raise HabitusError("invalid-input", "after must be the `next` of an earlier page")
         if identity.whole(limit, "limit") > 1000:
@@ -80,7 +82,10 @@ class App:
         return await self._gateway.store(Users(bytes.fromhex(after or ""), limit))
 
     async def diagnose(self) -> Diagnosis:
-        """Check the database's integrity and permissions. It reads every page, and holds up this process."""
+        """Check the database's integrity and permissions.
+
+        It reads every page, and this process's other work on the database waits meanwhile.
+        """
         return await self._gateway.call(self._gateway.engine.writer.alone, lambda store: store.diagnose())
 
     async def backup(self, target: str | PathLike[str]) -> None:
@@ -90,6 +95,8 @@ class App:
 
 
 class _Events:
+    """The iterator that `App.events` returns."""
+
     def __init__(self, gateway: Gateway, subscription: Subscription) -> None:
         self._gateway, self._subscription = gateway, subscription
 
@@ -97,7 +104,7 @@ class _Events:
         return self
 
     async def __anext__(self) -> Event:
-        # Taken here, not on the runtime's thread, so that a cancelled wait loses no event.
+        # The event is taken here and not on the runtime's thread, so that a cancelled wait loses none.
         engine, buffer = self._gateway.engine, self._subscription.buffer
         while not buffer and not engine.closed:
             try:

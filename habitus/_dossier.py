@@ -14,6 +14,7 @@ FORMAT, VERSION = "habitus-user", 1
 
 
 async def export(client: ScopeClient) -> str:
+    """Return the JSON document of every row that is held on the client's user."""
     await client.allow("manage", "user:export")
     held = await client.gateway.store(Holdings(client.user))
     own = held.pop(client.user)
@@ -40,6 +41,7 @@ async def export(client: ScopeClient) -> str:
 
 
 def _scope(id: bytes, rows: Rows) -> dict[str, Any]:
+    """Return one scope's part of the document. A scope without evidence has no stored names."""
     state = next(iter(rows["scopes"]), None)
     names = state and state.names
     return {

@@ -21,13 +21,18 @@ _ATTEMPTS = 20
 
 
 class Learner(Struct, frozen=True):
+    """What a running host that learns approvals tells other processes about itself."""
+
     approvals: ApprovalConfig
     has_reviewer: bool
 
 
 @contextmanager
 def announced(file: Path, learner: Learner) -> Iterator[None]:
-    """A full or read-only disk costs only the announcement. The last host to leave removes the file."""
+    """Show other processes, for the length of the block, that this host learns approvals.
+
+    A full or read-only disk costs only the announcement. The last host to leave removes the file.
+    """
     with ExitStack() as stack:
         with suppress(OSError):
             descriptor = _join(file)
@@ -37,7 +42,7 @@ def announced(file: Path, learner: Learner) -> Iterator[None]:
 
 
 def live_learner(file: Path) -> Learner | None:
-    """The latest to have announced itself, if any host that learns is still running."""
+    """Return the latest announcement, or None if no host that learns approvals is still running."""
     with suppress(OSError, msgspec.DecodeError), file.open("rb") as opened:
         if not _try_lock(opened.fileno(), fcntl.LOCK_EX):
             return msgspec.json.decode(opened.read(), type=Learner)
@@ -45,6 +50,7 @@ def live_learner(file: Path) -> Learner | None:
 
 
 def _join(file: Path) -> int:
+    """Open the file, take a shared lock on it, and return its descriptor."""
     make_folder(file.parent)
     for _ in range(_ATTEMPTS):
         descriptor = os.open(file, os.O_WRONLY | os.O_CREAT | os.O_NOFOLLOW, 0o600)
@@ -57,7 +63,11 @@ def _join(file: Path) -> int:
 
 
 def _leave(file: Path, descriptor: int, owner: int) -> None:
-    """A forked child shares its parent's lock, and must leave it alone."""
+    """Give up the lock, and remove the file if no other host holds it.
+
+    `owner` is the id of the process that took the lock. A forked child shares its parent's lock, and must
+    only close its descriptor.
+    """
     with suppress(OSError):
         if os.getpid() == owner and _try_lock(descriptor, fcntl.LOCK_EX) and os.fstat(descriptor).st_nlink:
             file.unlink()
@@ -65,6 +75,7 @@ def _leave(file: Path, descriptor: int, owner: int) -> None:
 
 
 def _try_lock(descriptor: int, kind: int) -> bool:
+    """Take a lock of this kind without waiting, and return whether that worked."""
     try:
         fcntl.flock(descriptor, kind | fcntl.LOCK_NB)
     except BlockingIOError:

@@ -40,7 +40,8 @@ class Owner:
     """One user in one workspace and preset. Whoever holds it speaks as the owner.
 
     Turns and overlays degrade when the store fails. Everything else raises `HabitusError`. A control
-    that is given an `id` replays its receipt when that id comes again.
+    that is given an `id` replays its receipt when that id comes again. A cancelled call that changes
+    something is stored whole or not at all, so send it again with the same `id`.
     """
 
     def __init__(self, client: ScopeClient, services: CallServices) -> None:
@@ -48,6 +49,7 @@ class Owner:
 
     @property
     def scope(self) -> Scope:
+        """The user, workspace and preset of this handle."""
         return self._client.names
 
     @cached_property
@@ -57,102 +59,116 @@ class Owner:
 
     @cached_property
     def approvals(self) -> Approvals:
+        """The handle for this user's tool calls in this workspace."""
         return Approvals(self._workspace(), self._services)
 
     @cached_property
     def memories(self) -> Memories:
+        """The handle for this user's records in the built-in memory."""
         return Memories(self._client)
 
     def observer(self) -> Observer:
-        """A handle for other producers, which can add only low-trust observations."""
+        """Return a handle for other producers, which can add only low-trust observations."""
         return Observer(ScopeClient(self._gateway, "observer", self._workspace().names))
 
     def model_tools(self) -> ModelTools:
-        """The model's three tools. Make a new set for each agent run: a set may try one change."""
+        """Return the model's three tools. Make a new set for each agent run: a set may try one change."""
         return ModelTools(ScopeClient(self._gateway, "model", self._workspace().names), None)
 
     async def begin_turn(
         self, text: str, *, id: str, reply_to: str | None = None, from_owner: bool = True
     ) -> Turn:
-        """Classify a message, and drop its text. `reply_to` is the `reply_id` that it answers."""
+        """Open a turn for a message, which is classified and whose text is then dropped.
+
+        `reply_to` is the `reply_id` of the reply that it answers. A turn that never completes teaches
+        nothing.
+        """
         heard = await hear(self._workspace(), text, id, reply_to, from_owner)
-        return await turns.admit(self._client, self._services, heard, False)
+        return await turns.admit(self._client, self._services, heard, finished=False)
 
     async def record_turn(
         self, text: str, *, id: str, reply_to: str | None = None, from_owner: bool = True
     ) -> Turn:
         """Begin and complete, in one write, a turn that has already been answered."""
         heard = await hear(self._workspace(), text, id, reply_to, from_owner)
-        return await turns.admit(self._client, self._services, heard, True)
+        return await turns.admit(self._client, self._services, heard, finished=True)
 
     def turn(self, id: str) -> Turn:
-        """A turn that began earlier, perhaps in another process."""
+        """Return a handle on a turn that began earlier, perhaps in another process."""
         return Turn(self._workspace(), id)
 
     async def overlay(self) -> Overlay:
-        """The overlay outside any turn. It records no exposure."""
+        """Return the overlay outside any turn. It is not recorded as shown."""
         return await turns.inject(self._client, RenderOverlay(self._gateway.now()))
 
     async def choose(
         self, key: str, value: str, *, id: str | None = None, everywhere: bool = False
     ) -> Recorded:
-        """Signed UI feedback: a choice made where the host has authenticated the owner.
+        """Record a choice that the owner made in your own UI, where you have authenticated them.
 
-        With `everywhere` it is for all workspaces, and made from this one, as `/feedback` makes it.
+        With `everywhere` it holds in all their workspaces, as `/feedback KEY VALUE everywhere` would.
         """
         client, id = self._client, _or_fresh(id)
         signal = await grants.choice(client, key, value)
-        if (flag(everywhere, "everywhere") or is_everywhere(client)) and self._gateway.catalog.tier(
-            key
-        ) != "T1":
+        is_for_everywhere = flag(everywhere, "everywhere") or is_everywhere(client)
+        if is_for_everywhere and self._gateway.catalog.tier(key) != "T1":
             raise HabitusError("forbidden-tier", "only a T1 preference can be chosen for everywhere")
-        if crosses := everywhere and not is_everywhere(client):
+        leaves_this_scope = everywhere and not is_everywhere(client)
+        if leaves_this_scope:
             await client_for_everywhere(client).allow_signal(key)
-        fingerprint = client.fingerprint(id, "everywhere" if crosses else "choice", key, value)
-        utterance = Utterance(client.key("owner", id), fingerprint, (signal,), everywhere=crosses)
+        fingerprint = client.fingerprint(id, "everywhere" if leaves_this_scope else "choice", key, value)
+        utterance = Utterance(client.key("owner", id), fingerprint, (signal,), everywhere=leaves_this_scope)
         outcome = await client.ask(Record(self._gateway.now(), client.names, (utterance,)), control=True)
         return Recorded(outcome.result[0].counted, outcome.active)
 
     async def answer(
         self, offer: Offer, *, accept: bool, everywhere: bool = False, id: str | None = None
     ) -> Report:
-        """The owner's yes or no, from the host's own buttons. If that offer is not open, a `conflict`."""
+        """Give the owner's yes or no from your own buttons. It is a `conflict` if the offer has closed."""
         if not (isinstance(offer, Offer) and isinstance(offer.choices, dict)):
             raise HabitusError("invalid-input", "offer must be a habitus.Offer")
-        client, said = self._client, (flag(accept, "accept"), flag(everywhere, "everywhere"))
-        key = client.key("owner", _or_fresh(id))
-        message = Respond(self._gateway.now(), client.names, key, offer.choices, *said, "signed-ui-feedback")
-        report = (await respond(client, message)).result
+        message = Respond(
+            now=self._gateway.now(),
+            names=self._client.names,
+            choices=offer.choices,
+            accept=flag(accept, "accept"),
+            everywhere=flag(everywhere, "everywhere"),
+            id=self._client.key("owner", _or_fresh(id)),
+            source="signed-ui-feedback",
+        )
+        report = (await respond(self._client, message)).result
         if not report.answered or report.answered != offer.choices:
-            why = "that offer is no longer open" + ", or learning for everywhere is paused" * everywhere
+            why = "that offer is no longer open"
+            if everywhere:
+                why += ", or learning for everywhere is paused"
             raise HabitusError("conflict", f"{why}; nothing was changed")
         return report
 
     async def status(self) -> Status:
-        """Whether learning runs, the counts, what is in use, and the open offer."""
-        status = (await self._look("status")).status
+        """Report whether learning runs, the counts, what is in use, and the open offer."""
+        status = (await self._read("status")).status
         assert status is not None
         return status
 
     async def explain(self) -> tuple[Preference, ...]:
-        """Every hypothesis, by key and value, with why it is as it is."""
-        return (await self._look("explain")).preferences
+        """Return every hypothesis, in order of key and value, with the reason for its state."""
+        return (await self._read("explain")).preferences
 
     async def export(self) -> str:
-        """The `dsh-preference-learning` version 1 JSON document."""
-        return replies.export((await self._look("export")).preferences)
+        """Return this scope's T1 preferences as a `dsh-preference-learning` version 1 JSON document."""
+        return replies.export((await self._read("export")).preferences)
 
     async def export_all(self) -> str:
-        """One JSON document of all that is held on this user, in every workspace."""
+        """Return one JSON document of all that is held on this user, in every workspace."""
         return await dossier.export(self._client)
 
     async def history(self) -> list[Transition]:
-        """The latest 200 changes of state, newest first."""
-        await self._look("explain")  # so that what has just expired is in it
+        """Return the latest 200 changes of state, newest first."""
+        await self._read("explain")  # This stores any expiry that is due, so the history has it.
         return await self._gateway.store(History(self._client.id))
 
     async def scopes(self) -> list[Scope]:
-        """Every workspace and preset in which this user has evidence."""
+        """Return every workspace and preset in which this user has evidence."""
         await self._client.allow("manage", "user:scopes")
         found = await self._gateway.store(Scopes(self._client.user))
         return [names for names in found if names != names_of_everywhere(names)]
@@ -200,24 +216,26 @@ class Owner:
         return generation
 
     def _workspace(self) -> ScopeClient:
+        """Return the client, or refuse if this is the handle for everywhere, which has no workspace."""
         if is_everywhere(self._client):
             raise HabitusError(
                 "invalid-scope", "everywhere holds only choices; use a workspace's handle for this"
             )
         return self._client
 
-    async def _look(self, action: Action) -> Report:
+    async def _read(self, action: Action) -> Report:
+        """Read the scope, if the policy grants this action. The read leaves no receipt."""
         await self._client.allow("control", f"learning:{action}")
         return (await self._client.ask(ReadScope(self._gateway.now()), control=True)).result
 
     async def _control(
         self, action: Action, id: str | None, key: str | None = None, value: str | None = None
     ) -> Report:
-        message = Control(
-            self._gateway.now(), self._client.key("owner", _or_fresh(id)), action, key, value=value
-        )
+        receipt_id = self._client.key("owner", _or_fresh(id))
+        message = Control(self._gateway.now(), receipt_id, action, key, value=value)
         return (await control(self._client, message)).result
 
 
 def _or_fresh(id: str | None) -> str:
+    """Return the caller's id, or a random one if they gave none."""
     return secrets.token_hex(16) if id is None else id

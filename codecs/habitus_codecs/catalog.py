@@ -29,7 +29,7 @@ _CLDR = {"zh-CN": "zh_Hans", "zh-TW": "zh_Hant"}
 
 @cache
 def language_name(tag: str, reader: str = "en") -> str:
-    """The name of a language, as it is written in the language `reader`."""
+    """Return the name of a language, as it is written in the language `reader`."""
     from babel import Locale  # It is slow to load, and most runs name no language.
 
     return str(Locale.parse(_CLDR.get(reader, reader)).languages[_CLDR.get(tag, tag)])
@@ -57,6 +57,7 @@ class Entry(Struct, frozen=True):
 
 
 def _style(alias: str, sentences: Mapping[str, str], *, replaceable: bool = False) -> Entry:
+    """Return the record of a T1 key about how answers should read."""
     return Entry("T1", sentences, alias, replaceable=replaceable)
 
 
@@ -67,15 +68,18 @@ def _habit(
     kept: tuple[str, ...] = (),
     includes: Mapping[str, tuple[str, ...]] | None = None,
 ) -> Entry:
+    """Return the record of a T1 key about how to work. A host may replace any such key."""
     return Entry("T1", sentences, alias, habit=True, kept=kept, includes=includes or {}, replaceable=True)
 
 
 def _package_managers(alias: str, ecosystem: str, *managers: str) -> Entry:
+    """Return the record of the habit of using just one of an ecosystem's package managers."""
     sentence = "Use {} to install and add {} packages, and no other package manager."
     return _habit(alias, {name: sentence.format(name, ecosystem) for name in managers}, kept=managers)
 
 
 def _unspoken(tier: Tier, values: str = "") -> Entry:
+    """Return the record of a key that never reaches the overlay. `values` are separated by spaces."""
     return Entry(tier, dict.fromkeys(values.split(), ""))
 
 
@@ -257,6 +261,7 @@ class Catalog:
             self._add(key, sentences)
 
     def _add(self, key: str, sentences: Mapping[str, str]) -> None:
+        """Add one of the host's keys, or refuse it with the reason."""
         if not _KEY.fullmatch(key):
             problem = "must look like group.name, in lower case"
         elif key in KEYS and not KEYS[key].replaceable:
@@ -271,39 +276,47 @@ class Catalog:
         raise HabitusError("invalid-input", f"the host key {key!r} {problem}")
 
     def tier(self, key: str) -> Tier | None:
+        """Return the key's tier, or None for a key that is unknown."""
         entry = self.entries.get(key)
         return entry.tier if entry else None
 
     def speaks(self, key: str, value: str) -> bool:
-        """Whether the overlay has a line for it: it is a T1 value, which the host still declares."""
+        """Return whether the overlay has a line for this value: it is T1, and is still declared."""
         entry = self.entries.get(key)
         return entry is not None and bool(entry.sentences.get(value))
 
     def sentence(self, key: str, value: str) -> str:
-        """The overlay line of a value that the catalog `speaks`."""
+        """Return the overlay's line for a value that the catalog `speaks`."""
         line = self.entries[key].sentences[value]
         return line.format(language=language_name(value)) if key == LANGUAGE and value != AUTO else line
 
     def is_habit(self, key: str) -> bool:
-        """False for a key that the host has replaced, whose values mean what the host says."""
+        """Return whether the key is a built-in working habit. One that the host has replaced is not."""
         return key in self.entries and self.entries[key].habit
 
     def is_kept(self, key: str, value: str) -> bool:
-        """Whether tool calls are held to this value, once the owner has chosen it."""
+        """Return whether tool calls are held to this value, once the owner has chosen it."""
         return key in self.entries and value in self.entries[key].kept
 
     def beside(self, key: str, wanted: str, chosen: str | None) -> str:
-        """The value that gives an owner what they want and keeps what they chose, or else `wanted`."""
+        """Return the value that includes both what an owner now wants and what they chose before.
+
+        If the key has no such value, return `wanted`.
+        """
         for value, included in self.entries[key].includes.items():
             if chosen != wanted and {wanted, chosen} <= {value, *included}:
                 return value
         return wanted
 
     def keys(self, *tiers: Tier) -> list[str]:
+        """Return the keys of these tiers, sorted."""
         return sorted(key for key, entry in self.entries.items() if entry.tier in tiers)
 
     def require(self, key: str, value: str) -> None:
-        """Refuse a pair that cannot be evidence. Neither is quoted: it may be chat text."""
+        """Refuse a key and value that cannot be evidence.
+
+        The error quotes neither unless the catalog knows it, since either may be chat text.
+        """
         entry = self.entries.get(key) if isinstance(key, str) else None
         if entry is None:
             known = ", ".join(self.keys("T0", "T1", "T2"))

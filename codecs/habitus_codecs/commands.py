@@ -8,12 +8,14 @@ from typing import Literal, cast
 from msgspec import Struct
 
 from .approvals import Change
-from .catalog import ALIASES, FEEDBACK, LANGUAGE, VERBOSITY, Catalog
+from .catalog import ALIASES, FEEDBACK, LANGUAGE, VERBOSITY, Catalog, Entry
 from .messages import Action
 from .signals import Signal, explicit, typed
 
+# The ratings that also speak for a length.
 _IMPLIED = {"too-long": "concise", "too-short": "detailed"}
 _TASK_OUTCOMES = ("achieved", "partial", "not-achieved")
+# The script or region after "zh-", and which of the catalog's two kinds of Chinese it means.
 _CHINESE = {
     "hans": "zh-CN",
     "cn": "zh-CN",
@@ -23,6 +25,7 @@ _CHINESE = {
     "hk": "zh-TW",
     "mo": "zh-TW",
 }
+# The `/learning` commands that may name an entry.
 _NAMING: dict[str, Change] = {"revoke": "learning-revoked", "ask": "always-ask"}
 _SLASH = re.compile(r"[\s\ufeff]*+[/／]")
 _MAX_CHARS = 400
@@ -32,14 +35,24 @@ Usage = Literal["learning", "feedback", "values", "forbidden", "confirm-forget",
 
 
 class ApprovalCommand(Struct, frozen=True):
-    """With no name it is about the last call."""
+    """A command about learned approvals. Without a name it is about the owner's last tool call."""
 
     change: Change
     named: str = ""  # as typed, so it stays in the caller's task
 
 
 class Command(Struct, frozen=True):
-    """An `action` to run, an offer to `accept` or not, a change of `approvals`, `signals`, or a `usage`."""
+    """One parsed command. It is of one kind, so at most one of the attributes below is set.
+
+    `key` and `everywhere` qualify them. With none set, it is feedback on a task, which is not stored.
+
+    Attributes:
+        action: The control to run.
+        signals: The feedback to record.
+        usage: The help to reply with, because the command is incomplete or wrong.
+        accept: The answer to the open offer.
+        approvals: The change to make to learned approvals.
+    """
 
     action: Action | None = None
     key: str | None = None
@@ -51,24 +64,25 @@ class Command(Struct, frozen=True):
 
 
 def parse(text: str, catalog: Catalog) -> Command | None:
-    """None unless the message starts with one of our two commands."""
+    """Return the message's command, or None if it starts with neither `/learning` nor `/feedback`."""
     start = _SLASH.match(text)
     if start is None:
         return None
     rest = text[start.end() :]
     name, *words = unicodedata.normalize("NFKC", "/" + rest[:_MAX_CHARS]).lower().split()
     if len(rest.rstrip()) > _MAX_CHARS:
-        words = []  # what was cut off could have changed the meaning
-    if name == "/learning" and words[1:] and words[0] in _NAMING:
-        return Command(approvals=ApprovalCommand(_NAMING[words[0]], "".join(rest.split(None, 2)[2:]).strip()))
+        words = []  # What was cut off could have changed the meaning.
+    if name == "/learning" and len(words) > 1 and words[0] in _NAMING:
+        as_typed = "".join(rest.split(None, 2)[2:]).strip()
+        return Command(approvals=ApprovalCommand(_NAMING[words[0]], as_typed))
     if name == "/learning":
         return _learning(words, catalog)
     return _feedback(words, catalog) if name == "/feedback" else None
 
 
 def _learning(words: list[str], catalog: Catalog) -> Command:
-    if (bare := [word.rstrip(".!。") for word in words])[:1] in (["yes"], ["no"], ["always"], ["ask"]):
-        words = bare  # copied from an offer or a prompt, whose sentence ends so
+    """Parse the lower-case words after `/learning`."""
+    words = _without_final_stop(words)
     everywhere = "everywhere" in words
     match [word for word in words if word != "everywhere"]:
         case ["status" | "explain" | "export" | "pause" | "resume" as action]:
@@ -92,7 +106,14 @@ def _learning(words: list[str], catalog: Catalog) -> Command:
     return Command(usage="learning")
 
 
+def _without_final_stop(words: list[str]) -> list[str]:
+    """Drop the punctuation from a command that owners copy from the end of an offer's or a prompt's text."""
+    bare = [word.rstrip(".!。") for word in words]
+    return bare if bare and bare[0] in ("yes", "no", "always", "ask") else words
+
+
 def _feedback(words: list[str], catalog: Catalog) -> Command:
+    """Parse the lower-case words after `/feedback`."""
     match words:
         case [outcome] if outcome in _TASK_OUTCOMES:
             return Command()
@@ -100,17 +121,26 @@ def _feedback(words: list[str], catalog: Catalog) -> Command:
             implied = (typed(VERBOSITY, _IMPLIED[rating]),) if rating in _IMPLIED else ()
             return Command(signals=(typed(FEEDBACK, rating), *implied))
         case [name, *rest] if entry := catalog.entries.get(key := ALIASES.get(name, name)):
-            if entry.tier == "T3":
-                return Command(key=key, usage="forbidden")
-            everywhere = rest[1:] == ["everywhere"] and entry.tier == "T1"
-            if len(rest) == 1 + everywhere and (value := value_of(key, rest[0], entry.sentences)):
-                return Command(signals=(explicit(key, value),), everywhere=everywhere)
-            return Command(key=key, usage="values")
+            return _choice(key, entry, rest)
     return Command(usage="feedback")
 
 
+def _choice(key: str, entry: Entry, words: list[str]) -> Command:
+    """Parse the words after `/feedback KEY`: a value, and for a T1 key perhaps "everywhere"."""
+    if entry.tier == "T3":
+        return Command(key=key, usage="forbidden")
+    everywhere = words[1:] == ["everywhere"] and entry.tier == "T1"
+    value = value_of(key, words[0], entry.sentences) if everywhere or len(words) == 1 else None
+    if value is None:
+        return Command(key=key, usage="values")
+    return Command(signals=(explicit(key, value),), everywhere=everywhere)
+
+
 def value_of(key: str, typed: str, values: Iterable[str]) -> str | None:
-    """In any letter case. A regional variant, such as pt-BR, is read as its language."""
+    """Return the one of a key's values that the owner typed, in any letter case, or None.
+
+    A regional variant of a language, such as pt-BR, is read as that language.
+    """
     known = {value.lower(): value for value in values}
     if key == LANGUAGE and (tag := re.fullmatch(r"([a-z]{2})-([a-z0-9]{2,4})(?:-[a-z]{2})?", typed.lower())):
         return _CHINESE.get(tag[2]) if tag[1] == "zh" else known.get(tag[1])

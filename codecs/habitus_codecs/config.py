@@ -41,7 +41,8 @@ _Wait = Annotated[int, Meta(ge=1, le=DAY)]
 _Phrases = Annotated[tuple[Annotated[str, Meta(max_length=60, pattern=r"\w")], ...], Meta(max_length=32)]
 _S = TypeVar("_S", bound=Struct)
 
-# By section. It never turns approval learning on, and never waives the reviewer.
+# The settings of the everyday profile, by section. The profile never turns approval learning on,
+# and never waives the reviewer.
 EVERYDAY: dict[str, dict[str, object]] = {
     "preferences": {"offers": True, "lasting_choices": True, "max_active_overlays": 8},
     "approvals": {
@@ -73,7 +74,7 @@ def _unless_given(**defaults: object) -> Callable[[type[_S]], type[_S]]:
 
 
 class _Section(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    pass
+    """The base of every part of the config, which makes a misspelt setting an error."""
 
 
 @_unless_given(max_active_overlays=6, offers=False, lasting_choices=False)
@@ -161,13 +162,15 @@ class Config(_Section, frozen=True, kw_only=True):
     profile: Literal["everyday"] | None = None
 
     def __post_init__(self) -> None:
-        for name, bundle in EVERYDAY.items() if self.profile == "everyday" else ():
+        if self.profile != "everyday":
+            return
+        for name, bundle in EVERYDAY.items():
             if isinstance(section := getattr(self, name), _Section):
                 force_setattr(self, name, _filled(section, bundle))
 
     @classmethod
     def everyday(cls, **settings: Any) -> Self:
-        """The recommended profile, with the arguments of `Config`. A setting that you name wins over it."""
+        """Return the recommended profile. It takes the arguments of `Config`, which win over it."""
         return cls(**{**settings, "profile": "everyday"})
 
     @classmethod
@@ -187,12 +190,13 @@ class Config(_Section, frozen=True, kw_only=True):
 
 
 def _filled(section: _S, bundle: Mapping[str, object]) -> _S:
-    """The section, with the profile's value for each setting that was not given."""
+    """Return the section with the profile's value for each setting that was not given."""
     stored = asdict(section)
     return replace(section, **{name: value for name, value in bundle.items() if stored[name] is _NOT_GIVEN})
 
 
 def clamp_threshold(threshold: int) -> int:
+    """Return the threshold brought within 2 to 10, with a warning if it was outside."""
     clamped = min(10, max(2, threshold))
     if clamped != threshold:
         warnings.warn(f"approval threshold {threshold} is outside 2..10; using {clamped}", stacklevel=3)
@@ -200,7 +204,7 @@ def clamp_threshold(threshold: int) -> int:
 
 
 def checked(config: Config) -> Config:
-    """A validated copy: constructors check nothing."""
+    """Return a validated copy of the config, or refuse it with the reason. Constructors check nothing."""
     try:
         config = msgspec.convert(msgspec.to_builtins(config), Config)
     except (TypeError, msgspec.ValidationError) as error:
@@ -208,48 +212,58 @@ def checked(config: Config) -> Config:
     if config.preferences.hypothesis_ttl_ms > config.preferences.signal_ttl_ms:
         raise HabitusError("invalid-input", "config: hypothesis_ttl_ms may not exceed signal_ttl_ms")
     for position, rule in enumerate(config.approvals.rules, 1):
-        if problem := _problem(rule):
+        if problem := _problem_in_rule(rule):
             raise HabitusError("invalid-input", f"config: rule {position} {problem}")
     for tool, arguments in config.approvals.tools.items():
-        if problem := _inert(tool, arguments, config.approvals):
+        if problem := _problem_in_tool(tool, arguments, config.approvals):
             raise HabitusError("invalid-input", f"config: tools.{tool} {problem}")
-    if problem := _unseen(config.approvals.protected):
+    if problem := _invisible_character(config.approvals.protected):
         raise HabitusError("invalid-input", f"config: a protected path {problem}")
-    Catalog(config.preferences.keys)
-    for key, phrases in config.preferences.cues.items():
-        if not phrases.keys() <= config.preferences.keys.get(key, {}).keys():
-            raise HabitusError("invalid-input", f"config: the cues of {key!r} name a value that `keys` lacks")
+    _check_host_keys(config.preferences)
     return config
 
 
-def _problem(rule: Rule) -> str | None:
-    """A blank field would let an allow match everything, and a pattern would let a deny match nothing."""
+def _check_host_keys(preferences: PreferenceConfig) -> None:
+    """Refuse a key that the catalog would not take, and cues for a value that no key declares."""
+    Catalog(preferences.keys)
+    for key, phrases in preferences.cues.items():
+        if not phrases.keys() <= preferences.keys.get(key, {}).keys():
+            raise HabitusError("invalid-input", f"config: the cues of {key!r} name a value that `keys` lacks")
+
+
+def _problem_in_rule(rule: Rule) -> str | None:
+    """Return what is wrong with a rule, or None.
+
+    A blank field would let an allow match everything, and a wildcard in a command would let a deny match
+    nothing.
+    """
     given = [value for value in (rule.tool, rule.command, rule.path) if value is not None]
     if not given or not all(value.strip() for value in given):
         return "needs a tool, a command or a path, and none of them blank"
     if re.search(r"[*|;&<>]", rule.command or ""):
         return 'needs the leading words of one command, such as "git push", with no wildcard or operator'
-    return _unseen(given)
+    return _invisible_character(given)
 
 
-def _inert(tool: str, arguments: Mapping[str, Role], approvals: ApprovalConfig) -> str | None:
-    """Why a declaration could never do what it says."""
+def _problem_in_tool(tool: str, arguments: Mapping[str, Role], approvals: ApprovalConfig) -> str | None:
+    """Return why the declaration of a tool's arguments could never do what it says, or None."""
     if not tool or tool != tool.strip():
         return "needs a tool's name or a glob, with no space around it"
     for name in arguments:
-        if not all(step and step == step.strip() for step in name.split(".")) or re.search(
-            r"[\[\]]|\*\*", name
-        ):
+        has_bad_step = any(not step or step != step.strip() for step in name.split("."))
+        if has_bad_step or re.search(r"[\[\]]|\*\*", name):
             return f'cannot declare {name!r}; write "q", "*" or "params.q", which also reaches into a list'
     is_shell = tool.lower() in ("bash", "pwsh", *map(str.lower, approvals.shell_tools))
-    if is_shell and any(
-        role != "any" or re.search(r"^(command|cmd)$|[.*?]", name) for name, role in arguments.items()
-    ):
+    may_name_the_command = any(re.search(r"^(command|cmd)$|[.*?]", name) for name in arguments)
+    if is_shell and (may_name_the_command or any(role != "any" for role in arguments.values())):
         return 'is a shell: only an argument beside its command can be declared, by its own name and as "any"'
-    return _unseen([tool, *arguments])
+    return _invisible_character([tool, *arguments])
 
 
-def _unseen(names: Sequence[str]) -> str | None:
-    """A pasted no-break space would make a name match nothing, with no sign of it."""
+def _invisible_character(names: Sequence[str]) -> str | None:
+    """Return a complaint about the first invisible character in these names, or None.
+
+    A pasted no-break space would make a name match nothing, with no sign of why.
+    """
     odd = next((char for name in names for char in name if not char.isprintable() and char != "\t"), None)
     return f"holds the invisible character U+{ord(odd):04X}; type it again" if odd else None

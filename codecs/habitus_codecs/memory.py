@@ -21,8 +21,8 @@ class Proposal(Struct, frozen=True):
         id: Opaque, and the same at each delivery.
         user: Whom to ask.
         workspace: Where the evidence was given.
-        preset: Likewise.
-        owner_generation: The scope's, when this was proposed. It rises when the owner rotates.
+        preset: The preset under which it was given.
+        owner_generation: The scope's generation at the time. It rises when the owner rotates.
         key: Always `memory.retention`.
         value: Always `long-term`.
         text: The sentence to show, and to keep if they approve.
@@ -32,7 +32,7 @@ class Proposal(Struct, frozen=True):
         channels: In how many of the two ways: `/feedback` and `Owner.choose`.
         observed_at: When it was proposed.
         deadline_at: When it expires unanswered, at most 7 days later.
-        lineage: For `App.host.owner_fence`. It stands for the owner's without naming it, so only the Host
+        lineage: For `App.host.owner_fence`. It stands for the owner without naming them, and only the Host
             operations accept it. None for a proposal that was stored with schema 1.
     """
 
@@ -87,7 +87,7 @@ class Memory(Protocol):
         """Withdraw a proposal, also one that has not arrived yet. A committed record stays."""
 
     async def results(self, limit: int) -> Sequence[ProposalResult]:
-        """Ended proposals that have not been acknowledged."""
+        """Return up to `limit` proposals that have ended, and whose results are not yet acknowledged."""
 
     async def acknowledge(self, id: str, status: Acknowledgement) -> None:
         """Stop listing this result."""

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from .catalog import LANGUAGE, Catalog, language_name
 
@@ -12,7 +13,7 @@ _START = f'<{TAG} note="the current request and standing instructions win">'
 _TENTATIVE = "Tentative, as it was only inferred:"
 
 
-class Line(NamedTuple):
+class Line(Struct, frozen=True):
     """One value of the overlay. Unless the owner has `chosen` it, it was inferred."""
 
     key: str
@@ -22,7 +23,7 @@ class Line(NamedTuple):
 
 @lru_cache(maxsize=1024)
 def render(catalog: Catalog, limit: int, lines: tuple[Line, ...]) -> tuple[str, tuple[Line, ...]]:
-    """The text, and the lines that it holds. A line that would take it over `limit` bytes is left out."""
+    """Return the overlay's text and its lines. A line that would take it over `limit` bytes is left out."""
     held: tuple[Line, ...] = ()
     for line in lines:
         if len(_text(catalog, (*held, line)).encode()) <= limit:
@@ -31,14 +32,18 @@ def render(catalog: Catalog, limit: int, lines: tuple[Line, ...]) -> tuple[str, 
 
 
 def _text(catalog: Catalog, lines: Sequence[Line]) -> str:
+    """Return the overlay for these lines: the chosen ones, then the inferred ones under a caveat."""
     chosen = [catalog.sentence(line.key, line.value) for line in lines if line.chosen]
-    inferred = [_guess(catalog, line) for line in lines if not line.chosen]
+    inferred = [_inferred_sentence(catalog, line) for line in lines if not line.chosen]
     tentative = [_TENTATIVE, *inferred] if inferred else []
     return "\n".join([_START, *chosen, *tentative, f"</{TAG}>"])
 
 
-def _guess(catalog: Catalog, line: Line) -> str:
-    """An inferred language is only a fallback: each message shows its own language better."""
+def _inferred_sentence(catalog: Catalog, line: Line) -> str:
+    """Return the sentence for a value that was inferred.
+
+    An inferred language is only a fallback, since each message shows its own language better.
+    """
     if line.key == LANGUAGE:
         return f"When a message's own language is unclear, answer in {language_name(line.value)}."
     return catalog.sentence(line.key, line.value)

@@ -73,7 +73,7 @@ class Preference(Struct, frozen=True):
     promotion: PromotionState | None = None
     needs: dict[str, int] = {}
 
-    def __hash__(self) -> int:  # `needs` would keep it out of a set
+    def __hash__(self) -> int:  # The default would fail on `needs`, which is a dict.
         return hash((self.id, self.version))
 
     @property
@@ -82,7 +82,7 @@ class Preference(Struct, frozen=True):
         return self.expires_at == NEVER
 
     def why(self, language: str = "en") -> str:
-        """Why it is in this state, in English or, for "zh", in Chinese."""
+        """Say why it is in this state, in English or, for "zh", in Chinese."""
         if self.claim != "tentative":
             return say("why", "proposed" if self.claim == "proposed" else self.reason, language)
         waiting = self.state == "shadow" and self.basis not in ("observed", "outranked")
@@ -129,7 +129,7 @@ class Status(Struct, frozen=True):
         stored_active: Active hypotheses, also while learning is paused or disabled.
         active: What the overlay holds.
         everywhere: The user's choices for every workspace, whether or not they apply in this one.
-        offer: The open one.
+        offer: The offer that awaits an answer.
         dropped: The keys that apply here, but that the overlay has no room for.
     """
 

@@ -17,7 +17,10 @@ Source = Literal[
 
 
 class Signal(Struct, frozen=True, omit_defaults=True):
-    """The defaults are those of the commonest signal: the language of an owner's completed turn."""
+    """One piece of evidence for or against a value.
+
+    The defaults are those of the commonest signal: the language of an owner's completed turn.
+    """
 
     key: str
     value: str
@@ -48,8 +51,10 @@ class Reading(Struct, frozen=True):
 
 
 def explicit(key: str, value: str, source: Source = "direct-owner-feedback") -> Signal:
+    """Return the signal of an owner who chooses this value outright."""
     return Signal(key, value, "explicit-selection", source)
 
 
 def typed(key: str, value: str) -> Signal:
+    """Return the signal of an owner's rating, such as `/feedback too-long`, that speaks for this value."""
     return Signal(key, value, "typed-feedback", "direct-owner-feedback")

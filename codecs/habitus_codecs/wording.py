@@ -11,12 +11,16 @@ from .catalog import AUTO, LANGUAGE, LANGUAGE_FOLDERS, LANGUAGES, Catalog, langu
 
 @cache
 def _load(file: str, language: str) -> dict[str, Any]:
+    """Return one file of a language's folder, or an empty table if the language lacks it."""
     path = LANGUAGE_FOLDERS / language / f"{file}.toml"
     return tomllib.loads(path.read_text(encoding="utf-8")) if path.exists() else {}
 
 
 def template(file: str, section: str, name: str, language: str) -> str | None:
-    """A text of `languages/TAG/FILE.toml` with its {fields} unfilled, or None if even English lacks it."""
+    """Return a text of `languages/TAG/FILE.toml` with its {fields} unfilled, or None if there is none.
+
+    Any kind of Chinese falls back on Simplified, and every language on English.
+    """
     for tag in (language, "zh-CN" if language.startswith("zh") else "en", "en"):
         if tag in LANGUAGES and (text := _load(file, tag).get(section, {}).get(name)):
             return str(text)
@@ -24,7 +28,7 @@ def template(file: str, section: str, name: str, language: str) -> str | None:
 
 
 def say_from(file: str, section: str, name: str, language: str, /, **fields: object) -> str:
-    """A text of `languages/TAG/FILE.toml`, with its fields filled in."""
+    """Return a text of `languages/TAG/FILE.toml`, with its fields filled in."""
     text = template(file, section, name, language)
     if text is None:
         raise KeyError(name)
@@ -32,12 +36,12 @@ def say_from(file: str, section: str, name: str, language: str, /, **fields: obj
 
 
 def say(section: str, name: str, language: str, /, **fields: object) -> str:
-    """A text of `texts.toml`, which holds the offers and the replies to commands."""
+    """Return a text of `texts.toml`, which holds the offers and the replies to commands."""
     return say_from("texts", section, name, language, **fields)
 
 
 def wish(catalog: Catalog, key: str, value: str, language: str) -> str:
-    """A value in words, such as "keep answers short". One wording may serve all the values of a key."""
+    """Put a value into words, such as "keep answers short". One wording may serve all of a key's values."""
     if key in catalog.hosted:
         return f"`{key} = {value}`"
     text = template("texts", "wish", f"{key}={value}", language)
@@ -46,16 +50,24 @@ def wish(catalog: Catalog, key: str, value: str, language: str) -> str:
 
 
 def question(catalog: Catalog, key: str, value: str, rollback: bool, everywhere: bool, language: str) -> str:
-    """The question about one change. For a habit that tool calls would be held to, it says that too."""
-    frame = "drop-everywhere" if everywhere else "drop" if rollback else "keep"
-    asked = say("offer", frame, language, wish=wish(catalog, key, value, language))
+    """Return the question about one change. If tool calls would be held to the value, it says that too."""
+    frame = "drop" if rollback else "keep"
+    asked = say(
+        "offer",
+        "drop-everywhere" if everywhere else frame,
+        language,
+        wish=wish(catalog, key, value, language),
+    )
     if not rollback and catalog.is_kept(key, value):
         asked += " " + say("offer", "kept", language)
     return asked[0].upper() + asked[1:]
 
 
 def offer(questions: Sequence[str], language: str, *, chooses: bool = True) -> str:
-    """The questions, and how to answer them. Only an offer that `chooses` can be taken for everywhere."""
+    """Join an offer's questions, and say how to answer them.
+
+    Only an offer that `chooses` a value can be accepted for everywhere, so only such a one mentions that.
+    """
     sentences = [*questions, say("offer", "how", language)]
     if chooses:
         sentences.append(say("offer", "how-everywhere", language))

@@ -15,7 +15,11 @@ from .._approvals.handle import Approvals
 
 
 async def carry_out(approvals: Approvals, command: ApprovalCommand, id: str, language: str) -> str:
-    """The reply. `id` is the message's, so that the command has one effect."""
+    """Make the change that a command asks for, and return the reply.
+
+    Without a name, `always` and `ask` are about the owner's last call, and `revoke` only lists what could be
+    revoked. `id` stands for the message, so that a repeat of it changes nothing.
+    """
     if command.named:
         return await _change_named(approvals, command, id, language)
     if command.change == "learning-revoked":
@@ -28,15 +32,15 @@ async def carry_out(approvals: Approvals, command: ApprovalCommand, id: str, lan
     except HabitusError as error:
         if error.code != "conflict":
             raise
-        return reply(
-            "always-refused", language, names=names([last], language), why=translated(error.message, language)
-        )
+        why = translated(error.message, language)
+        return reply("always-refused", language, names=names([last], language), why=why)
     if not changed:
         return reply("always-ask-refused", language, names=names([last], language))
-    return _done(command, changed, language)
+    return _confirmation(command, changed, language)
 
 
 async def _change_named(approvals: Approvals, command: ApprovalCommand, id: str, language: str) -> str:
+    """Change the entries that match the name in the command, and return the reply."""
     found = await approvals.find(command.named)
     if not found:
         return "\n".join([reply("no-match", language), *await listing(approvals, language)])
@@ -45,29 +49,28 @@ async def _change_named(approvals: Approvals, command: ApprovalCommand, id: str,
     changed = await approvals._amend(command.change, keys=[entry.key for entry in found], id=id)
     if is_revoke and found[0].standing == "always-ask":
         return reply("always-ask-ended", language, names=names(changed, language))
-    return _done(command, changed, language)
+    return _confirmation(command, changed, language)
 
 
-def _done(command: ApprovalCommand, changed: Sequence[AuditRecord], language: str) -> str:
+def _confirmation(command: ApprovalCommand, changed: Sequence[AuditRecord], language: str) -> str:
+    """Return the reply that says which entries a command has changed."""
     named = names(changed, language)
     if command.change == "always-ask":
-        return reply(
-            "always-ask", language, names=named, keys=(changed[0].key or "")[:SHORT_KEY] if changed else ""
-        )
+        short_key = (changed[0].key or "")[:SHORT_KEY] if changed else ""
+        return reply("always-ask", language, names=named, keys=short_key)
     if command.change == "always-allow":
-        has_task = any(record.coverage and record.coverage.what == "task" for record in changed)
-        return reply("always-allow", language, names=named) + (
-            reply("always-task", language) if has_task else ""
-        )
-    return reply(
-        "revoked" if len(changed) == 1 else "revoked-several", language, count=len(changed), names=named
-    )
+        text = reply("always-allow", language, names=named)
+        covers_a_task = any(record.coverage and record.coverage.what == "task" for record in changed)
+        return text + reply("always-task", language) if covers_a_task else text
+    wording = "revoked" if len(changed) == 1 else "revoked-several"
+    return reply(wording, language, count=len(changed), names=named)
 
 
 async def listing(approvals: Approvals, language: str, *, brief: bool = False) -> list[str]:
-    """This project's approvals, or nothing if the policy does not let the owner see them.
+    """Return lines on this project's approvals, or none if the policy hides them from the owner.
 
-    A `brief` listing only counts the entries that are on their way, and adds the prompts that were saved.
+    A `brief` listing only counts the entries that are still being learned, and adds the prompts that were
+    saved.
     """
     try:
         entries, workspaces = await as_they_stand(approvals)
@@ -86,23 +89,29 @@ async def listing(approvals: Approvals, language: str, *, brief: bool = False) -
 
 
 async def as_they_stand(approvals: Approvals) -> tuple[list[LearnedEntry], tuple[str, ...]]:
-    """All entries, and this project's workspaces. Its first entries are checked against its files."""
+    """Return all of the owner's entries, and the workspaces of this project.
+
+    Those of the project's entries that a listing would show are first checked against its present files.
+    """
     if not (entries := await approvals.entries()):
         return [], ()
     workspaces = await approvals._workspaces()
-    shown = [e for e in entries if e.workspace in workspaces and e.standing in RELEASING][:MAX_LISTED]
-    current = {entry.key: entry for entry in await approvals.current(shown)}
+    releasing = [entry for entry in entries if entry.workspace in workspaces and entry.standing in RELEASING]
+    current = {entry.key: entry for entry in await approvals.current(releasing[:MAX_LISTED])}
     return [current.get(entry.key, entry) for entry in entries], workspaces
 
 
 async def prompts(approvals: Approvals) -> tuple[int, int]:
-    """How many were saved, and how many asked, in the last 30 days and in all workspaces."""
+    """Return how many prompts were saved and how many were asked, in 30 days and in all workspaces."""
     days = await approvals.prompts()
     return sum(day.saved for day in days), sum(day.asked for day in days)
 
 
 async def was_just_approved(approvals: Approvals) -> bool:
-    """Whether `/learning always` would do what an owner means who now says "stop asking me"."""
+    """Return whether the owner's last call was approved and counted within the past hour.
+
+    If they now say "stop asking me", `/learning always` would then do what they mean.
+    """
     try:
         last = await approvals._last_call()
     except HabitusError:

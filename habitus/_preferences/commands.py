@@ -19,6 +19,16 @@ from .everywhere import client_for_everywhere
 
 
 class Obeyed(Struct, frozen=True):
+    """What came of a command.
+
+    Attributes:
+        reply: The text to send to the owner.
+        active: What the overlay holds afterwards, by key.
+        status: `recorded` for feedback. A control is `applied`, or `stale` if it came out of order.
+        counted: Whether the command became evidence.
+        replayed: Whether its id had been sent before.
+    """
+
     reply: str
     active: dict[str, str]
     status: Literal["recorded", "applied", "stale"] = "applied"
@@ -28,105 +38,134 @@ class Obeyed(Struct, frozen=True):
 
 
 async def obey(client: ScopeClient, approvals: Approvals, command: Command, said: Utterance) -> Obeyed:
+    """Run a command. `said` is the message that held it, whose id makes the command act only once."""
     if command.usage:
-        seen = await _look(client, said)
-        return Obeyed(replies.usage(command, client.gateway.catalog, seen.language), seen.active)
+        scope = await _read_scope(client, said)
+        return Obeyed(replies.usage(command, client.gateway.catalog, scope.language), scope.active)
     if command.accept is not None:
-        return await _answer(client, command, said)
+        return await _answer_offer(client, command, said)
     if command.approvals:
         return await _change_approvals(client, approvals, command.approvals, said)
     if command.action is None:
         return await _feedback(client, command, said)
     if command.everywhere:
         return await _control_everywhere(client, command, command.action, said)
-    done = await control(
-        client, Control(client.gateway.now(), said.id, command.action, command.key, said.stamp, True)
-    )
-    shows = done.result.applied and command.action in ("status", "explain")
-    brief = command.action == "status"
-    lines = await approval_commands.listing(approvals, done.language, brief=brief) if shows else []
-    return _obeyed(replies.control(command, done.result, done.language, lines), done)
+    return await _control_here(client, approvals, command, command.action, said)
 
 
-def _obeyed(reply: str, done: Outcome[Report]) -> Obeyed:
-    return Obeyed(
-        reply, done.active, "applied" if done.result.applied else "stale", False, done.result.replayed
-    )
+def _obeyed(reply: str, outcome: Outcome[Report]) -> Obeyed:
+    """Return a reply together with how its control ended."""
+    report = outcome.result
+    return Obeyed(reply, outcome.active, "applied" if report.applied else "stale", replayed=report.replayed)
 
 
-async def _look(client: ScopeClient, said: Utterance, id: bytes | None = None) -> Outcome[Report]:
-    return await client.ask(
-        ReadScope(client.gateway.now(), said.stamp.lineage if said.stamp else None, id), control=True
-    )
+async def _read_scope(client: ScopeClient, said: Utterance, id: bytes | None = None) -> Outcome[Report]:
+    """Read the scope as the message's sender, and write nothing. `replayed` says if `id` has a receipt."""
+    lineage = said.stamp.lineage if said.stamp else None
+    return await client.ask(ReadScope(client.gateway.now(), lineage, id), control=True)
 
 
 async def _admit(client: ScopeClient, said: Utterance) -> Outcome[Report]:
-    """For a command that acts outside the scope: a read, which applies only if the sender is its owner.
+    """Leave a receipt in the scope for a command that acts outside it.
 
-    Its key is the text's fingerprint, so that the id cannot serve another command.
+    The receipt is that of a status control, which applies only if the sender is the scope's owner. It holds
+    the text's fingerprint in place of a key, so that the same id cannot serve another command.
     """
-    message = Control(client.gateway.now(), said.id, "status", said.fingerprint.hex(), said.stamp, True)
+    now, fingerprint = client.gateway.now(), said.fingerprint.hex()
+    message = Control(now, said.id, "status", key=fingerprint, stamp=said.stamp, claims=True)
     return await client.ask(message, control=True)
 
 
 async def _feedback(client: ScopeClient, command: Command, said: Utterance) -> Obeyed:
+    """Record the signals of `/feedback`, if the policy grants their keys."""
     for signal in command.signals:
         await client.allow_signal(signal.key)
         if command.everywhere:
             await client_for_everywhere(client).allow_signal(signal.key)
     utterance = replace(said, signals=command.signals, everywhere=command.everywhere)
-    recorded = await client.ask(Record(client.gateway.now(), client.names, (utterance,)), control=True)
-    [admitted] = recorded.result
-    reply = replies.feedback(command, client.gateway.catalog, admitted, recorded.active, recorded.language)
-    counted = admitted.counted and bool(command.signals)
-    return Obeyed(reply, recorded.active, "recorded", counted, admitted.replayed, admitted.offer)
-
-
-async def _answer(client: ScopeClient, command: Command, said: Utterance) -> Obeyed:
-    accept, now = bool(command.accept), client.gateway.now()
-    message = Respond(
-        now, client.names, said.id, None, accept, command.everywhere, "direct-owner-feedback", said.stamp
+    outcome = await client.ask(Record(client.gateway.now(), client.names, (utterance,)), control=True)
+    [admitted] = outcome.result
+    return Obeyed(
+        reply=replies.feedback(command, client.gateway.catalog, admitted, outcome.active, outcome.language),
+        active=outcome.active,
+        status="recorded",
+        counted=admitted.counted and bool(command.signals),
+        replayed=admitted.replayed,
+        offer=admitted.offer,
     )
-    done = await respond(client, message)
-    obeyed = _obeyed(replies.answer(command, done.result, done.language), done)
-    return replace(obeyed, counted=accept and bool(done.result.answered))
+
+
+async def _answer_offer(client: ScopeClient, command: Command, said: Utterance) -> Obeyed:
+    """Run `/learning yes` or `/learning no`, for whichever offer is open."""
+    message = Respond(
+        now=client.gateway.now(),
+        names=client.names,
+        id=said.id,
+        choices=None,
+        accept=bool(command.accept),
+        everywhere=command.everywhere,
+        source="direct-owner-feedback",
+        stamp=said.stamp,
+    )
+    outcome = await respond(client, message)
+    obeyed = _obeyed(replies.answer(command, outcome.result, outcome.language), outcome)
+    return replace(obeyed, counted=message.accept and bool(outcome.result.answered))
+
+
+async def _control_here(
+    client: ScopeClient, approvals: Approvals, command: Command, action: Action, said: Utterance
+) -> Obeyed:
+    """Run a control in this scope. The reply to `status` or `explain` also lists the project's approvals."""
+    message = Control(client.gateway.now(), said.id, action, command.key, said.stamp, claims=True)
+    outcome = await control(client, message)
+    listing = []
+    if outcome.result.applied and action in ("status", "explain"):
+        listing = await approval_commands.listing(approvals, outcome.language, brief=action == "status")
+    return _obeyed(replies.control(command, outcome.result, outcome.language, listing), outcome)
 
 
 async def _control_everywhere(
     client: ScopeClient, command: Command, action: Action, said: Utterance
 ) -> Obeyed:
-    # The owner's own pause does not wait for a write, which a locked database would hold up.
+    """Run a control in the scope for everywhere, if its sender owns both that scope and this one."""
+    # The owner's own pause must not wait for a write, which a locked database would hold up.
+    # So it only reads this scope first, and leaves its receipt here afterwards.
     is_urgent = action == "pause" and not said.stamp
-    here, there = await (_look if is_urgent else _admit)(client, said), client_for_everywhere(client)
+    here = await (_read_scope(client, said) if is_urgent else _admit(client, said))
     if not here.result.applied:
         return _obeyed(replies.plain("stale", here.language), here)
-    message = Control(client.gateway.now(), there.key("command", said.id.hex()), action, command.key)
-    done = await control(there, replace(message, principal=here.principal))
+    everywhere = client_for_everywhere(client)
+    id = everywhere.key("command", said.id.hex())
+    message = Control(client.gateway.now(), id, action, command.key, principal=here.principal)
+    outcome = await control(everywhere, message)
     if is_urgent:
         await _admit(client, said)
-    if not done.result.applied:
-        return replace(_obeyed(replies.plain("not-theirs", here.language), done), active=here.active)
-    reply = replies.control(command, done.result, here.language, ())
-    return replace(_obeyed(reply, done), active=(await _look(client, said)).active)
+    if not outcome.result.applied:
+        return replace(_obeyed(replies.plain("not-theirs", here.language), outcome), active=here.active)
+    reply = replies.control(command, outcome.result, here.language, ())
+    return replace(_obeyed(reply, outcome), active=(await _read_scope(client, said)).active)
 
 
 async def _change_approvals(
     client: ScopeClient, approvals: Approvals, command: ApprovalCommand, said: Utterance
 ) -> Obeyed:
-    """A second receipt says that it is done, since the first may be all that an earlier try got to."""
-    done = replace(said, id=client.key("revoked", said.id.hex()))
-    here = await _look(client, said, done.id)
-    was_done = here.result.replayed
-    # The owner's own No does not wait for a write, which a locked database would hold up.
-    if was_done or said.stamp or command.change == "always-allow":
+    """Run `/learning revoke`, `always` or `ask` once, if its sender owns the scope.
+
+    The change is not in the scope's commit, so the message's receipt cannot show that it was made: an
+    earlier try may have stopped in between. A second receipt, which is written last, shows that.
+    """
+    finished = replace(said, id=client.key("revoked", said.id.hex()))
+    here = await _read_scope(client, said, finished.id)
+    was_finished = here.result.replayed
+    # The owner's own revoke or ask must not wait for a write, which a locked database would hold up.
+    if was_finished or said.stamp or command.change == "always-allow":
         here = await _admit(client, said)
     if not here.result.applied:
         return _obeyed(replies.plain("stale", here.language), here)
-    if was_done:
+    if was_finished:
         return _obeyed(replies.plain("replayed", here.language), here)
-    reply = await approval_commands.carry_out(
-        approvals, command, (said.id + said.fingerprint).hex(), here.language
-    )
-    for receipt in said, done:
-        await _admit(client, receipt)
+    change_id = (said.id + said.fingerprint).hex()
+    reply = await approval_commands.carry_out(approvals, command, change_id, here.language)
+    await _admit(client, said)
+    await _admit(client, finished)
     return _obeyed(reply, here)

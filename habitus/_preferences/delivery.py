@@ -30,7 +30,7 @@ MAX_BATCH = 16
 class Delivered(Struct, frozen=True, kw_only=True):
     """An owner's message whose turn has completed, or a `choice` of (key, value) in the host's UI.
 
-    Its trust follows from what it is, so a host cannot name it. `at` is when the inbox admitted it.
+    How far it is trusted follows from which of the two it is. `at` is when your inbox admitted it.
     """
 
     id: str
@@ -43,7 +43,11 @@ class Delivered(Struct, frozen=True, kw_only=True):
 
 
 class DeliveryReceipt(Struct, frozen=True):
-    """An event is always `recorded`, so that it leaves the host's queue; `counted` says if it was kept."""
+    """What came of one delivered event.
+
+    Evidence is always `recorded`, so that it can leave your queue, and `counted` says whether it was kept. A
+    control is `applied`, or `stale` if it came out of order.
+    """
 
     id: str
     status: Literal["recorded", "applied", "stale"]
@@ -64,10 +68,12 @@ class Sink:
     def owner(
         self, user: str, *, lineage: Lineage, workspace: str | PathLike[str] = "/", preset: str = "primary"
     ) -> "SinkOwner":
-        """Delivering under a new lineage, at a later cursor, rotates the scope's owner."""
-        return SinkOwner(
-            self, ScopeClient(self._gateway, "delivery", identity.scope(user, workspace, preset)), lineage
-        )
+        """Return the handle by which this `lineage` delivers to a scope.
+
+        Delivering under a new lineage, at a later cursor, rotates the scope's owner.
+        """
+        client = ScopeClient(self._gateway, "delivery", identity.scope(user, workspace, preset))
+        return SinkOwner(self, client, lineage)
 
     def close(self) -> None:
         """Give turns back to the built-in inbox."""
@@ -76,7 +82,7 @@ class Sink:
 
 
 class SinkOwner:
-    """One principal's lane into one scope."""
+    """Delivers one principal's messages to one scope. `Sink.owner` makes it."""
 
     def __init__(self, sink: Sink, client: ScopeClient, lineage: Lineage) -> None:
         self._sink, self._client, self._gateway = sink, client, client.gateway
@@ -84,39 +90,39 @@ class SinkOwner:
         self._principal = principal(client, lineage)
 
     async def overlay(self, id: str, *, session: str | None = None) -> Overlay:
-        """For the turn that will be delivered as `id`. Empty unless this lineage owns the scope."""
+        """Return the overlay for the turn that will be delivered as `id`, and record it as shown.
+
+        It is empty if another lineage owns the scope. After a cancellation it may be recorded all the same.
+        """
         client = self._registered()
         message = RenderOverlay(
             self._gateway.now(),
-            client.key("owner", id),
-            turns.session_key(client, session),
-            self._lineage,
-            self._principal,
+            turn=client.key("owner", id),
+            session=turns.session_key(client, session),
+            lineage=self._lineage,
+            principal=self._principal,
         )
         return await turns.inject(client, message)
 
     def model_tools(self) -> ModelTools:
-        """As `Owner.model_tools`, for this lineage."""
+        """Return the model's tools, as `Owner.model_tools` does, for this lineage."""
         return ModelTools(ScopeClient(self._gateway, "model", self._registered().names), self._lineage)
 
     async def deliver(self, *events: Delivered) -> list[DeliveryReceipt]:
-        """Commit 1 to 16 events, all or nothing. A `/learning` or `/feedback` command must come alone."""
+        """Commit 1 to 16 events, all or nothing. A `/learning` or `/feedback` command must come alone.
+
+        After a cancellation the batch may have been committed. Deliver it again, and it counts once.
+        """
         client = self._registered()
         if not 0 < len(events) <= MAX_BATCH or not all(isinstance(event, Delivered) for event in events):
             raise HabitusError("invalid-input", f"a batch holds 1 to {MAX_BATCH} Delivered events")
         await client.allow("converse", "turn")
-        read = [await self._read(event) for event in events]
-        for utterance, command in read:
-            if command and len(events) > 1:
+        parsed = [await self._parse(event) for event in events]
+        utterances = tuple(utterance for utterance, _ in parsed)
+        if commands := [command for _, command in parsed if command]:
+            if len(events) > 1:
                 raise HabitusError("invalid-input", "a command must be delivered alone")
-            if command:
-                done = await obey(client, Approvals(client, self._sink._services), command, utterance)
-                return [
-                    DeliveryReceipt(
-                        events[0].id, done.status, done.counted, done.replayed, done.reply, done.offer
-                    )
-                ]
-        utterances = tuple(utterance for utterance, _ in read)
+            return [await self._obey(events[0].id, commands[0], utterances[0])]
         if len({utterance.id for utterance in utterances}) < len(events):
             raise HabitusError("invalid-input", "an id is repeated inside the batch")
         outcome = await client.ask(Record(self._gateway.now(), client.names, utterances))
@@ -125,20 +131,34 @@ class SinkOwner:
             for event, admitted in zip(events, outcome.result, strict=True)
         ]
 
+    async def _obey(self, id: str, command: Command, said: Utterance) -> DeliveryReceipt:
+        obeyed = await obey(self._client, Approvals(self._client, self._sink._services), command, said)
+        return DeliveryReceipt(
+            id=id,
+            status=obeyed.status,
+            counted=obeyed.counted,
+            replayed=obeyed.replayed,
+            reply=obeyed.reply,
+            offer=obeyed.offer,
+        )
+
     def _registered(self) -> ScopeClient:
+        """Return the scope's client, or refuse if the sink has been closed."""
         if self._gateway.sink is not self._sink:
             raise HabitusError("disposed", "this delivery sink has been closed")
         return self._client
 
-    async def _read(self, event: Delivered) -> tuple[Utterance, Command | None]:
+    async def _parse(self, event: Delivered) -> tuple[Utterance, Command | None]:
+        """Check an event and drop its text. Return what is left of it, and its command if it is one."""
         client, cursor = self._client, identity.cursor(event.cursor)
         window = self._gateway.config.preferences.signal_ttl_ms
         at = identity.occurred(identity.whole(event.at, "at", 0), self._gateway.now(), window)
         stamp = HostStamp(self._lineage, cursor, at, self._principal)
+        # A replay must repeat these too, so they go into the fingerprint.
         sent = f"{cursor} {event.at}", self._lineage.hex()
         reply = client.optional_key("reply", event.reply_id, "reply_id")
         if event.text is None:
-            return replace(await self._choice(event, sent), reply=reply, stamp=stamp), None
+            return replace(await self._parse_choice(event, sent), reply=reply, stamp=stamp), None
         if event.choice is not None:
             raise HabitusError("invalid-input", "an event has text or a choice, not both")
         heard = await hear(client, event.text, event.id, event.reply_to, sent=sent)
@@ -147,7 +167,8 @@ class SinkOwner:
             return utterance, heard.meaning
         return await grants.evidence(client, utterance, heard.meaning), None
 
-    async def _choice(self, event: Delivered, sent: tuple[str, ...]) -> Utterance:
+    async def _parse_choice(self, event: Delivered, sent: tuple[str, ...]) -> Utterance:
+        """Check a choice from the host's UI against the catalog and the policy, and return its utterance."""
         client = self._client
         if not isinstance(event.choice, tuple | list) or len(event.choice) != 2:
             raise HabitusError("invalid-input", "an event needs text, or a choice of (key, value)")
@@ -155,6 +176,6 @@ class SinkOwner:
         return Utterance(
             client.key("owner", event.id),
             client.fingerprint(event.id, "", *event.choice, *sent),
-            (signal,),
-            client.optional_key("reply", event.reply_to, "reply_to"),
+            signals=(signal,),
+            reply_to=client.optional_key("reply", event.reply_to, "reply_to"),
         )

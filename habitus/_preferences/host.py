@@ -65,7 +65,8 @@ class HostOperations:
     It needs `Policy.host_operations()`, and each call is authorized afresh. `lineage` must be that of the
     scope's current owner, else the error is `missing-principal`. It is `Lineage(user, 1)` unless you have
     presented another. `id` is your name for the operation. Give `owner_generation`, from `owner_fence`, to
-    be refused if the owner has rotated since.
+    be refused if the owner has rotated since. A cancelled change may still have been made: send the same
+    `id` again.
     """
 
     def __init__(self, gateway: Gateway) -> None:
@@ -80,7 +81,10 @@ class HostOperations:
         preset: str = "primary",
         everywhere: bool = False,
     ) -> HostScope:
-        """The token for the other calls. With `everywhere`, for the user's choices for all workspaces."""
+        """Return the token that the other calls take.
+
+        With `everywhere`, it stands for the user's choices for all workspaces.
+        """
         client = ScopeClient(self._gateway, RECOVERY, identity.scope(user, workspace, preset))
         if identity.flag(everywhere, "everywhere"):
             client = client_for_everywhere(client)
@@ -89,18 +93,24 @@ class HostOperations:
         return token
 
     async def review(self, scope: HostScope, *, lineage: Lineage, id: str) -> list[Preference]:
-        """Up to `max_review_hypotheses` of them: active ones first, then by confidence."""
+        """Return up to `max_review_hypotheses` hypotheses: the active ones first, then by confidence."""
         found = await self._inspect(scope, lineage, id, "hypotheses")
         return for_review(found.report.preferences, self._gateway.config.preferences.max_review_hypotheses)
 
     async def owner_fence(self, scope: HostScope, *, lineage: Lineage, id: str) -> OwnerFence:
-        """Compare it before and after a job, to be sure that the owner is the same."""
+        """Return the owner's generation. Compare it before and after a job, to see that the owner stayed."""
         return OwnerFence((await self._inspect(scope, lineage, id, "owner-fence")).generation, lineage)
 
     async def activation_candidate(self, scope: HostScope, *, lineage: Lineage, id: str) -> Candidate | None:
-        """The next value that is ready. They wait for this only with `autonomous_t1_enabled = false`."""
+        """Return the next value that is ready to be activated, if there is one.
+
+        Values wait for this only with `autonomous_t1_enabled = false`.
+        """
         found = await self._inspect(scope, lineage, id, "activation-candidate")
-        return Candidate(found.generation, lineage, *found.candidate) if found.candidate else None
+        if found.candidate is None:
+            return None
+        hypothesis, version = found.candidate
+        return Candidate(found.generation, lineage, hypothesis, version)
 
     async def activate_one(self, scope: HostScope, candidate: Candidate, *, id: str) -> Activation:
         """Check the candidate again, and activate it. If its version has moved on, that is a `conflict`.
@@ -109,12 +119,20 @@ class HostOperations:
         """
         if not isinstance(candidate, Candidate):
             raise HabitusError("invalid-input", "candidate must be a habitus.Candidate")
-        target = _target(candidate.hypothesis_id, candidate.expected_version)
-        client = await self._enter(scope, id, "activate", f"hypothesis:{target[0]}")
-        owner = self._owner(client, candidate.lineage, whole(candidate.owner_generation, "owner_generation"))
-        message = Activate(self._gateway.now(), owner, *target, self._operation(id))
+        hypothesis, version = _checked_target(candidate.hypothesis_id, candidate.expected_version)
+        client = await self._authorized(scope, id, "activate", f"hypothesis:{hypothesis}")
+        generation = whole(candidate.owner_generation, "owner_generation")
+        owner = self._expected_owner(client, candidate.lineage, generation)
+        message = Activate(self._gateway.now(), owner, hypothesis, version, self._operation_id(id))
         changed = (await client.ask(message, control=True)).result
-        return Activation(changed.generation, candidate.lineage, *target, changed.number, changed.replayed)
+        return Activation(
+            owner_generation=changed.generation,
+            lineage=candidate.lineage,
+            hypothesis_id=hypothesis,
+            expected_version=version,
+            result_version=changed.number,
+            replayed=changed.replayed,
+        )
 
     async def rollback_one(
         self,
@@ -130,65 +148,67 @@ class HostOperations:
 
         Name it by the `id` and `version` that `review` gave. If that has moved on, it is a `conflict`.
         """
-        target = _target(hypothesis_id, expected_version)
-        client = await self._enter(scope, id, "rollback", f"hypothesis:{target[0]}")
-        owner = self._owner(client, lineage, owner_generation)
-        # With its target, since one job's id may serve several rollbacks.
-        operation = self._gateway.digests.of(client.id, "rollback", label(id, "id"), *map(str, target))
-        message = RollBack(self._gateway.now(), owner, *target, "regression", operation)
+        hypothesis, version = _checked_target(hypothesis_id, expected_version)
+        client = await self._authorized(scope, id, "rollback", f"hypothesis:{hypothesis}")
+        owner = self._expected_owner(client, lineage, owner_generation)
+        # The receipt's id includes the target, since one job's id may serve several rollbacks.
+        operation = self._gateway.digests.of(client.id, "rollback", label(id, "id"), hypothesis, str(version))
+        message = RollBack(self._gateway.now(), owner, hypothesis, version, "regression", operation)
         return (await client.ask(message, control=True)).result.number
 
     async def maintain_one(
         self, scope: HostScope, *, lineage: Lineage, id: str, owner_generation: int | None = None
     ) -> bool:
-        """Delete the oldest signal that is past its TTL, if there is one. The same id deletes no second."""
-        client = await self._enter(scope, id, "maintain", "retention")
-        message = MaintainOne(
-            self._gateway.now(), self._owner(client, lineage, owner_generation), self._operation(id)
-        )
+        """Delete the oldest signal that is past its TTL, and return whether there was one.
+
+        The same id never deletes a second signal.
+        """
+        client = await self._authorized(scope, id, "maintain", "retention")
+        owner = self._expected_owner(client, lineage, owner_generation)
+        message = MaintainOne(self._gateway.now(), owner, self._operation_id(id))
         return bool((await client.ask(message, control=True)).result.number)
 
     async def forget(self, scope: HostScope, *, id: str) -> Report:
-        """As the owner's forget, whoever owns the scope."""
+        """Forget the scope as `Owner.forget` does, whoever owns it."""
         client = self._client(scope)
         return (await control(client, Control(self._gateway.now(), client.key("host", id), "forget"))).result
 
     def _client(self, scope: HostScope) -> ScopeClient:
+        """Return the client for which this token was issued."""
         if not isinstance(scope, HostScope) or scope not in self._issued:
             raise HabitusError(
                 "invalid-scope", "pass the very token that App.host.scope returned, not a copy"
             )
         return self._issued[scope]
 
-    async def _enter(self, scope: HostScope, id: str, action: str, resource: str) -> ScopeClient:
+    async def _authorized(self, scope: HostScope, id: str, action: str, resource: str) -> ScopeClient:
+        """Check the token, the id and the policy, and return the scope's client."""
         client = self._client(scope)
         label(id, "id")
         await client.allow(action, resource)
         return client
 
     async def _inspect(self, scope: HostScope, lineage: Lineage, id: str, resource: str) -> Inspection:
-        client = await self._enter(scope, id, "inspect", resource)
-        message = Inspect(self._gateway.now(), self._owner(client, lineage, None))
+        client = await self._authorized(scope, id, "inspect", resource)
+        message = Inspect(self._gateway.now(), self._expected_owner(client, lineage, None))
         return (await client.ask(message, control=True)).result
 
-    def _owner(self, client: ScopeClient, lineage: Lineage, generation: int | None) -> ExpectedOwner:
+    def _expected_owner(self, client: ScopeClient, lineage: Lineage, generation: int | None) -> ExpectedOwner:
+        """Check a lineage and a generation from the caller, and return them as the rules compare them."""
         generation = None if generation is None else whole(generation, "owner_generation")
-        if (
-            isinstance(lineage, Lineage)
-            and lineage.version == 0
-            and re.fullmatch("[0-9a-f]{32}", str(lineage.id))
-        ):
-            return ExpectedOwner(
-                bytes.fromhex(lineage.id), generation
-            )  # a proposal's, which is a digest already
+        # The lineage in a `Proposal` has version 0, and its id is the stored digest itself.
+        is_proposals = isinstance(lineage, Lineage) and lineage.version == 0
+        if is_proposals and re.fullmatch("[0-9a-f]{32}", str(lineage.id)):
+            return ExpectedOwner(bytes.fromhex(lineage.id), generation)
         return ExpectedOwner(self._gateway.digests.lineage(client.home, lineage), generation)
 
-    def _operation(self, id: str) -> bytes:
-        """Not inside the scope, so that one id cannot serve two scopes."""
+    def _operation_id(self, id: str) -> bytes:
+        """Return the receipt id for an operation. It is global, so that one id cannot serve two scopes."""
         return self._gateway.digests.of(b"", "operation", label(id, "id"))
 
 
-def _target(id: object, version: object) -> tuple[str, int]:
+def _checked_target(id: object, version: object) -> tuple[str, int]:
+    """Check a hypothesis id and version from the caller, so that no free text reaches an actor."""
     if not isinstance(id, str) or not re.fullmatch(r"[0-9a-f-]{1,40}", id):
         raise HabitusError("not-found", "this scope has no such hypothesis")
     return id, whole(version, "expected_version")

@@ -19,9 +19,10 @@ _ALLOWED = {
 
 
 class Observer:
-    """For producers other than the owner.
+    """Records what somebody other than the owner has noticed, such as an evaluator.
 
-    Its observations show in `explain`, but no number of them activates or rolls back anything.
+    Its observations show in `explain`, but no number of them activates or rolls back anything. A cancelled
+    call may still have been recorded. Repeat it with the same `id`, and it counts once.
     """
 
     def __init__(self, client: ScopeClient) -> None:
@@ -40,26 +41,28 @@ class Observer:
         ] = "system-observation",
         at: int | None = None,
     ) -> bool:
-        """Whether it was kept: it is not while learning is paused or disabled. `at` is in epoch ms."""
+        """Record an observation, made `at` this time in epoch milliseconds, or now.
+
+        Returns whether it was kept, which it is not while learning is paused or disabled.
+        """
         client, gateway = self._client, self._client.gateway
         gateway.catalog.require(key, value)
-        for (name, allowed), given in zip(_ALLOWED.items(), (stance, interpretation, source), strict=True):
-            if given not in allowed:
+        given = {"stance": stance, "interpretation": interpretation, "source": source}
+        for name, allowed in _ALLOWED.items():
+            if given[name] not in allowed:
                 raise HabitusError("invalid-input", f"an observation's {name} is one of {', '.join(allowed)}")
         await client.allow_signal(key)
         now = gateway.now()
         when = occurred(at, now, gateway.config.preferences.signal_ttl_ms)
         signal = Signal(key, value, interpretation, source, "system-attested", stance)
         fingerprint = client.fingerprint(id, key, value, stance, interpretation, source, str(at))
-        outcome = await client.ask(
-            Observe(now, client.names, client.key("observer", id), fingerprint, signal, when)
-        )
-        return outcome.result.counted
+        message = Observe(now, client.names, client.key("observer", id), fingerprint, signal, at=when)
+        return (await client.ask(message)).result.counted
 
     async def hint(
         self, key: str, value: str, *, id: str, lasting: bool = False, against: bool = False
     ) -> Recorded:
-        """A wish that the host's own classifier found in the owner's words. It may lead to an `offer`."""
+        """Record a wish that your own classifier found in the owner's words. It may lead to an `offer`."""
         client, gateway = self._client, self._client.gateway
         gateway.catalog.require(key, value)
         if gateway.catalog.tier(key) != "T1":
@@ -67,7 +70,7 @@ class Observer:
         hint = Hint(key, value, flag(lasting, "lasting"), flag(against, "against"))
         await client.allow_signal(key)
         now, fingerprint = gateway.now(), client.fingerprint(id, "hint", key, value, f"{lasting} {against}")
-        outcome = await client.ask(
-            Observe(now, client.names, client.key("observer", id), fingerprint, observation(hint), now, hint)
-        )
+        receipt_id = client.key("observer", id)
+        message = Observe(now, client.names, receipt_id, fingerprint, observation(hint), at=now, hint=hint)
+        outcome = await client.ask(message)
         return Recorded(outcome.result.counted, outcome.active, offer=outcome.result.offer)

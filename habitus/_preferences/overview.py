@@ -14,6 +14,8 @@ from .everywhere import client_for_everywhere
 
 
 class Overview:
+    """Reads all of one user's scopes at once."""
+
     def __init__(self, client: ScopeClient) -> None:
         self._client, self._gateway = client, client.gateway
         self.catalog = client.gateway.catalog
@@ -22,7 +24,11 @@ class Overview:
         return self._gateway.now()
 
     async def places(self, workspaces: Iterable[str]) -> list[Place]:
-        """Everywhere, each scope that holds evidence, and these `workspaces` in any case, by name."""
+        """Return how the user's scopes stand, in order of workspace and preset.
+
+        Those are the scope for everywhere, each scope that holds evidence, and these `workspaces` even if
+        they hold none.
+        """
         client, gateway = self._client, self._gateway
         await client.allow("manage", "user:scopes")
         clients = [
@@ -35,13 +41,15 @@ class Overview:
         return [place for place in found if await self._may_see(place.names, "status")]
 
     async def changes(self) -> list[tuple[Scope, Transition]]:
-        """The history of every scope, newest first."""
+        """Return the history of every scope, newest first."""
         await self._client.allow("manage", "user:scopes")
         found = await self._gateway.store(Changes(self._client.user))
-        granted = {names for names in {names for names, _ in found} if await self._may_see(names, "explain")}
+        scopes = {names for names, _ in found}
+        granted = {names for names in scopes if await self._may_see(names, "explain")}
         return [(names, change) for names, change in found if names in granted]
 
     async def _may_see(self, names: Scope, action: str) -> bool:
+        """Return whether the policy lets the owner run this reading control in the scope."""
         gateway = self._gateway
         try:
             await authorize(gateway.policy, "owner", "control", f"learning:{action}", names, gateway.deadline)

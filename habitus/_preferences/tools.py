@@ -42,50 +42,66 @@ _TOOLS: dict[str, tuple[str, type[Struct]]] = {
 
 
 def for_review(preferences: Iterable[Preference], limit: int) -> list[Preference]:
-    newest = sorted(preferences, key=lambda p: p.id, reverse=True)
-    return sorted(newest, key=lambda p: (_ORDER.index(p.state), -p.confidence_bps, -p.updated_at))[:limit]
+    """Return the first `limit` preferences: the active ones first, then by confidence, then the newest."""
+    ranked = sorted(preferences, key=lambda each: each.id, reverse=True)  # This order settles ties.
+    ranked.sort(key=lambda each: (_ORDER.index(each.state), -each.confidence_bps, -each.updated_at))
+    return ranked[:limit]
 
 
 class ModelTools:
-    """One agent run's tools. It may try one activation or rollback; a failed try spends it too."""
+    """The tools for one agent run, which may try one activation or rollback. A failed try counts too."""
 
     def __init__(self, client: ScopeClient, lineage: bytes | None) -> None:
         self._client, self._lineage = client, lineage
-        self._spent = False
+        self._has_tried_a_change = False
 
     @staticmethod
     def specs() -> list[ToolSpec]:
-        """Hand these to the model, and pass its calls to `call`."""
+        """Return the tools' descriptions. Hand them to the model, and pass its calls to `call`."""
         return [
             ToolSpec(name, description, msgspec.json.schema(kind)["$defs"][kind.__name__] | {"title": name})
             for name, (description, kind) in _TOOLS.items()
         ]
 
     async def call(self, name: str, arguments: Mapping[str, object]) -> dict[str, Any]:
-        """Run a tool. A refusal raises `HabitusError`, whose text is safe to show to the model."""
-        client = self._client
+        """Run a tool. A refusal raises `HabitusError`, whose text is safe to show to the model.
+
+        A cancelled change may still have been made, and counts as the run's one try.
+        """
         if not isinstance(name, str) or name not in _TOOLS:
             raise HabitusError("not-found", f"the tools are {', '.join(_TOOLS)}")
-        await client.allow("execute", f"tool:{name}")
-        await client.allow(name.removeprefix("preference_"), "preference:*")
+        await self._client.allow("execute", f"tool:{name}")
+        await self._client.allow(name.removeprefix("preference_"), "preference:*")
+        _, schema = _TOOLS[name]
         try:
-            target = msgspec.convert(arguments, _TOOLS[name][1])
+            parsed = msgspec.convert(arguments, schema)
         except msgspec.ValidationError:
             raise HabitusError("invalid-input", f"the arguments do not fit the schema of {name}") from None
-        if not isinstance(target, _Target):
-            report = (await client.ask(ReadScope(client.gateway.now(), self._lineage))).result
-            listed = for_review(report.preferences, client.gateway.config.preferences.max_review_hypotheses)
-            return {
-                "hypotheses": [
-                    {"hypothesis_id": p.id} | {f: getattr(p, f) for f in _SHOWN.split()} for p in listed
-                ]
-            }
-        if self._spent:
+        if isinstance(parsed, _Target):
+            return await self._change(parsed, activate=name == "preference_activate")
+        return await self._review()
+
+    async def _review(self) -> dict[str, Any]:
+        gateway = self._client.gateway
+        report = (await self._client.ask(ReadScope(gateway.now(), self._lineage))).result
+        listed = for_review(report.preferences, gateway.config.preferences.max_review_hypotheses)
+        return {"hypotheses": [_for_model(preference) for preference in listed]}
+
+    async def _change(self, target: _Target, *, activate: bool) -> dict[str, Any]:
+        """Activate a hypothesis or roll it back, which uses up this run's one try."""
+        if self._has_tried_a_change:
             raise HabitusError("conflict", "this agent run has used its one activation or rollback")
-        self._spent = True
+        self._has_tried_a_change = True
+        now, id, version = self._client.gateway.now(), target.hypothesis_id, target.expected_version
         owner = None if self._lineage is None else ExpectedOwner(self._lineage)
-        fields = client.gateway.now(), owner, target.hypothesis_id, target.expected_version
-        activates = name == "preference_activate"
-        outcome = await client.ask(Activate(*fields) if activates else RollBack(*fields, "operator-request"))
-        state = "active" if activates else "rolled-back"
-        return {"hypothesis_id": target.hypothesis_id, "state": state, "version": outcome.result.number}
+        if activate:
+            state, outcome = "active", await self._client.ask(Activate(now, owner, id, version))
+        else:
+            message = RollBack(now, owner, id, version, reason="operator-request")
+            state, outcome = "rolled-back", await self._client.ask(message)
+        return {"hypothesis_id": id, "state": state, "version": outcome.result.number}
+
+
+def _for_model(preference: Preference) -> dict[str, Any]:
+    """Return the fields of a preference that the model may see."""
+    return {"hypothesis_id": preference.id} | {name: getattr(preference, name) for name in _SHOWN.split()}

@@ -33,20 +33,12 @@ def hypotheses(draft: Draft) -> list[tuple[str, Hypothesis]]:
 
 def active_in(topic: Topic | None) -> Hypothesis | None:
     """Return the topic's active hypothesis, if it has one."""
-    for hypothesis in topic.hypotheses.values() if topic else ():
+    if topic is None:
+        return None
+    for hypothesis in topic.hypotheses.values():
         if hypothesis.phase == "active":
             return hypothesis
     return None
-
-
-def active(draft: Draft) -> dict[str, Hypothesis]:
-    """Return the active hypotheses in key order, less any whose value the host no longer declares."""
-    return {
-        key: hypothesis
-        for key, topic in sorted(draft.state.topics.items())
-        for hypothesis in topic.hypotheses.values()
-        if hypothesis.phase == "active" and draft.catalog.speaks(key, hypothesis.value)
-    }
 
 
 def is_lasting(topic: Topic, value: str) -> bool:
@@ -125,12 +117,22 @@ def refusal(draft: Draft, key: str, hypothesis: Hypothesis) -> HabitusError | No
         return HabitusError("forbidden-tier", "only a T1 preference can be activated")
     if not is_ready(draft, topics[key], hypothesis):
         return HabitusError("not-ready", "it is not a shadow hypothesis with enough evidence from its owner")
-    places_taken = sum(not is_lasting(topics[other], each.value) for other, each in active(draft).items())
-    if places_taken >= draft.config.max_active_overlays and not is_lasting(topics[key], hypothesis.value):
+    if _places_taken(draft) >= draft.config.max_active_overlays and not is_lasting(
+        topics[key], hypothesis.value
+    ):
         return HabitusError("not-ready", "as many preferences are active as max_active_overlays allows")
     if active_in(topics[key]):
         return HabitusError("conflict", "another value of this key is active")
     return None
+
+
+def _places_taken(draft: Draft) -> int:
+    """Count the active values that take a place under the cap: those that are shown, and do not last."""
+    return sum(
+        draft.catalog.speaks(key, each.value) and not is_lasting(draft.state.topics[key], each.value)
+        for key, each in hypotheses(draft)
+        if each.phase == "active"
+    )
 
 
 def candidate(draft: Draft) -> tuple[str, Hypothesis] | None:

@@ -25,7 +25,9 @@ def undo_early_expiries(draft: Draft) -> None:
     No turn runs in the scope for everywhere, so a workspace's message has to do this for it.
     """
     everywhere = draft.everywhere
-    for topic in everywhere.topics.values() if everywhere else ():
+    if everywhere is None:
+        return
+    for topic in everywhere.topics.values():
         for hypothesis in topic.hypotheses.values():
             if hypothesis.expiry and lifetime.expired_early(draft, hypothesis):
                 _settled_everywhere(draft)

@@ -8,7 +8,7 @@ Where a function takes a `visitor`, that is the principal who asks in a scope th
 
 from habitus_codecs.overlay import Line
 
-from .activation import active, active_in, expires_at, standing_choice
+from .activation import active_in, expires_at, standing_choice
 from .draft import Draft
 
 
@@ -58,8 +58,8 @@ def choice(draft: Draft, key: str) -> str | None:
 
 def kept_on_calls(draft: Draft) -> dict[str, str]:
     """Return the habits that tool calls are held to: explicit choices in force, and nothing inferred."""
-    lines = lines_in_force(draft) if draft.running else []
-    return {key: value for key, value, chosen in lines if chosen and draft.catalog.is_kept(key, value)}
+    chosen = [line for line in lines_in_force(draft) if line.chosen] if draft.running else []
+    return {line.key: line.value for line in chosen if draft.catalog.is_kept(line.key, line.value)}
 
 
 def in_force(draft: Draft) -> dict[str, str]:
@@ -73,12 +73,15 @@ def lines_in_force(draft: Draft, visitor: bytes | None = None) -> list[Line]:
     The overlay's limits drop lines from the end of this order.
     """
     chosen, inferred, shared = [], [], for_everywhere(draft, visitor)
-    for key, hypothesis in active(draft).items():
-        if own_choice(draft, key) == hypothesis.value:
-            chosen.append(Line(key, hypothesis.value, True))
+    for key, topic in sorted(draft.state.topics.items()):
+        hypothesis = active_in(topic)
+        if hypothesis is None or not draft.catalog.speaks(key, hypothesis.value):
+            continue
+        if topic.explicit and standing_choice(draft, topic) == hypothesis.value:
+            chosen.append(Line(key, hypothesis.value, chosen=True))
         elif key not in shared:
-            inferred.append(Line(key, hypothesis.value, False))
+            inferred.append(Line(key, hypothesis.value, chosen=False))
     for key, value in shared.items():
         if not own_choice(draft, key):
-            chosen.append(Line(key, value, True))
+            chosen.append(Line(key, value, chosen=True))
     return chosen + inferred

@@ -26,7 +26,7 @@ def overlay(draft: Draft, visitor: bytes | None = None) -> Overlay:
         return Overlay()
     lines = lines_in_force(draft, visitor)
     text, held = render(draft.catalog, draft.config.max_overlay_bytes, _within_the_cap(draft, lines))
-    active = {key: value for key, value, _ in held}
+    active = {line.key: line.value for line in held}
     if len(held) == len(lines):
         return Overlay(text, active)
     return Overlay(text, active, dropped=tuple(line.key for line in lines if line not in held))
