@@ -1,17 +1,20 @@
 """The writer, the two stores, and all the SQL.
 
 An operation (`Op`, in `store.py`) is a struct that can run on either store. Actors send operations to the
-writer, which has `batch.py` run all that are queued in one transaction.
+writer, which has `batch.py` run all that are queued in one transaction. Start reading at `store.py`, and read
+`vaults.py` before any file that stores rows.
 
 | Files | Job |
 |---|---|
+| `store`, `writer`, `batch`, `address` | Operations, their way to a store, and which store a name means |
 | `sqlite`, `sqlite_file`, `files`, `forks`, `stamps` | The SQLite store, and the care of its files |
 | `postgres/` | The PostgreSQL store |
 | `schema`, `sealing`, `tables`, `vaults`, `damage` | The tables, their upgrades, and their encryption |
-| `scopes`, `states`, `revisions`, `receipts`, `peek` | The rows of preferences |
-| `ledger`, `ledger_rows`, `ledger_reports`, `pending` | The rows of approvals |
+| `scopes`, `states`, `revisions`, `receipts`, `peek`, `overview`, `adoption` | The rows of preferences |
+| `ledger`, `ledger_rows`, `ledger_reports` | The rows of approvals |
+| `pending`, `announcements` | Refusals that the database has not stored yet |
 | `jobs`, `memories`, `users`, `upkeep`, `clock` | The outbox, memories, whole users, and expiry |
-| `restore`, `withdrawals` | Putting a backup in place |
+| `restore`, `withdrawals/` | Putting a backup in place |
 
 These always hold:
 

@@ -5,12 +5,12 @@ import re
 
 from habitus_codecs.errors import HabitusError
 
-# With a driver's name, as SQLAlchemy's users have it, or without.
+# The scheme may name a driver, as SQLAlchemy's URLs do.
 _SCHEME = re.compile(r"postgres(?:ql)?(?:\+\w+)?://", re.IGNORECASE)
 _NOT_A_PATH = re.compile(
     r"""
     ://                                     # another scheme
-    | (^|/) \W* postgres(ql)?(\+\w+)? :     # ours, in quotes or after a trip through Path
+    | (^|/) \W* postgres(ql)?(\+\w+)? :     # our scheme, in quotes or as Path rewrites it
     | ^ [^/]* : /? [^/]* @                  # USER:PASSWORD@HOST
     | \b (password|dbname) \s* =            # libpq's keyword form
     """,
@@ -19,7 +19,11 @@ _NOT_A_PATH = re.compile(
 
 
 def server_url(database: str | os.PathLike[str]) -> str | None:
-    """The URL as libpq wants it, or None for a path."""
+    """Return a PostgreSQL URL in the form that libpq takes, or None if `database` is a file's path.
+
+    Anything that looks like a mistyped URL is refused. The error does not quote it, since it may hold a
+    password.
+    """
     text = os.fspath(database) if isinstance(database, os.PathLike) else database
     if not isinstance(text, str):
         raise HabitusError("invalid-path", "name a database by its path, or by a postgresql:// URL")

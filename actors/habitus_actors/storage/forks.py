@@ -1,7 +1,7 @@
-"""No SQLite connection crosses a fork.
+"""Closes every SQLite connection before a fork. Each one connects again when it is next used.
 
 A child inherits SQLite's record of the locks that the process holds, but not the locks. Every connection that
-it then opens to that file holds none, so another process may delete the log from under it.
+the child then opened to that file would hold none, so another process could delete the log from under it.
 """
 
 import os
@@ -14,6 +14,8 @@ from habitus_codecs.errors import HabitusError
 
 
 class Reconnecting(Protocol):
+    """The part of `SqliteFile` that a fork needs."""
+
     path: Path
     busy: threading.RLock
     connected_in: int | None  # a process id
@@ -23,12 +25,13 @@ class Reconnecting(Protocol):
 
 _watched: WeakSet[Reconnecting] = WeakSet()
 _forking = threading.RLock()
-_stopped: list[Reconnecting] = []
+_held_for_fork: list[Reconnecting] = []
 
 
 def watch(file: Reconnecting) -> None:
+    """Have `file` disconnected before each fork. Refuse if a fork has already got past these hooks."""
     with _forking:
-        if any(f.path == file.path and f.connected_in not in (None, os.getpid()) for f in _watched):
+        if any(other.path == file.path and _is_inherited(other) for other in _watched):
             raise HabitusError(
                 "conflict",
                 f"this process was forked while {file.path} was open, by a server that skips Python's fork "
@@ -37,19 +40,26 @@ def watch(file: Reconnecting) -> None:
         _watched.add(file)
 
 
-def _before() -> None:
+def _is_inherited(file: Reconnecting) -> bool:
+    """Tell whether a connection was opened by a parent of this process."""
+    return file.connected_in not in (None, os.getpid())
+
+
+def _before_fork() -> None:
+    """Wait for each file's running work, disconnect the file, and keep it unused until the fork is over."""
     _forking.acquire()
     for file in list(_watched):
-        if file.connected_in in (None, os.getpid()):
+        if not _is_inherited(file):
             file.busy.acquire()
-            _stopped.append(file)
+            _held_for_fork.append(file)
             file.disconnect()
 
 
-def _after() -> None:
-    while _stopped:
-        _stopped.pop().busy.release()
+def _after_fork() -> None:
+    """Let the files be used again, in the parent and in the child alike."""
+    while _held_for_fork:
+        _held_for_fork.pop().busy.release()
     _forking.release()
 
 
-os.register_at_fork(before=_before, after_in_parent=_after, after_in_child=_after)
+os.register_at_fork(before=_before_fork, after_in_parent=_after_fork, after_in_child=_after_fork)

@@ -101,7 +101,7 @@ class Holdings(Op[dict[bytes, Rows]], frozen=True):
 def _sealed(tx: Tx, owner: bytes, vault: Vault) -> Rows:
     rows: Rows = {}
     for name, table in (OF_USERS if len(owner) == USER_BYTES else OF_SCOPES).items():
-        found = tx.rows(f"SELECT body FROM {name} WHERE vault = ? ORDER BY {table.key}", vault.alias)
+        found = tx.rows(f"SELECT body FROM {name} WHERE vault = ? ORDER BY {table.primary_key}", vault.alias)
         rows[name] = [vault.open(body, table.body) for (body,) in found]
     return rows
 

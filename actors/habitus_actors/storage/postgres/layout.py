@@ -8,6 +8,7 @@ from .. import schema
 from ..damage import damaged_rows
 from ..store import Diagnosis, Progress, Tx
 
+_DIALECT = schema.Dialect(bytes="BYTEA", clustered="", number="BIGINT")
 _MIGRATION_LOCK = int.from_bytes(b"habitus")
 _OPENING_LOCK = int.from_bytes(b"hbts")  # shared by all who are opening it, and so are no older host
 _LEAVING = 2.0  # seconds that an upgrade waits for others to leave, or to show that they are opening it too
@@ -76,7 +77,7 @@ def _await_sole_use(tx: Tx) -> None:
 
 def migrate(tx: Tx, version: int, target: int, progress: Progress) -> None:
     if version < target:
-        schema.migrate(tx, version, target, progress, bytes="BYTEA", clustered="", number="BIGINT")
+        schema.migrate(tx, version, target, progress, _DIALECT)
         if version < 2 <= target:  # SQLite must do without it; a server keeps old copies of a key anyway
             tx.run("CREATE INDEX keys_alias ON keys (alias)")
         tx.run("UPDATE habitus_schema SET version = ?", target)
