@@ -1,5 +1,6 @@
 """Every preference that can be learned, with one record for each key, and the languages that it knows."""
 
+import pickle
 import re
 from collections.abc import Mapping
 from functools import cache
@@ -28,11 +29,22 @@ _CLDR = {"zh-CN": "zh_Hans", "zh-TW": "zh_Hant"}
 
 
 @cache
+def cldr_language_names(locale: str) -> Mapping[str, str]:
+    """Return what one CLDR locale without a parent calls each language, by the language's code.
+
+    It reads Babel's file for the locale. `babel.Locale` would first merge all of that file with the root
+    locale's, which is slow, and `localedata.load` without the merge would spoil Babel's cache for the host.
+    """
+    from babel import localedata  # It is slow to import, and most commands name no language.
+
+    with open(localedata.resolve_locale_filename(locale), "rb") as file:
+        return dict(pickle.load(file)["languages"])
+
+
 def language_name(tag: str, reader: str = "en") -> str:
     """Return the name of a language, as it is written in the language `reader`."""
-    from babel import Locale  # It is slow to load, and most runs name no language.
-
-    return str(Locale.parse(_CLDR.get(reader, reader)).languages[_CLDR.get(tag, tag)])
+    locale = "zh" if reader == "zh-CN" else _CLDR.get(reader, reader)
+    return cldr_language_names(locale)[_CLDR.get(tag, tag)]
 
 
 class Entry(Struct, frozen=True):

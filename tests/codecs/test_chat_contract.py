@@ -6,10 +6,11 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from babel import Locale
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from habitus_codecs.catalog import LANGUAGES, Catalog
+from habitus_codecs.catalog import LANGUAGES, Catalog, cldr_language_names
 from habitus_codecs.chat import Reading, classify
 from habitus_codecs.chat.request import grammar
 from habitus_codecs.chat.tables import CHOICES, tables
@@ -69,3 +70,8 @@ print(reached, "requests" in sys.modules)
 """
     run = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True)
     assert (run.stdout, run.stderr) == ("False en\n[] False\n", "")
+
+
+@pytest.mark.parametrize("locale", [*(tag for tag in LANGUAGES if "-" not in tag), "zh", "zh_Hant"])
+def test_the_names_of_languages_are_those_that_babel_gives(locale):
+    assert cldr_language_names(locale) == dict(Locale.parse(locale).languages)

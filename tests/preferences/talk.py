@@ -12,6 +12,7 @@ DAY = 86_400_000
 EPOCH = "a" * 32
 VERBOSITY, STRUCTURE, LANGUAGE = "response.verbosity", "response.structure", "response.language"
 RETENTION = "memory.retention"
+LONG_TERM = "/feedback memory.retention long-term"
 CONCISE, DETAILED = {VERBOSITY: "concise"}, {VERBOSITY: "detailed"}
 BULLETS, PROSE = {STRUCTURE: "bullets"}, {STRUCTURE: "prose"}
 IN_ENGLISH, IN_CHINESE = {LANGUAGE: "en"}, {LANGUAGE: "zh-CN"}
@@ -153,3 +154,9 @@ class HostMemory:
     async def acknowledge(self, id, status):
         self.ended.pop(0)
         self.acknowledged.append(status)
+
+
+async def standing(owner):
+    """Return the claim and the promotion of the `long-term` hypothesis."""
+    p = await find(owner, "long-term")
+    return p.claim, p.promotion

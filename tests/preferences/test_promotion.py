@@ -1,4 +1,4 @@
-"""From `memory.retention = long-term` to a confirmed memory, and every way that it can end."""
+"""From `memory.retention = long-term` to a host's own memory, and every way that a proposal can end."""
 
 from contextlib import nullcontext
 
@@ -10,6 +10,7 @@ from habitus import Lineage
 from tests.faults.effects import absence
 from tests.preferences.talk import (
     DAY,
+    LONG_TERM,
     RETENTION,
     HostMemory,
     active,
@@ -19,12 +20,11 @@ from tests.preferences.talk import (
     qualify,
     refused,
     say,
+    standing,
     until,
 )
 
 pytestmark = [pytest.mark.anyio, pytest.mark.stores]
-
-LONG_TERM = "/feedback memory.retention long-term"
 
 
 @pytest.fixture
@@ -44,11 +44,6 @@ async def submitted(app, ada, memory):
     await app.maintain()
     [id] = memory.proposals
     return id
-
-
-async def standing(owner):
-    p = await find(owner, "long-term")
-    return p.claim, p.promotion
 
 
 async def test_one_channel_never_promotes_and_a_second_does(app, ada, memory, clock):
@@ -275,87 +270,6 @@ async def test_an_owner_reaches_a_confirmation_across_a_restart_while_the_memory
         assert await standing(ada_of(app)) == ("confirmed", "confirmed")
 
 
-async def test_with_no_memory_a_promotion_waits_for_the_builtin_one(opened):
-    async with opened(memory=None) as app:
-        await qualify(ada_of(app))
-        await app.maintain()
-        assert (await standing(ada_of(app)), (await app.health()).outbox) == (("proposed", "pending"), 1)
-    async with opened() as app:
-        ada, bob = ada_of(app), app.user("bob", workspace="/ws")
-        await app.maintain()
-        [record] = await ada.memories.list()
-        assert (record.state, await bob.memories.list()) == ("pending", [])
-        with refused("not-found"):
-            await bob.memories.approve(record.proposal.id)
-        assert (await ada.memories.approve(record.proposal.id)).state == "confirmed"
-        assert await standing(ada) == ("confirmed", "confirmed")
-        assert (await ada.memories.reject(record.proposal.id)).state == "confirmed"
-    async with opened() as app:
-        await app.maintain()
-        assert [record.state for record in await ada_of(app).memories.list()] == ["confirmed"]
-
-
-@pytest.mark.parametrize("ending", ["rejected", "expired", "superseded", "forgotten"])
-async def test_the_builtin_memory_keeps_nothing_that_was_not_approved_in_time(opened, clock, ending):
-    async with opened() as app:
-        ada = ada_of(app)
-        await qualify(ada)
-        await app.maintain()
-        id = (await ada.memories.list())[0].proposal.id
-        if ending == "rejected":
-            assert (await ada.memories.reject(id)).state == "rejected"
-        elif ending == "expired":
-            await absence(app, clock, 8)
-        elif ending == "superseded":
-            await ada.choose(RETENTION, "session-only")
-        else:
-            await ada.forget()
-        assert await ada.memories.list() == []
-        await app.maintain()
-        with refused("not-found"):
-            await ada.memories.approve(id)
-        assert "confirmed" not in [p.claim for p in await ada.explain()]
-
-
-async def test_the_builtin_memory_tells_a_late_answer_that_the_owner_has_changed(opened):
-    async with opened() as app:
-        ada = ada_of(app)
-        await qualify(ada)
-        await app.maintain()
-        [pending] = await ada.memories.list()
-        await ada.rotate(Lineage("B"))
-        for _ in "at once", "later":
-            record = await ada.memories.approve(pending.proposal.id)
-            assert (record.state, record.proposal.user, record.proposal.value) == ("stale-owner", "", "")
-            await app.maintain()
-        assert (await ada.memories.list(), await ada.explain()) == ([], ())
-        await ada.forget()
-        with refused("not-found"):
-            await ada.memories.approve(pending.proposal.id)
-
-
-async def test_the_owner_alone_deletes_a_confirmed_memory(opened):
-    async with opened() as app:
-        ada, bob = ada_of(app), app.user("bob")
-        await qualify(ada)
-        await app.maintain()
-        id = (await ada.memories.list())[0].proposal.id
-        with refused("not-found"):
-            await ada.memories.delete(id)
-        await ada.memories.approve(id)
-        with refused("not-found"):
-            await bob.memories.delete(id)
-        await ada.memories.delete(id)
-        await app.maintain()
-        assert (await ada.memories.list(), (await app.health()).outbox) == ([], 0)
-        with refused("not-found"):
-            await ada.memories.delete(id)
-        assert await standing(ada) == ("expired", "cancelled")
-        await say(ada, LONG_TERM)
-        await app.maintain()
-        assert [record.state for record in await ada.memories.list()] == ["pending"]
-
-
 @pytest.mark.parametrize("is_older", [False, True])
 async def test_a_hosts_memory_hears_of_what_was_removed_while_it_was_away(opened, database, clock, is_older):
     class Newer(HostMemory):
@@ -415,31 +329,6 @@ async def test_with_no_memory_an_erase_leaves_nothing_to_deliver(opened):
         assert (await app.health()).outbox == 0
 
 
-async def approved(app):
-    ada = ada_of(app)
-    await qualify(ada)
-    await app.maintain()
-    [record] = await ada.memories.list()
-    await ada.memories.approve(record.proposal.id)
-    return ada
-
-
-@pytest.mark.parametrize("forgets", [False, True])
-async def test_session_only_ends_the_approval_of_that_workspace(opened, clock, forgets):
-    async with opened() as app:
-        ada = await approved(app)
-        if forgets:
-            await ada.forget()
-        clock.advance(seconds=1)
-        await app.user("ada", workspace="/other").choose(RETENTION, "session-only")
-        await observe(ada, RETENTION, "session-only")
-        assert len(await ada.memories.list()) == 1
-        await ada.choose(RETENTION, "session-only")
-        await app.maintain()
-        assert await ada.memories.list() == []
-        assert "confirmed" not in [p.claim for p in await ada.explain()]
-
-
 @pytest.mark.parametrize("can_delete", [False, True])
 async def test_session_only_ends_an_approval_in_a_hosts_memory_that_can_delete(opened, can_delete):
     memory, deleted = HostMemory(), []
@@ -458,14 +347,3 @@ async def test_session_only_ends_an_approval_in_a_hosts_memory_that_can_delete(o
         await app.maintain()
         assert deleted == (list(memory.proposals) if can_delete else [])
         assert ((await find(ada, "long-term")).claim == "confirmed") != can_delete
-
-
-async def test_a_choice_after_a_forget_finds_the_approval_that_outlived_it(opened):
-    async with opened() as app:
-        ada = await approved(app)
-        await ada.forget()
-        await ada.choose(RETENTION, "long-term")
-        assert await standing(ada) == ("confirmed", "confirmed")
-        [record] = await ada.memories.list()
-        await ada.memories.delete(record.proposal.id)
-        assert await standing(ada) == ("expired", "cancelled")

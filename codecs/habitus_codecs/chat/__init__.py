@@ -1,5 +1,8 @@
 """Reads one chat message, and keeps nothing of it but a `Reading`.
 
+Only a message that is nothing but a lasting request chooses a value. Anything less sure is a hint, which can
+lead only to a question. The roles of words and the tags of phrases are listed in `languages/README.md`.
+
 `reading` is the way in. It has two ways to recognise a wish, and both take their words from `languages/`:
 
 - Phrases (`grammar`) are strict. `request` matches them against a whole message, which is the only way to

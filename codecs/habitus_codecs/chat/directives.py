@@ -15,7 +15,10 @@ _ASKING = frozenset(("please", "ask", "task", "use"))
 
 
 def is_directive(text: str, language: str | None) -> bool:
-    """English words count in any message, and the others in their own language."""
+    """Return whether the text may be telling the assistant how to answer.
+
+    English words count in any message, and other words only in a message of their own `language`.
+    """
     tag = CHINESE if language == "zh-TW" else language or "en"
     words = lexicon(tag, ()).read_as_typed(units(text))
     roles = roles_of(words)

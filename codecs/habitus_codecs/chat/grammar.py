@@ -25,31 +25,34 @@ _SYMBOL = re.compile(_NOTATION.pattern + r"|[^][()|*\n<{]+")  # any of those, or
 
 
 class Match(NamedTuple):
+    """The tokens from `start` up to `end` that a pattern matched, and the tags that it met."""
+
     start: int
     end: int
     tags: Tags
 
 
 class Pattern:
-    """On its own, matches the empty phrase."""
+    """The base of the compiled patterns. A plain `Pattern` matches the empty phrase."""
 
     first: frozenset[str] = frozenset()  # the tokens that can start a match
     optional = True  # whether it can match without a token
     needs: tuple[frozenset[str], ...] = ()  # a message can only match if it has a token from each of these
 
     def advance(self, message: Sequence[str], states: set[State]) -> set[State]:
+        """Return every state that matching this pattern can lead to from one of `states`."""
         return states
 
     def rarest_need(self) -> frozenset[str]:
-        """The one of its needs that fewest messages meet, on the guess that long words are rare."""
+        """Return the one of its needs that fewest messages meet, on the guess that long words are rare."""
         return max(self.needs, key=lambda need: ("." not in need, min(map(len, need), default=0), -len(need)))
 
     def fits(self, words: Set[str]) -> bool:
-        """False if no message of these words can match. This is far quicker than a search."""
+        """Return whether a message of these words might match. This is far quicker than a search."""
         return not any(map(words.isdisjoint, self.needs))
 
     def search(self, message: Sequence[str]) -> Iterator[Match]:
-        """Every match, wherever it starts."""
+        """Yield every match, wherever it starts."""
         for start, token in enumerate(message):
             if token in self.first or (_ANY in self.first and token != END):
                 for end, tags in self.advance(message, {(start, frozenset())}):
@@ -57,6 +60,8 @@ class Pattern:
 
 
 class _AnyWord(Pattern):
+    """Matches one token that is not punctuation."""
+
     first = frozenset((_ANY,))
     optional = False
 
@@ -65,7 +70,7 @@ class _AnyWord(Pattern):
 
 
 class _Word(Pattern):
-    """Any one of these tokens."""
+    """Matches any one of these tokens."""
 
     def __init__(self, choices: frozenset[str]) -> None:
         self.first = choices
@@ -77,6 +82,8 @@ class _Word(Pattern):
 
 
 class _Tag(Pattern):
+    """Matches no token, and adds its tag to the reading."""
+
     def __init__(self, tag: str) -> None:
         self.tag = tag
 
@@ -85,6 +92,8 @@ class _Tag(Pattern):
 
 
 class _Chain(Pattern):
+    """Matches its parts one after another."""
+
     def __init__(self, parts: list[Pattern]) -> None:
         self.parts = parts
         self.needs = tuple(need for part in parts for need in part.needs)
@@ -102,7 +111,7 @@ class _Chain(Pattern):
 
 
 class _Either(Pattern):
-    """Options are indexed by their first token, so only those that can match are tried."""
+    """Matches any one of its options. They are indexed by first token, so that few are tried."""
 
     def __init__(self, options: list[Pattern]) -> None:
         self.unindexed = [option for option in options if option.optional or _ANY in option.first]
@@ -128,7 +137,7 @@ class _Either(Pattern):
 
 
 def _either(options: list[Pattern]) -> Pattern:
-    """The same as `_Either`, with single words merged, which makes matching several times faster."""
+    """Return a pattern for any of the options. Single words are merged, which is several times faster."""
     words = [option.first for option in options if isinstance(option, _Word)]
     if len(words) > 1:
         options = [_Word(frozenset().union(*words)), *(o for o in options if not isinstance(o, _Word))]
@@ -136,6 +145,8 @@ def _either(options: list[Pattern]) -> Pattern:
 
 
 class _Repeat(Pattern):
+    """Matches its part any number of times, or not at all."""
+
     def __init__(self, part: Pattern) -> None:
         self.part = part
         self.first = part.first
@@ -184,10 +195,12 @@ class Grammar:
         return _either(self._options(iter(symbols), END))
 
     def alternatives(self, name: str) -> list[Pattern]:
+        """Return the options of a rule as separate patterns."""
         rule = self.rule(name)
         return rule.options if isinstance(rule, _Either) else [rule]
 
     def _word(self, token: str) -> Pattern:
+        """Return the pattern for a token in any of its spellings."""
         if token not in self._words:
             self._words[token] = _Word(spellings(token))
         return self._words[token]
@@ -198,7 +211,7 @@ class Grammar:
         return _Chain([*parts[1:], *map(_Tag, tags)])
 
     def _options(self, symbols: Iterator[str], closer: str) -> list[Pattern]:
-        """Consume symbols up to the closing bracket."""
+        """Compile symbols up to the closing bracket, and return one pattern for each option among them."""
         options: list[list[Pattern]] = [[]]
         for symbol in symbols:
             if symbol == closer:
@@ -215,6 +228,7 @@ class Grammar:
         return [parts[0] if len(parts) == 1 else _Chain(parts) for parts in options if parts]
 
     def _parts(self, symbol: str, rest: Iterator[str]) -> list[Pattern]:
+        """Compile one symbol. An opening bracket also consumes `rest` up to its closing one."""
         match symbol[0]:
             case "(":
                 return [_either(self._options(rest, ")"))]

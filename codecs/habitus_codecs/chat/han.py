@@ -34,30 +34,32 @@ _CHINESE_GRAMMAR = frozenset("我把這很也那們麼么个怎什嗎")
 
 
 def simplify(text: str) -> str:
-    """Enough of a conversion for the tables to match either script."""
+    """Convert to Simplified the characters that the tables use, so that they match either script."""
     return text if text.isascii() else text.translate(_TO_SIMPLIFIED)
 
 
 def chinese_tag(text: str) -> str:
-    """The script of words that are known to be Chinese. Simplified, unless they show otherwise."""
+    """Return the tag for text that is known to be Chinese: Simplified, unless it shows otherwise."""
     return "zh-CN" if simplify(text) == text else "zh-TW"
 
 
 def _lacking(han: str, encoding: str) -> set[str]:
+    """Return the characters of the text that this character set does not have."""
     return set(han).difference(han.encode(encoding, "ignore").decode(encoding))
 
 
 def could_be_japanese(han: str) -> bool:
+    """Return whether Japanese has all of these characters, and none is typical of Chinese grammar."""
     return _CHINESE_GRAMMAR.isdisjoint(han) and not _lacking(han, "shift_jis")
 
 
 def is_simplified_only(han: str) -> bool:
-    """Whether any character is Simplified Chinese, and neither Traditional nor Japanese."""
+    """Return whether any character is Simplified Chinese, and neither Traditional nor Japanese."""
     return bool((_lacking(han, "big5") & _lacking(han, "cp932")) - _lacking(han, "gb2312"))
 
 
 def chinese_script(han: str) -> str | None:
-    """The catalog's tag, or None when the characters fit both scripts, or neither."""
+    """Return "zh-CN" or "zh-TW" for these characters, or None if they fit both scripts or neither."""
     not_big5, not_gb = _lacking(han, "big5") - _EITHER, _lacking(han, "gb2312")
     if (not_big5 & not_gb) - _ONLY_TRADITIONAL:
         return None  # Japanese forms, or written Cantonese

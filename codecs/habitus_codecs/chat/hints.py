@@ -29,6 +29,16 @@ _Scanned = tuple[Passage, Lexicon, list[Token]]
 
 
 class _Sentence:
+    """One sentence, split into clauses.
+
+    Attributes:
+        languages: How often it names each language.
+        language: The language that it is written in.
+        own: The clauses that may state the owner's wish. A question or a narrowed sentence has none.
+        cites: It goes on with someone else's words, or with material for the work.
+        narrowed: It is limited to one occasion, or to one kind of work.
+    """
+
     def __init__(self, text: str, lexicon: Lexicon, words: list[Token]) -> None:
         self.text = text
         self.roles = roles_of(words)
@@ -47,7 +57,11 @@ class _Sentence:
             self.own = []
 
     def hints(self, phrased: tuple[Hint, ...], after_work: bool, beside_task: bool) -> list[Hint]:
-        """`phrased` is what the phrasebook found. The other arguments tell of the rest of the message."""
+        """Return the sentence's hints: from its phrases, else its words, else the lasting requests.
+
+        `phrased` is what the phrasebook found in it. `after_work` says that the message spoke of the work
+        before this sentence, and `beside_task` that the message also sets a task.
+        """
         alone = not (after_work or beside_task)
         found = self._of_languages(self._by_words(after_work, beside_task))
         general = alone or not self.roles.isdisjoint(("you", "lasting"))
@@ -63,6 +77,7 @@ class _Sentence:
         return found
 
     def _by_words(self, after_work: bool, beside_task: bool) -> list[Hint]:
+        """Return the hints of each clause that is judged to be about the assistant's answers."""
         lasting = any(c.lasting and not (c.cues or c.unknown or c.about_work) for c in self.own)
         found: list[Hint] = []
         for clause, following in zip(self.own, [*self.own[1:], None], strict=False):
@@ -78,7 +93,10 @@ class _Sentence:
         return found
 
     def _of_languages(self, found: list[Hint]) -> list[Hint]:
-        """Where a language is named twice, as a condition and as its answer, no one language is asked for."""
+        """Correct the hints of a sentence that names languages both as conditions and as answers.
+
+        Such a sentence asks for the language of each message, or for no one language.
+        """
         if len(self.languages) < 2 or max(self.languages.values()) < 2:
             return found
         others = [hint for hint in found if hint.key != LANGUAGE]
@@ -89,6 +107,7 @@ class _Sentence:
         return others if "if" in self.roles else found
 
     def _fitting(self, clause: Clause) -> list[Hint]:
+        """Return the hints of one clause, less those that the rest of the sentence overrules."""
         if clause.has("once", "unless"):
             return []
         hints = [hint for hint in stances(clause) if hint.key != RANKING or "options" in self.roles]
@@ -103,12 +122,14 @@ class _Sentence:
         return hints
 
     def _in_its_script(self, hint: Hint) -> Hint:
+        """Read a wish for Chinese that is written in Traditional characters as a wish for Traditional."""
         if (hint.key, hint.value, self.language) == (LANGUAGE, "zh-CN", "zh-TW") and "簡" not in self.text:
             return replace(hint, value="zh-TW")
         return hint
 
 
 def _sets_language(clause: Clause) -> bool:
+    """Return whether the clause plainly says which language to answer in."""
     return (
         clause.anchored
         and LANGUAGE in clause.keys
@@ -117,7 +138,10 @@ def _sets_language(clause: Clause) -> bool:
 
 
 def _cites(clause: Clause) -> bool:
-    """Whether what follows is someone else's words, or part of the work: "she said", "translate this:"."""
+    """Return whether someone else's words, or material for the work, follow the clause.
+
+    Examples are "she said" and "translate this:".
+    """
     if clause.has("colon") and (
         clause.about_work or (clause.is_task and not clause.anchored and clause.keys <= {LANGUAGE})
     ):
@@ -126,7 +150,7 @@ def _cites(clause: Clause) -> bool:
 
 
 def _narrows(clause: Clause) -> bool:
-    """Whether it limits its whole sentence: "for commit messages, ...", "just this once, ..."."""
+    """Return whether it limits its whole sentence: "for commit messages, ...", "just this once, ..."."""
     if clause.has("once"):
         return not (clause.unknown or clause.about_work or clause.has("is"))
     opener = clause.words[0].roles
@@ -134,22 +158,26 @@ def _narrows(clause: Clause) -> bool:
 
 
 def _is_other_business(clause: Clause) -> bool:
+    """Return whether the clause seems to be about anything but the assistant's answers."""
     return clause.about_work or clause.is_task or clause.unknown > 1 or clause.names_a_noun()
 
 
 def _continues_a_noun(clause: Clause | None) -> bool:
-    """Whether it may be the rest of a noun phrase: "use short, descriptive names"."""
+    """Return whether the clause may be the rest of a noun phrase: "use short, descriptive names"."""
     return clause is not None and clause.roles <= _NOUN_PHRASE and _is_other_business(clause)
 
 
 def _without_names(text: str, host: HostCues) -> str:
-    """A capital shows that a word is a name, unless the tables know it: "with Dave", but "to German"."""
+    """Replace a person's name after "to" or "with" by "someone".
+
+    A capital shows that a word is a name, unless the tables know it: "with Dave", but "to German".
+    """
     known = lexicon_of("en", host).entries
     return _NAME.sub(lambda name: name[0] if name[0].lower() in known else "someone", text)
 
 
 def _scan(passages: list[Passage], host: HostCues) -> list[_Scanned]:
-    """An afterthought belongs to the sentence before it: "No emoji. Ever."."""
+    """Look up the words of each passage. An afterthought joins the sentence before it: "No emoji. Ever."."""
     scanned: list[_Scanned] = []
     for passage in passages:
         lexicon, words = read_words(units(_without_names(passage.text, host)), host)
@@ -162,7 +190,11 @@ def _scan(passages: list[Passage], host: HostCues) -> list[_Scanned]:
 
 
 def _sentences(scanned: list[_Scanned]) -> Iterator[tuple[Passage, _Sentence]]:
-    """Leaves out what follows "the prompt is:", which is the rest of its line, or else the next paragraph."""
+    """Yield the owner's own sentences, each with its passage.
+
+    What follows words such as "the prompt is:" is left out. That is the rest of their line, or else the next
+    paragraph.
+    """
     cited_line = None
     cited = started = False
     for passage, lexicon, words in scanned:
@@ -179,7 +211,7 @@ def _sentences(scanned: list[_Scanned]) -> Iterator[tuple[Passage, _Sentence]]:
 
 
 def _may_hint(scanned: list[_Scanned]) -> bool:
-    """A quick test that most messages fail, which saves splitting them into clauses."""
+    """Return whether any word could lead to a hint. Most messages fail this, and need no more work."""
     roles = [roles_of(words) for _, _, words in scanned]
     if all(map(_TELLING.isdisjoint, roles)):
         return False
@@ -189,7 +221,7 @@ def _may_hint(scanned: list[_Scanned]) -> bool:
 def find_hints(
     passages: list[Passage], phrases: list[Found], host: HostCues
 ) -> tuple[tuple[Hint, ...], str | None]:
-    """The hints at a style or at a host's cue, and the language of their words."""
+    """Return a message's hints at a style or at a host's cue, and the language of their words."""
     scanned = _scan(passages, host)
     if not (phrases or _may_hint(scanned)):
         return (), None
@@ -215,7 +247,7 @@ def find_hints(
 
 
 def _agreed(found: list[Hint]) -> tuple[Hint, ...]:
-    """Each hint once, and for each key at most one value that is asked for."""
+    """Resolve the conflicts among a message's hints, so that at most one value is asked for each key."""
     lasting = {replace(hint, lasting=False) for hint in found if hint.lasting}
     hints = list(dict.fromkeys(replace(hint, lasting=False) for hint in found))
     neither = {Hint(VERBOSITY, "concise", against=True), Hint(VERBOSITY, "detailed", against=True)}

@@ -44,6 +44,7 @@ class Profile(Struct, frozen=True):
 
 @cache
 def profiles() -> Mapping[str, Profile]:
+    """Return the profile of each language that the detector may report, by tag."""
     return {
         tag: Profile(
             letters=frozenset(table.get("letters", "")),
@@ -76,7 +77,7 @@ def _guess(line: str) -> tuple[str, float]:
 
 
 def observe(text: str) -> str | None:
-    """The language of one tidy line, as a tag of `catalog.LANGUAGES`."""
+    """Return the language of one tidy line, as a tag of `catalog.LANGUAGES`, or None if it is not sure."""
     cased, text = text, text.lower()
     latin = _LATIN_WORD.findall(text)
     other = [] if text.isascii() else _OTHER_WORD.findall(_VOWEL_POINTS.sub("", text))
@@ -94,6 +95,7 @@ def observe(text: str) -> str | None:
 
 
 def _spaced(text: str, words: list[str]) -> str | None:
+    """Return the detector's guess for text with spaced words, if that language's profile backs it up."""
     letters = "".join(words)
     if len(words) < _MIN_WORDS or len(letters) < _MIN_LETTERS:
         return None
@@ -111,7 +113,10 @@ def _spaced(text: str, words: list[str]) -> str | None:
 
 
 def _unspaced(letters: str) -> str | None:
-    """Korean, Thai and Japanese each have a script to themselves, which is surer than the detector."""
+    """Return the language of letters in the Chinese, Japanese, Korean or Thai scripts, if it is sure.
+
+    All but Chinese have a script to themselves, which is surer than the detector.
+    """
     for language, script in (("ko", _HANGUL), ("th", _THAI)):
         if count := len(script.findall(letters)):
             return language if count >= 0.8 * len(letters) else None

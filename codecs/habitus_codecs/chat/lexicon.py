@@ -39,7 +39,10 @@ _PUNCTUATION = {",": PAUSE, ":": Token(frozenset({"pause", "colon"}))}
 
 
 def _entries(rows: Iterable[tuple[str, Token]]) -> dict[str, Token]:
-    """By spelling, where a stem ends in "*". A word in several rows has the roles of them all."""
+    """Index tokens by their spelling, in which a stem ends in "*".
+
+    A word that stands in several rows has the roles of them all.
+    """
     entries: dict[str, Token] = {}
     for entry, word in rows:
         german = entry.replace("ä", "ae").replace("ö", "oe").replace("ü", "ue")
@@ -54,6 +57,7 @@ def _entries(rows: Iterable[tuple[str, Token]]) -> dict[str, Token]:
 
 
 def _wish(choice: Choice, *roles: str) -> Token:
+    """Return the token of a cue word that names this value."""
     return Token(frozenset({"cue", *roles}), wish=choice)
 
 
@@ -69,6 +73,7 @@ def _own_rows(tag: str) -> Iterator[tuple[str, Token]]:
 
 @cache
 def _own(tag: str) -> Mapping[str, Token]:
+    """Return the entries of one language's `words.toml`, by spelling."""
     entries = _entries(_own_rows(tag))
     for key, word in entries.items():
         if " " in key and word.roles <= _LABELS:  # "I like" is still "like"
@@ -78,7 +83,7 @@ def _own(tag: str) -> Mapping[str, Token]:
 
 
 def _named_rows(tag: str) -> Iterator[tuple[str, Token]]:
-    """Each way to say "in that language", for every language that CLDR names."""
+    """Yield each way in which a language says "in that language", for every language that CLDR names."""
     for form in listed(tables("words")[tag]["named"]):
         before, ending, changed, after = (part or "" for part in _FORM.split(form))
         roles = () if form == "{}" else ("framed",)
@@ -89,18 +94,19 @@ def _named_rows(tag: str) -> Iterator[tuple[str, Token]]:
 
 
 def _language(tag: str | None, *roles: str) -> Token:
+    """Return the token for a language's name. `tag` is None for a language that the catalog lacks."""
     return _wish((LANGUAGE, tag), *roles) if tag else _OTHER_LANGUAGE
 
 
 @cache
 def _names(tag: str) -> Mapping[str, Token]:
-    """What one language calls the others: bare, and in each form that says "in that language"."""
+    """Return what one language calls the others: bare, and in each form that says "in that language"."""
     bare = ((name + "?", _language(language)) for name, language in language_names(tag))
     return _entries(bare) | _entries(_named_rows(tag))
 
 
 def exact_words(tag: str) -> Iterator[tuple[str, Token]]:
-    """The entries that are sure enough for a lasting request, as they are spelled, with all their roles."""
+    """Yield the entries that are sure enough for a lasting request, as spelled, with all their roles."""
     known = lexicon(tag, ()).entries
     for entry, _ in (*_own_rows(tag), *_named_rows(tag)):
         word = known.get(" ".join(units(entry)), UNKNOWN)
@@ -110,11 +116,9 @@ def exact_words(tag: str) -> Iterator[tuple[str, Token]]:
 
 def _names_for_itself(tag: str) -> Mapping[str, Token]:
     """Return the entries by which a language's `words.toml` names that same language: "auf Deutsch"."""
-    return _entries(
-        (entry, word)
-        for entry, word in _own_rows(tag)
-        if word.wish and word.wish[0] == LANGUAGE and word.wish[1][:2] == tag[:2]
-    )
+    rows = tables("words")[tag]["wish"].get("language", {})
+    own = [(row, _language(value)) for value, row in rows.items() if value[:2] == tag[:2]]
+    return _entries((entry, word) for row, word in own for entry in listed(row))
 
 
 @cache
@@ -152,7 +156,7 @@ class Lexicon:
         return {**_mistyped_english(), **_mistyped(self._native)}
 
     def read(self, sentence: list[str]) -> list[Token]:
-        """The longest entry at each place, then again with a slip of the keys put right."""
+        """Return the tokens of a sentence, after correcting words that look like typing slips."""
         words, unknown = self._scan(sentence)
         doubtful = [unit for unit in unknown if len(unit) >= 5] if len(unknown) <= 4 else []
         corrections = {unit: meant(unit, self._slips) for unit in doubtful}
@@ -161,9 +165,11 @@ class Lexicon:
         return self.read_as_typed([corrections.get(unit) or unit for unit in sentence])
 
     def read_as_typed(self, sentence: list[str]) -> list[Token]:
+        """Return the tokens of a sentence, with no correction of slips."""
         return self._scan(sentence)[0]
 
     def _scan(self, sentence: list[str]) -> tuple[list[Token], list[str]]:
+        """Return the token of the longest entry at each place, and the spaced words that no entry matched."""
         words: list[Token] = []
         unknown = []
         at = run = 0
@@ -186,11 +192,16 @@ class Lexicon:
                 unknown.append(unit)
             elif not _HIRAGANA.match(unit):  # which spells grammar, and little else
                 # Without spaces, a word is taken to be two characters, or four of Thai.
-                words += [UNKNOWN] * (run % (4 if _THAI.match(unit) else 2) == 0)
+                if run % (4 if _THAI.match(unit) else 2) == 0:
+                    words.append(UNKNOWN)
                 run += 1
         return words, unknown
 
     def _longest(self, unit: str, sentence: list[str], at: int) -> tuple[int, Token]:
+        """Return the length and the token of the longest entry that starts at `at`, or 0 if none does.
+
+        `unit` stands for the word at that place, from which the caller may have taken a prefix.
+        """
         if unit in _PUNCTUATION:
             return 1, _PUNCTUATION[unit]
         found, opening, length = (0, UNKNOWN), "", 1
@@ -207,8 +218,9 @@ class Lexicon:
             if at + length == len(sentence) or opening not in self._openings:
                 return found
             # A comma may stand within a long phrase: "на языке, на котором я пишу".
-            if length > 1 and sentence[at + length] == "," and at + length + 1 < len(sentence):
-                length += opening + "," not in self.entries
+            at_inner_comma = length > 1 and sentence[at + length] == "," and at + length + 1 < len(sentence)
+            if at_inner_comma and opening + "," not in self.entries:
+                length += 1
             unit = sentence[at + length]
             length += 1
 
@@ -227,7 +239,7 @@ def _stems(entries: Mapping[str, Token]) -> Mapping[str, list[tuple[str, Token]]
 
 
 def _mistyped(entries: Mapping[str, Token]) -> Mapping[str, str]:
-    """From each slip to the word that was meant, for the words that a hint rests on."""
+    """Return a map from each typing slip to the word that was meant, for the words that hints rest on."""
     telling = (key for key, word in entries.items() if word.roles & {"cue", "command", "answers", "lasting"})
     return slips(key.rstrip("*") for key in telling)
 
@@ -244,7 +256,7 @@ def lexicon(tag: str, host: HostCues) -> Lexicon:
 
 @cache
 def _speakers() -> Mapping[str, tuple[str, ...]]:
-    """The languages whose tables have a word that starts so."""
+    """Return, for the first letters of each known word, the languages whose tables have such a word."""
     found: dict[str, dict[str, None]] = {}
     for tag in tables("words"):
         for key in _own(tag):
@@ -254,7 +266,10 @@ def _speakers() -> Mapping[str, tuple[str, ...]]:
 
 
 def _likely_languages(sentence: list[str]) -> list[str]:
-    """The tables that know the most of its words. A remark is too short for the detector."""
+    """Return up to three languages whose tables know the most of the sentence's words.
+
+    A remark is too short for the detector.
+    """
     speakers = _speakers()
     votes = dict.fromkeys(tables("words"), 0)
     for unit in sentence:
@@ -265,6 +280,7 @@ def _likely_languages(sentence: list[str]) -> list[str]:
 
 
 def read_words(sentence: list[str], host: HostCues) -> tuple[Lexicon, list[Token]]:
+    """Return the lexicon that understands the sentence best, and the tokens that it reads there."""
     lexicons = [lexicon(tag, host) for tag in _likely_languages(sentence)]
     readings = [(each, each.read(sentence)) for each in lexicons]
     if len(readings) == 1:

@@ -64,7 +64,7 @@ _BREAK = re.compile(r"\n|[.!?]\s|[。！？]")
 
 
 class Passage(Struct, frozen=True):
-    """A sentence, or with no text the end of a paragraph."""
+    """One sentence of a message. A passage without text marks the end of a paragraph."""
 
     text: str = ""
     line: int = 0
@@ -73,18 +73,22 @@ class Passage(Struct, frozen=True):
 
 
 def is_error_line(text: str) -> bool:
+    """Return whether the line looks like a program's error message."""
     return bool(_ERROR_START.match(text) or _ERROR_MARK.search(text)) or any(
         map(text.lower().__contains__, _ERROR_PHRASES)
     )
 
 
 def may_be_error(text: str) -> bool:
-    """Also a bare report of failure, in which nobody speaks or asks: "relation users does not exist"."""
+    """Return whether the text is an error line, or a report of failure in which nobody speaks or asks.
+
+    An example of the latter is "relation users does not exist".
+    """
     return is_error_line(text) or bool(_FAILURE.search(text.lower()) and not _PERSONAL.search(text))
 
 
 def own_passages(text: str) -> list[Passage]:
-    """Of a long message, only the whole sentences near its two ends."""
+    """Return the sentences that the owner wrote themselves. Of a long message, only those near its ends."""
     for fence in ("```", "~~~"):
         text = "\n\n".join(text.split(fence)[::2])
     if len(text) > 2 * EDGE:
@@ -99,6 +103,7 @@ def own_passages(text: str) -> list[Passage]:
 
 
 def _passages(text: str) -> Iterator[Passage]:
+    """Yield the sentences of each line that is not code, an error, a command's output or inside a tag."""
     tagged = prompted = False
     for number, line in enumerate(text.splitlines()):
         tagged = tagged or bool(_TAG.fullmatch(line))
@@ -116,12 +121,16 @@ def _passages(text: str) -> Iterator[Passage]:
 
 
 def _is_code(line: str) -> bool:
-    """A sentence may name a function, as in "add a test for parse()", and still be prose."""
+    """Return whether the line is code. Prose may still name a function: "add a test for parse()"."""
     return bool(_CODE.search(_CALL.sub("", line) if line.count(" ") >= 4 else line))
 
 
 def _stand_in(quoted: re.Match[str]) -> str:
-    """A word that no table knows, so that the clause stays about whatever was quoted."""
+    """Return the words that replace a quotation.
+
+    "qqq" is a word that no table knows, so the clause stays about whatever was quoted. A short quotation also
+    keeps the words that show a stock phrase or a tool.
+    """
     if len(quoted[0]) >= 40:
         return " qqq "
     kinds = [cue for cue, phrases in _STOCK.items() if phrases.search(quoted[0])]
@@ -129,6 +138,7 @@ def _stand_in(quoted: re.Match[str]) -> str:
 
 
 def _file_stand_in(name: re.Match[str]) -> str:
+    """Return the words that replace a file's name, which keep only what kind of file it is."""
     if name[0].lower().startswith("changelog."):
         return " changelog file "
     return " docs file " if name[0].endswith((".md", ".mdx", ".rst")) else " file "

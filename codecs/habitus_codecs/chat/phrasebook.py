@@ -22,6 +22,8 @@ _MAX_TOKENS = 200  # of one sentence; a longer one is pasted
 
 
 class Found(NamedTuple):
+    """A hint, and where its phrase was found."""
+
     hint: Hint
     length: int  # of its phrase
     passage: Passage
@@ -73,7 +75,7 @@ class Phrasebook:
         return {word for each in self._grammar.alternatives("tired-of-asks") for word in each.rarest_need()}
 
     def hints(self, sentence: list[str]) -> Iterator[tuple[Hint, int]]:
-        """Each hint, with the length of the phrase that gave it."""
+        """Yield each hint of a sentence, with the length of the phrase that gave it."""
         message = self._corrected(sentence)
         found = list(self._matches(message))
         if not found or self._search("once", message):
@@ -89,6 +91,7 @@ class Phrasebook:
                 yield hint, match.end - match.start
 
     def _matches(self, message: list[str]) -> Iterator[Match]:
+        """Yield every match of every phrase, each tagged with the value that its row stands for."""
         words = set(message)
         for phrase in {phrase for word in words for phrase in self._phrases.get(word, ())}:
             if phrase.pattern.fits(words):
@@ -99,18 +102,20 @@ class Phrasebook:
                 yield from self._put_to_you(found, message) if found and phrase.is_order else found
 
     def _put_to_you(self, orders: list[Match], message: list[str]) -> Iterator[Match]:
+        """Yield the orders that follow words such as "can you", each extended back over those words."""
         for lead in self._search("you", message):
             for order in orders:
                 if order.start == lead.end:
                     yield Match(lead.start, order.end, lead.tags | order.tags)
 
     def is_tired_of_asks(self, sentence: list[str]) -> bool:
+        """Return whether the sentence asks for fewer permission prompts."""
         message = [".", *sentence, ".", END]
         found = self._search("tired-of-asks", message)
         return bool(found and self._uncancelled(found, message))
 
     def _corrected(self, sentence: list[str]) -> list[str]:
-        """With slips of the keys put right, and between two stops, which let a phrase name either end."""
+        """Return the sentence with typing slips corrected, and a stop at each end for phrases to match."""
         words = (
             word if len(word) < 5 or word in self.vocabulary else meant(word, self._slips) or word
             for word in sentence
@@ -118,12 +123,17 @@ class Phrasebook:
         return [".", *words, ".", END]
 
     def _search(self, rule: str, message: list[str]) -> list[Match]:
+        """Return every match of a rule, anywhere in the message."""
         words = set(message)
         patterns = (pattern for pattern in self._grammar.alternatives(rule) if pattern.fits(words))
         return [match for pattern in patterns for match in pattern.search(message)]
 
     def _uncancelled(self, found: list[Match], message: list[str]) -> list[Match]:
-        """A negation or a report cancels a phrase that starts in its reach, and a look-alike any in it."""
+        """Return the matches that nothing around them cancels.
+
+        A negation or reported speech cancels a phrase that starts in its reach. A look-alike cancels a phrase
+        that ends inside it.
+        """
         reaches, others = self._search("cancel", message), self._search("look-alike", message)
         return [
             match
@@ -135,12 +145,15 @@ class Phrasebook:
 
 @cache
 def phrasebooks(host: HostCues) -> tuple[Phrasebook, ...]:
-    """English is the first."""
+    """Return the phrasebook of each language that has one. English is the first."""
     return tuple(Phrasebook(tag, host) for tag in tables("phrases"))
 
 
 def _books_for(sentence: list[str], host: HostCues) -> list[Phrasebook]:
-    """The book that knows most of its words, then the English one, since English turns up in any language."""
+    """Return the book that knows most of the sentence's words, then the English one.
+
+    English turns up in any language. An empty or very long sentence gets no book.
+    """
     if not 0 < len(sentence) <= _MAX_TOKENS:
         return []
     books = phrasebooks(host)
@@ -149,6 +162,7 @@ def _books_for(sentence: list[str], host: HostCues) -> list[Phrasebook]:
 
 
 def find_phrases(passages: list[Passage], host: HostCues) -> Iterator[Found]:
+    """Yield every hint that a phrase gives in these passages."""
     for passage in passages:
         sentence = tokens(passage.text)
         books = _books_for(sentence, host)
@@ -159,7 +173,7 @@ def find_phrases(passages: list[Passage], host: HostCues) -> Iterator[Found]:
 
 
 def clearest(found: list[Found]) -> tuple[Hint, ...]:
-    """For each key, the hint of its longest phrase: "write a test first" also holds "write a test"."""
+    """Return for each key the hint of its longest phrase: "write a test first" beats "write a test"."""
     ranked = sorted(found, key=lambda each: (each.length, each.hint.lasting, each.hint.key, each.hint.value))
     best = {(each.hint.key, each.hint.against): each.hint for each in ranked}.values()
     wanted = {(hint.key, hint.value) for hint in best if not hint.against}

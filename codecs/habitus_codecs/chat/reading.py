@@ -35,7 +35,10 @@ _ONE_TURN = Reading("one-turn")
 
 
 def classify(text: str) -> Reading:
-    """Read any string. Safe from any thread; nothing is logged or kept."""
+    """Return the kind of evidence that any string gives, without hints.
+
+    It is safe from any thread, and nothing is logged or kept.
+    """
     if len(text) > MAX_CHARACTERS:
         return _ABSTAIN
     text = tidy(text)
@@ -88,7 +91,11 @@ class ChatReader:
         )
 
     def read(self, text: str) -> Reading:
-        """Like `classify`, with hints if they are wanted. Our tables say nothing of the host's keys."""
+        """Classify a message, and add its hints if they are wanted.
+
+        A request for a key that the host has replaced is not taken, since the host's values mean something
+        else.
+        """
         reading = classify(text)
         if any(key in self._host_keys for key, _ in reading.choices):
             reading = _ABSTAIN
@@ -100,6 +107,7 @@ class ChatReader:
         return self._with_hints(reading, passages) if self._hints else reading
 
     def _with_hints(self, reading: Reading, passages: list[Passage]) -> Reading:
+        """Return the reading with the hints at styles and working habits that the passages give."""
         found = [each for each in find_phrases(passages, self._host_cues) if self._is_allowed(each.hint)]
         in_passing = [each for each in found if each.hint.key in HABITS or each.hint.key in self._host_keys]
         styles = [each for each in found if each not in in_passing]
@@ -116,11 +124,12 @@ class ChatReader:
         return reading
 
     def _is_allowed(self, hint: Hint) -> bool:
-        """A key that the host has replaced is hinted at only by its cues."""
+        """Return whether a hint may be given. For a key of the host's, only its own cues may give one."""
         choice = hint.key, hint.value
         return hint.key not in self._host_keys or any(choice == cued for _, cued in self._host_cues)
 
     def warm(self) -> None:
+        """Load all that this reader needs for an ordinary message, so that none waits for it."""
         warm()
         tired_words(self._host_cues)
         if self._hints:

@@ -30,6 +30,8 @@ _NEEDS_ASKING = (
 
 
 class Request(Struct, frozen=True):
+    """The values that a whole message asks for, and for how long."""
+
     choices: tuple[Choice, ...]
     lasting: bool
     once: bool  # it says that it is for this turn only
@@ -37,7 +39,10 @@ class Request(Struct, frozen=True):
 
 @cache
 def grammar(tag: str) -> Grammar:
-    """A language's own phrases, or else the plain ones, filled in from its word table."""
+    """Return the grammar of one language's requests.
+
+    A language without a `requests.toml` gets the plain rules, filled in from its word table.
+    """
     common = shared("requests")
     if own := tables("requests").get(tag):
         return Grammar(common["every"] | own, {"language-name": _language_names(tag)})
@@ -45,6 +50,7 @@ def grammar(tag: str) -> Grammar:
 
 
 def _language_names(tag: str) -> Iterator[Phrase]:
+    """Yield what this language calls each language of the catalog, tagged with that value."""
     for name, language in language_names(tag):
         if language:
             either_script = tag == CHINESE and name == "中文"
@@ -52,6 +58,7 @@ def _language_names(tag: str) -> Iterator[Phrase]:
 
 
 def _word_lists(tag: str) -> Mapping[str, list[Phrase]]:
+    """Sort a language's sure words into the lists that the plain rules refer to."""
     lists: dict[str, list[Phrase]] = {name: [] for name in (*_ROWS, "language", "length", "order")}
     for entry, word in exact_words(tag):
         for name in _lists_of(word):
@@ -60,6 +67,7 @@ def _word_lists(tag: str) -> Mapping[str, list[Phrase]]:
 
 
 def _lists_of(word: Token) -> list[str]:
+    """Return the names of the plain rules' lists in which this word may stand."""
     if word.roles & _BARRED:
         return []
     if "cue" not in word.roles:
@@ -72,6 +80,7 @@ def _lists_of(word: Token) -> list[str]:
 
 
 def _tags_of(word: Token) -> list[str]:
+    """Return the tags that this word gives to a request that the plain rules read."""
     tags = [_NAMES[word.wish]] if word.wish else []
     if "lasting" in word.roles:
         # Where an order looks like "he speaks", "always" may only tell how things are. "From now on" cannot.
@@ -83,7 +92,10 @@ def _tags_of(word: Token) -> list[str]:
 
 @cache
 def markers() -> Mapping[str, list[tuple[list[frozenset[str]], str]]]:
-    """The markers of permanence in the languages without phrases of their own, by their first token."""
+    """Return the words for "from now on" of the languages that use the plain rules, by first token.
+
+    Each comes as the spellings of its tokens, and its language.
+    """
     found: dict[str, list[tuple[list[frozenset[str]], str]]] = {}
     for tag in tables("words").keys() - tables("requests").keys():
         for marker in listed(tables("words")[tag]["frame"]["lasting"]):
@@ -94,7 +106,10 @@ def markers() -> Mapping[str, list[tuple[list[frozenset[str]], str]]]:
 
 
 def _languages_to_try(message: list[str]) -> set[str]:
-    """A language without phrases of its own is compiled only once a message has one of its markers."""
+    """Return the languages that have their own requests, and any other whose marker is in the message.
+
+    So the grammar of such another language is built only when a message may need it.
+    """
     tags, by_first_token = set(tables("requests")), markers()
     for at, token in enumerate(message):
         for words, tag in by_first_token.get(token, ()):
@@ -104,7 +119,10 @@ def _languages_to_try(message: list[str]) -> set[str]:
 
 
 def _has_idiom(tag: str, text: str) -> bool:
-    """Whether the word table gives some words another sense: "всегда пожалуйста" is "you're welcome"."""
+    """Return whether the word table reads the text as something other than a plain lasting request.
+
+    For example, "всегда пожалуйста" has the words "always please", but means "you're welcome".
+    """
     if tag in tables("requests"):
         return False
     words = lexicon(tag, ()).read_as_typed(units(text))
@@ -113,7 +131,7 @@ def _has_idiom(tag: str, text: str) -> bool:
 
 
 def read_request(text: str) -> Request | None:
-    """What tidy text asks for, if that is all that it says and it can be read in only one way."""
+    """Return what tidy text asks for, if that is all that it says and it can be read in only one way."""
     if len(text) > MAX_CHARACTERS or _WINK.search(text) or len(message := tokens(text)) > _MAX_TOKENS:
         return None
     fitting = [tag for tag in _languages_to_try(message) if grammar(tag).vocabulary.issuperset(message)]
@@ -135,7 +153,7 @@ def read_request(text: str) -> Request | None:
 
 
 def _readings(phrases: Grammar, message: Sequence[str]) -> Iterator[Tags]:
-    """The tags of each way to read all of the message as first request, further ones, and ending."""
+    """Yield the tags of each way to read the whole message as a first request, further ones and an ending."""
     states = phrases.rule("first").advance(message, {(0, frozenset())})
     while states:
         further: set[State] = set()
@@ -150,7 +168,10 @@ def _readings(phrases: Grammar, message: Sequence[str]) -> Iterator[Tags]:
 
 
 def _joined(tags: Tags, added: Tags) -> Tags:
-    """A marker reaches neither back to an earlier request nor on to one in a new sentence."""
+    """Add a further request's tags, and the tag "doubt" if only some of the requests are marked to last.
+
+    A marker reaches neither back to an earlier request nor on to one in a new sentence.
+    """
     if "lasting" in added:
         covered = "lasting" in tags
     else:
@@ -159,11 +180,13 @@ def _joined(tags: Tags, added: Tags) -> Tags:
 
 
 def _is_request(tags: Tags, text: str) -> bool:
+    """Return whether a reading is surely a request, and not a remark, a question or a plan."""
     signs = tags | {"?"} if "?" in text else tags
     return "asking" in tags or not any(signs >= doubt for doubt in _NEEDS_ASKING)
 
 
 def _request(tags: Tags, text: str) -> Request | None:
+    """Return the request of one reading, or None if that reading is in doubt or contradicts itself."""
     if "chinese" in tags:
         tags |= {_NAMES[LANGUAGE, chinese_tag(text)]}
     choices = sorted(CHOICES[tag] for tag in tags if tag in CHOICES)

@@ -29,21 +29,22 @@ _TELLING = {(LANGUAGE, AUTO)} | {
 
 
 class Setting(Struct, frozen=True):
-    """What a clause cannot tell of itself."""
+    """What the rest of the message tells about a clause."""
 
     sentence: frozenset[str]  # the roles of its whole sentence
-    lasting: bool
-    after_work: bool
-    beside_task: bool
+    lasting: bool  # its sentence says that it should hold from now on
+    after_work: bool  # the message has spoken of the work before it
+    beside_task: bool  # the message also sets a task
     before_work: bool  # the next clause may be the rest of a noun phrase
 
 
 def is_about_answers(clause: Clause, setting: Setting) -> bool:
+    """Return whether the signs for and against add up to a clause about the assistant's answers."""
     return sum(weight * count for weight, count in _signs(clause, setting)) >= -_ALLOWANCE
 
 
 def _signs(clause: Clause, setting: Setting) -> Iterator[tuple[int, int]]:
-    """Each weight, with how often its sign occurs."""
+    """Yield each sign's weight, and how often it occurs. A positive weight speaks for the answers."""
     words = [*clause.words, PAUSE]
     cues = [words[at] for at in clause.cues]
     start, end = clause.cues[0], clause.cues[-1] + 1
@@ -78,13 +79,8 @@ def _signs(clause: Clause, setting: Setting) -> Iterator[tuple[int, int]]:
     # Signs of work at hand: "the details", "this in French", "the file is short".
     article = words[start - 1].roles & {"the", "scope"} == {"the"}
     refused = not roles_of(words[:start]).isdisjoint(NEGATIONS) or clause.has("too", "after", "fewer")
-    yield (
-        -6,
-        article
-        and not (refused or clause.griping)
-        and clause.keys <= {LANGUAGE, VERBOSITY}
-        and not clause.names("language.auto"),
-    )
+    may_be_a_noun = clause.keys <= {LANGUAGE, VERBOSITY} and not clause.names("language.auto")
+    yield -6, article and may_be_a_noun and not (refused or clause.griping)
     yield -6, plain and clause.has("this")
     yield -2, plain and clause.has("is")
     yield -12, clause.about_work

@@ -33,7 +33,10 @@ _FOLDED = str.maketrans("łıةى", "liهي", "'’׳") | {ord("ß"): "ss"}
 
 
 def tidy(text: str) -> str:
-    """One form for each character: no full-width letters, curly apostrophes or invisible marks."""
+    """Return the text with one form for each character, and no invisible marks.
+
+    Full-width letters and curly apostrophes become the plain ones.
+    """
     if not text.isascii():
         text = unicodedata.normalize("NFKC", _INVISIBLE.sub("", _APOSTROPHE.sub("'", text)))
     elif "`" in text:
@@ -70,7 +73,7 @@ def unaccented(text: str) -> str:
 
 
 def spellings(word: str) -> frozenset[str]:
-    """The ways to type a word. An accent may be left out but not added: "hablé" is not "hable"."""
+    """Return the ways to type a word. An accent may be left out but not added: "hablé" is not "hable"."""
     if word.isascii():
         return frozenset((word,))
     german = word.replace("ä", "ae").replace("ö", "oe").replace("ü", "ue").replace("ß", "ss")
@@ -79,23 +82,27 @@ def spellings(word: str) -> frozenset[str]:
 
 
 def slips(words: Iterable[str]) -> Mapping[str, str]:
-    """From each slip of the keys to the word that was meant. Give it to `meant`."""
+    """Return a map from each likely typing slip to the word that was meant, for use with `meant`."""
     return {slip: word for word in words for slip in _slips_of(word)}
 
 
 def meant(word: str, known_slips: Mapping[str, str]) -> str | None:
-    """The word that this one is a slip for, if any."""
+    """Return the word for which this one is a typing slip, or None."""
     # One wrong letter makes another word of a short one: "logger" is not "longer".
     changed = [f"{word[:at]}?{word[at + 1 :]}" for at in range(1, len(word))] if len(word) >= 7 else ()
     return next(filter(None, map(known_slips.get, (word, _jumbled(word), *changed))), None)
 
 
 def _jumbled(word: str) -> str:
+    """Return a key that is the same for every order of the word's letters after the first."""
     return f"{word[0]}~{''.join(sorted(word))}"
 
 
 def _slips_of(word: str) -> Iterator[str]:
-    """A letter dropped, doubled, moved, or changed to any other. The first is seldom wrong."""
+    """Yield the word with one letter dropped, doubled, moved, or changed to "?", which stands for any.
+
+    The first letter is seldom wrong, and short words have no slips.
+    """
     if len(word) >= 5 and word.isascii() and word.isalpha():
         if len(word) >= 7:
             yield _jumbled(word)

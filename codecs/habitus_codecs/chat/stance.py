@@ -35,9 +35,10 @@ _COUNTED = (CHOICES["structure.prose"], CHOICES["structure.bullets"])
 
 
 def stances(clause: Clause) -> list[Hint]:
-    return (
-        [hint for at in clause.cues for hint in _read(clause, at)] if len(clause.words) <= _MAX_WORDS else []
-    )
+    """Return the hints that the clause's cue words give. A very long clause gives none."""
+    if len(clause.words) > _MAX_WORDS:
+        return []
+    return [hint for at in clause.cues for hint in _read(clause, at)]
 
 
 class _Cue:
@@ -54,6 +55,7 @@ class _Cue:
 
 
 def _read(clause: Clause, at: int) -> Iterator[Hint]:
+    """Yield the hints that the cue word at this place gives."""
     cue = _Cue(clause, at)
     wish, gripe = cue.word.wish, cue.word.gripe
     if _is_amount(clause, cue.word) or cue.counted:
@@ -69,7 +71,7 @@ def _read(clause: Clause, at: int) -> Iterator[Hint]:
 
 
 def _is_complaint(clause: Clause, cue: _Cue) -> bool:
-    """Alone, "verbose" is a complaint. After "be" it is a wish."""
+    """Return whether a word such as "verbose" is a complaint here. After "be" it is a wish."""
     wish = cue.word.wish
     objected = cue.fewer if wish else clause.objecting
     unasked = not clause.has("command", "use", "want", "manner", "ask") or (not wish and clause.has("you"))
@@ -77,6 +79,7 @@ def _is_complaint(clause: Clause, cue: _Cue) -> bool:
 
 
 def _of_a_wish(clause: Clause, cue: _Cue, wish: Choice) -> Iterator[Hint]:
+    """Yield the hints of a cue that names a value: for it, against it, or for its opposite."""
     if clause.has("undo"):
         yield Hint(*(_NONE_OF.get(wish, wish) if cue.negated else wish), against=True)
     elif cue.too and wish in _TOO:
@@ -97,7 +100,7 @@ def _of_a_wish(clause: Clause, cue: _Cue, wish: Choice) -> Iterator[Hint]:
 
 
 def _is_amount(clause: Clause, word: Token) -> bool:
-    """In "detailed comments" and "long paragraphs", the length is theirs."""
+    """Return whether a word for length describes something else: "detailed comments", "long paragraphs"."""
     if word.wish is None or word.wish[0] != VERBOSITY:
         return False
     if COMMENTS in clause.keys or clause.names("structure.mixed"):
@@ -106,7 +109,10 @@ def _is_amount(clause: Clause, word: Token) -> bool:
 
 
 def _beside(clause: Clause, at: int, step: int) -> tuple[list[Token], bool]:
-    """The words on one side of a cue, up to the next cue, and whether there is such a one."""
+    """Return the words on one side of a cue, up to any other cue, and whether another cue ended them.
+
+    `step` is 1 for the words after the cue, and -1 for those before it. The nearest comes first.
+    """
     cue = clause.words[at]
     found: list[Token] = []
     for word in clause.words[at + 1 :] if step > 0 else reversed(clause.words[:at]):
@@ -119,6 +125,7 @@ def _beside(clause: Clause, at: int, step: int) -> tuple[list[Token], bool]:
 
 
 def _is_negated(clause: Clause, at: int) -> bool:
+    """Return whether the cue at this place is negated. Two kinds of negation cancel each other."""
     word = clause.words[at]
     step = 1 if clause.verb_last else -1
     signs = roles_of([word, *_beside(clause, at, step)[0]]).intersection(NEGATIONS)
@@ -140,7 +147,7 @@ def _ends_with(clause: Clause, wish: Choice) -> bool:
 
 
 def _is_wanted(clause: Clause, wish: Choice) -> bool:
-    """Whether naming it asks for it. "Your answers are short" may ask for either length."""
+    """Return whether naming the value asks for it. "Your answers are short" may ask for either length."""
     if wish[0] == COMMENTS:
         return clause.lasting or clause.names("verbosity.detailed") or clause.has("welcome")
     if wish == CHOICES["suggestions.normal"]:
