@@ -27,7 +27,7 @@ from ._approvals.services import CallServices
 from ._gateway.client import ScopeClient
 from ._preferences import grants
 from ._preferences import turn as turns
-from ._preferences.chat import hear
+from ._preferences.chat import parse_message
 from ._preferences.controls import control, purged, respond
 from ._preferences.everywhere import client_for_everywhere, is_everywhere, principal
 from ._preferences.memories import Memories
@@ -83,14 +83,14 @@ class Owner:
         `reply_to` is the `reply_id` of the reply that it answers. A turn that never completes teaches
         nothing.
         """
-        heard = await hear(self._workspace(), text, id, reply_to, from_owner)
+        heard = await parse_message(self._workspace(), text, id, reply_to, from_owner)
         return await turns.admit(self._client, self._services, heard, finished=False)
 
     async def record_turn(
         self, text: str, *, id: str, reply_to: str | None = None, from_owner: bool = True
     ) -> Turn:
         """Begin and complete, in one write, a turn that has already been answered."""
-        heard = await hear(self._workspace(), text, id, reply_to, from_owner)
+        heard = await parse_message(self._workspace(), text, id, reply_to, from_owner)
         return await turns.admit(self._client, self._services, heard, finished=True)
 
     def turn(self, id: str) -> Turn:
@@ -99,7 +99,7 @@ class Owner:
 
     async def overlay(self) -> Overlay:
         """Return the overlay outside any turn. It is not recorded as shown."""
-        return await turns.inject(self._client, RenderOverlay(self._gateway.now()))
+        return await turns.render_overlay(self._client, RenderOverlay(self._gateway.now()))
 
     async def choose(
         self, key: str, value: str, *, id: str | None = None, everywhere: bool = False

@@ -222,7 +222,7 @@ class CheckCall(Struct, frozen=True, kw_only=True):
     @property
     def moves_shell(self) -> bool:
         """Whether the call may leave a persistent shell in another directory."""
-        return self.shell_at is not None and self.call.wanders
+        return self.shell_at is not None and self.call.may_change_directory
 
 
 class CommandNames(Struct, frozen=True, omit_defaults=True):

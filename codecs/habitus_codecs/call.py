@@ -69,7 +69,7 @@ class Call(Struct, frozen=True):
     reason: str  # the reason for the static verdict, if there is one
     parts: tuple[Part, ...] = ()  # Their keys differ. The call is released only when every one is learned.
     home: str = ""  # the workspace whose entries it shares, if not its own
-    wanders: bool = False  # A shell that keeps its directory may be somewhere else afterwards.
+    may_change_directory: bool = False  # A shell that keeps its directory may be somewhere else afterwards.
     advice: str = ""  # added to an ask's reason, such as a setting that would let it learn
     # For each command, the words with which a skeleton of it begins under any settings, such as "git push".
     # They are given even when there is no key, so that a denial still finds the entries that it is about.

@@ -31,7 +31,7 @@ _UNREAD = Call(
     never="could not be read",
     verdict="ask",
     reason="the call could not be read in time",
-    wanders=True,
+    may_change_directory=True,
 )
 
 
@@ -196,7 +196,7 @@ class Calls:
         """
         # A tool that is not known as a shell may still be one.
         has_command = isinstance(raw.args, dict) and ("command" in raw.args or "cmd" in raw.args)
-        is_shell = call.kind.startswith("shell") or has_command or call.wanders
+        is_shell = call.kind.startswith("shell") or has_command or call.may_change_directory
         if not (identity.flag(raw.persistent_shell, "persistent_shell") and is_shell):
             return None
         return b"" if raw.cwd is None else self._gateway.digests.of(self._client.user, "cwd", cwd)[:8]

@@ -9,7 +9,7 @@ from habitus_codecs.signals import Reading
 
 from .. import App, HabitusError, Offer, Owner, Turn
 from .._preferences import turn as turns
-from .._preferences.chat import ParsedMessage, hear
+from .._preferences.chat import ParsedMessage, parse_message
 from . import lines
 
 Reply = dict[str, Any]
@@ -46,7 +46,7 @@ async def _answer(user: Callable[..., Owner], queued: Sequence[lines.Message]) -
         for m in queued:
             if not isinstance(m, lines.Turn) or (m.workspace, m.preset) != (first.workspace, first.preset):
                 break
-            heard = await hear(owner._client, m.text, m.id, m.reply_to, m.from_owner)
+            heard = await parse_message(owner._client, m.text, m.id, m.reply_to, m.from_owner)
             if not isinstance(heard.meaning, Reading):
                 break
             run.append((heard, heard.meaning))

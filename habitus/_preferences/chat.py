@@ -36,7 +36,7 @@ class ParsedMessage(Struct, frozen=True):
     meaning: Command | Reading
 
 
-async def hear(
+async def parse_message(
     client: ScopeClient,
     text: str,
     id: str,

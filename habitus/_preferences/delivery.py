@@ -19,7 +19,7 @@ from .._gateway.client import ScopeClient
 from .._gateway.gateway import Gateway
 from . import grants
 from . import turn as turns
-from .chat import hear
+from .chat import parse_message
 from .commands import obey
 from .everywhere import principal
 from .tools import ModelTools
@@ -102,7 +102,7 @@ class SinkOwner:
             lineage=self._lineage,
             principal=self._principal,
         )
-        return await turns.inject(client, message)
+        return await turns.render_overlay(client, message)
 
     def model_tools(self) -> ModelTools:
         """Return the model's tools, as `Owner.model_tools` does, for this lineage."""
@@ -161,7 +161,7 @@ class SinkOwner:
             return replace(await self._parse_choice(event, sent), reply=reply, stamp=stamp), None
         if event.choice is not None:
             raise HabitusError("invalid-input", "an event has text or a choice, not both")
-        heard = await hear(client, event.text, event.id, event.reply_to, sent=sent)
+        heard = await parse_message(client, event.text, event.id, event.reply_to, sent=sent)
         utterance = replace(heard.utterance, reply=reply, stamp=stamp)
         if isinstance(heard.meaning, Command):
             return utterance, heard.meaning

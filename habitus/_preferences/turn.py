@@ -71,7 +71,9 @@ class Turn:
             return Overlay(degraded=self.degraded)
         client = self._client
         turn = None if self.kind == "command" else self._key
-        return await inject(client, RenderOverlay(client.gateway.now(), turn, session_key(client, session)))
+        return await render_overlay(
+            client, RenderOverlay(client.gateway.now(), turn, session_key(client, session))
+        )
 
     async def complete(self, *, reply_id: str | None = None) -> Recorded:
         """Make the turn evidence, once its reply is safely out.
@@ -98,7 +100,7 @@ def session_key(client: ScopeClient, session: str | None) -> bytes | None:
     return None if session is None else client.key("session", session, "session")[-8:]
 
 
-async def inject(client: ScopeClient, message: RenderOverlay) -> Overlay:
+async def render_overlay(client: ScopeClient, message: RenderOverlay) -> Overlay:
     """Return the scope's overlay, or an empty one that is marked as degraded if the store fails."""
     with client.gateway.telemetry.span("overlay"):
         try:

@@ -159,7 +159,7 @@ def test_a_look_is_bounded_and_more_so_on_the_loop(project, monkeypatch):
     ids=str,
 )
 def test_a_line_that_may_change_directory_says_so(call, moves, unchanged):
-    assert unchanged.read(call).wanders == moves
+    assert unchanged.read(call).may_change_directory == moves
 
 
 @pytest.mark.parametrize("tool", ["shell", "run", "mcp__box__start"])

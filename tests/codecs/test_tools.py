@@ -8,7 +8,7 @@ import pytest
 
 from habitus_codecs.call import Coverage
 from habitus_codecs.calls import CallReader
-from habitus_codecs.calls.assess.judgement import judge
+from habitus_codecs.calls.assess.rating import rate
 from habitus_codecs.calls.disk import Disk, Protected, SlowError
 from habitus_codecs.calls.records.refusals import Refusal
 from habitus_codecs.calls.tools import ToolReader, names
@@ -34,7 +34,7 @@ def read(unchanged):
         reader = ToolReader(ApprovalConfig(**{"signatures": "wide", **settings}))
         disk = Disk(root, Protected([]))
         draft = reader.read(tool, args or {}, disk=disk, cwd=root, effect=effect)
-        judged = judge(draft.effects, disk.root)
+        judged = rate(draft.effects, disk.root)
         skeleton = "".join(piece.shown for piece in draft.signature)
         never = next(iter(judged.refusals), None)
         return Read(draft.broad or repr(draft.signature), skeleton, never, judged.category, draft.coverage)
@@ -274,7 +274,7 @@ def test_narrow_signatures_pin_a_usual_tool_and_still_say_that_it_reads(project)
 
 @pytest.mark.parametrize("args", [{"text": "a " * 50_000}, {"numbers": [1] * 1000}])
 def test_large_arguments_are_not_read_on_the_event_loop(args, tmp_path):
-    disk = Disk(str(tmp_path), Protected([]), glance=True)
+    disk = Disk(str(tmp_path), Protected([]), on_loop=True)
     with pytest.raises(SlowError):
         ToolReader(ApprovalConfig()).read("weather", args, disk=disk, cwd=str(tmp_path))
 

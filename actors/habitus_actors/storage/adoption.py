@@ -13,7 +13,7 @@ from ..preferences.draft import Rulebook
 from ..preferences.precedence import own_choice
 from ..preferences.state import everywhere_of
 from . import states
-from .scopes import Decide, glance
+from .scopes import Decide, view_scope
 from .states import Loaded
 from .store import Op, Read, Tx
 
@@ -53,7 +53,7 @@ class Adopting(Op[None], frozen=True):
         former, home, everywhere = states.load(tx, self.former, self.home, everywhere_of(self.home))
         if not _is_movable(former, home):
             return
-        d = glance(tx, self.rules, self.former, former, everywhere, self.now)
+        d = view_scope(tx, self.rules, self.former, former, everywhere, self.now)
         choices = tuple(
             (key, topic.explicit.value, topic.explicit.at)
             for key, topic in d.state.topics.items()

@@ -10,7 +10,7 @@ from ..preferences.draft import Rulebook
 from ..preferences.precedence import own_choice
 from ..preferences.state import Change, everywhere_of
 from . import states
-from .scopes import glance, named
+from .scopes import named, view_scope
 from .store import Read, Tx, under
 
 
@@ -43,7 +43,7 @@ class Places(Read[list[Place]], frozen=True):
         places = []
         for id, own in zip(ids, found, strict=True):
             if own.state and (names := own.state.names or self.knows.get(id)):
-                d = glance(tx, self.rules, id, own, everywhere, self.now)
+                d = view_scope(tx, self.rules, id, own, everywhere, self.now)
                 chosen = {key: value for key in d.state.topics if (value := own_choice(d, key))}
                 is_open = offers.ends(d).get("offer", 0) > self.now
                 offered = offers.changes(d) if is_open else ()

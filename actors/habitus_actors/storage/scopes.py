@@ -134,7 +134,7 @@ class _Rows:
         return Stored(rows, loaded.revision, loaded.state)
 
 
-def glance(tx: Tx, rules: Rulebook, scope: bytes, own: Loaded, everywhere: Loaded, now: int) -> Draft:
+def view_scope(tx: Tx, rules: Rulebook, scope: bytes, own: Loaded, everywhere: Loaded, now: int) -> Draft:
     """Return a scope as it stands now, with what has expired left out. Nothing is stored."""
     rows = _Rows(tx, scope, own.vault, everywhere)
     draft = Draft(rules, rows, own.sound, Commit(scope, own.revision, now), rows.everywhere())
@@ -159,7 +159,7 @@ def habits(tx: Tx, rules: Rulebook, scope: bytes, now: int) -> Habits:
     own, everywhere = states.load(tx, scope, everywhere_of(scope))
     if own.state is None:
         return Habits()
-    draft = glance(tx, rules, scope, own, everywhere, now)
+    draft = view_scope(tx, rules, scope, own, everywhere, now)
     language = in_force(draft).get(LANGUAGE, AUTO) if draft.running else AUTO
     return Habits(kept_on_calls(draft), "en" if language == AUTO else language)
 

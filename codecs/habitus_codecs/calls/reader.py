@@ -92,8 +92,6 @@ class CallReader:
         except SlowError:
             return None
 
-    glance = try_read
-
     def _read_safely(self, request: _Request, *, on_loop: bool) -> Call:
         """Read a call, and turn any error but `SlowError` into a call that is asked about."""
         kind: Kind = "tool"
@@ -148,7 +146,7 @@ class CallReader:
             reason=reason,
             parts=parts,
             home=owner.home,
-            wanders=_may_change_directory(hidden if kind == "tool" else effects),
+            may_change_directory=_may_change_directory(hidden if kind == "tool" else effects),
             advice=_ADVICE if may_be_shell else "",
             names=_names(analysis, inner if may_be_shell else None),
             work=replace(analysis.work, sources=self._keys.digest(analysis.work.sources)),
@@ -191,7 +189,7 @@ def _unreadable(kind: Kind) -> Call:
         never="could not be read",
         verdict="ask",
         reason="the call could not be read",
-        wanders=True,
+        may_change_directory=True,
     )
 
 
