@@ -122,7 +122,9 @@ def _passages(text: str) -> Iterator[Passage]:
 
 def _is_code(line: str) -> bool:
     """Return whether the line is code. Prose may still name a function: "add a test for parse()"."""
-    return bool(_CODE.search(_CALL.sub("", line) if line.count(" ") >= 4 else line))
+    if "()" in line and line.count(" ") >= 4:
+        line = _CALL.sub("", line)
+    return bool(_CODE.search(line))
 
 
 def _stand_in(quoted: re.Match[str]) -> str:

@@ -12,8 +12,8 @@ from typing import NamedTuple
 from ..signals import Hint
 from .grammar import END, Grammar, Match, Pattern
 from .han import chinese_tag
-from .passages import Passage
-from .spelling import meant, slips, tokens
+from .passages import Passage, own_passages
+from .spelling import meant, slips, tidy, tokens
 from .tables import CHINESE, CHOICES, Choice, HostCues, by_value, shared, tables
 
 _SECTIONS = ("asked", "said")
@@ -70,9 +70,9 @@ class Phrasebook:
         for rule in ("you", "once", "onward", "cancel", "look-alike"):
             self._grammar.rule(rule)
 
-    def tired_words(self) -> set[str]:
-        """Return words of which a sentence must have one for `is_tired_of_asks` to be true."""
-        return {word for each in self._grammar.alternatives("tired-of-asks") for word in each.rarest_need()}
+    def tired_phrases(self) -> list[Pattern]:
+        """Return the phrases that ask for fewer permission prompts."""
+        return self._grammar.alternatives("tired-of-asks")
 
     def hints(self, sentence: list[str]) -> Iterator[tuple[Hint, int]]:
         """Yield each hint of a sentence, with the length of the phrase that gave it."""
@@ -181,17 +181,21 @@ def clearest(found: list[Found]) -> tuple[Hint, ...]:
 
 
 @cache
-def tired_words(host: HostCues) -> frozenset[str]:
-    """Return the words, in any language, without which no sentence asks for fewer permission prompts."""
-    return frozenset().union(*(book.tired_words() for book in phrasebooks(host)))
+def tired_phrases(host: HostCues) -> Mapping[str, list[Pattern]]:
+    """Return every language's phrases for "stop asking me", each filed under words that it needs."""
+    by_word: dict[str, list[Pattern]] = {}
+    for book in phrasebooks(host):
+        for pattern in book.tired_phrases():
+            for word in pattern.rarest_need():
+                by_word.setdefault(word, []).append(pattern)
+    return by_word
 
 
-def is_tired_of_asks(passages: list[Passage], host: HostCues) -> bool:
-    """Return whether the owner wants fewer permission prompts: "stop asking me about this"."""
-    for passage in passages:
-        sentence = tokens(passage.text)
-        if tired_words(host).isdisjoint(sentence):
-            continue
-        if any(book.is_tired_of_asks(sentence) for book in _books_for(sentence, host)):
-            return True
-    return False
+def is_tired_of_asks(text: str, host: HostCues) -> bool:
+    """Return whether a message's own sentences ask for fewer permission prompts: "stop asking me"."""
+    # Few messages have all the words of such a phrase, and the others need not be split into sentences.
+    words, by_word = {".", *tokens(tidy(text))}, tired_phrases(host)
+    if not any(pattern.fits(words) for word in words if word in by_word for pattern in by_word[word]):
+        return False
+    sentences = (tokens(passage.text) for passage in own_passages(text))
+    return any(book.is_tired_of_asks(each) for each in sentences for book in _books_for(each, host))

@@ -12,7 +12,7 @@ from .hints import find_hints
 from .language import detector, observe, profiles
 from .lexicon import lexicon, read_words
 from .passages import Passage, may_be_error, own_passages
-from .phrasebook import clearest, find_phrases, is_tired_of_asks, phrasebooks, tired_words
+from .phrasebook import clearest, find_phrases, is_tired_of_asks, phrasebooks, tired_phrases
 from .request import grammar, markers, read_request
 from .spelling import tidy
 from .tables import tables
@@ -101,10 +101,9 @@ class ChatReader:
             reading = _ABSTAIN
         if reading.kind == "durable":
             return reading
-        passages = own_passages(text)
-        if len(text) <= MAX_CHARACTERS and is_tired_of_asks(passages, self._host_cues):
+        if len(text) <= MAX_CHARACTERS and is_tired_of_asks(text, self._host_cues):
             reading = replace(reading, tired_of_asks=True)
-        return self._with_hints(reading, passages) if self._hints else reading
+        return self._with_hints(reading, own_passages(text)) if self._hints else reading
 
     def _with_hints(self, reading: Reading, passages: list[Passage]) -> Reading:
         """Return the reading with the hints at styles and working habits that the passages give."""
@@ -131,7 +130,7 @@ class ChatReader:
     def warm(self) -> None:
         """Load all that this reader needs for an ordinary message, so that none waits for it."""
         warm()
-        tired_words(self._host_cues)
+        tired_phrases(self._host_cues)
         if self._hints:
             for book in phrasebooks(self._host_cues):
                 book.warm()

@@ -25,7 +25,7 @@ _BARRED = frozenset(("no", "too", "after", "once", "work", "remark"))
 # Each of these may be a remark, a question or a plan, unless "please" or the like makes it a request.
 _NEEDS_ASKING = (
     *({"dependent"}, {"remark", "habit"}, {"remark", "?"}, {"askable", "?"}),
-    *({"later", "errand"}, {"default", "feature"}),
+    *({"later", "one-off"}, {"default", "feature"}),
 )
 
 

@@ -26,7 +26,8 @@ _UNSPACED = (
 UNSPACED = re.compile(f"[{_UNSPACED}]")
 _UNIT = re.compile(f"[{_UNSPACED},:]|(?:[^\\W_{_UNSPACED}]|[\u0900-\u0963])+")
 _ASCII_UNIT = re.compile("[,:]|[a-z0-9]+")  # the same for lower-case ASCII, and much quicker
-_PAUSE = re.compile(r"(?<!tl);|[、،؛()–—]|\s-+\s")
+_PAUSE = re.compile("[;、،؛()–—](?<!tl;)")  # but not the semicolon of "tl;dr"
+_DASH = re.compile(r"\s-+\s")
 _BETTER = re.compile(r"(?<=[a-z]) >+ (?=[a-z])")  # "prose > lists"
 _CROSS = re.compile("[🚫❌⛔]")
 _FOLDED = str.maketrans("łıةى", "liهي", "'’׳") | {ord("ß"): "ss"}
@@ -58,6 +59,8 @@ def tokens(text: str) -> list[str]:
 def units(text: str) -> list[str]:
     """Split tidy text for the word tables: into words without accents, unspaced characters, "," and ":"."""
     text = _PAUSE.sub(",", text.lower()).replace("tl;", "tl")
+    if "-" in text:
+        text = _DASH.sub(",", text)
     if ">" in text:
         text = _BETTER.sub(" over ", text)
     if text.isascii():
