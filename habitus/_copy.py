@@ -13,7 +13,12 @@ from ._open import Database, open_sqlite, require_psycopg
 
 
 class Copied(Struct, frozen=True):
-    """`rows` counts by table. `source_changed` means that the copy lacks what a host wrote meanwhile."""
+    """The result of a copy to PostgreSQL.
+
+    Attributes:
+        rows: The number of rows that were copied, by table.
+        source_changed: A host wrote to the source meanwhile, and the copy lacks that write.
+    """
 
     rows: dict[str, int]
     source_changed: bool
@@ -42,7 +47,10 @@ async def copy_database(
 
 
 async def open_for_backup(source: Database) -> SqliteStore:
-    """It works beside an older host too, whose backup comes before an upgrade."""
+    """Open a SQLite database without upgrading it, so that it can be backed up beside an older host.
+
+    The caller closes the store. Opening cannot be cancelled.
+    """
     if server_url(source):
         raise HabitusError("invalid-input", NO_SERVER_BACKUP)
     return await open_sqlite(source, create=False, upgrade=None)

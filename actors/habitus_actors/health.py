@@ -21,8 +21,8 @@ class Health(Struct, frozen=True):
         live_actors: Scope and entry actors in memory.
         dropped_events: Events that a slow reader has lost.
         pending_purges: Forgets whose bytes are still in the files. None if the database did not answer.
-        outbox: Proposals and cancellations that the memory has not taken. None likewise.
-        stuck_outbox: Those of them that have failed five times or more. None likewise.
+        outbox: Proposals and cancellations that the memory has not taken, or None for the same reason.
+        stuck_outbox: How many of those have failed five times or more, or None for the same reason.
         held_asks: Asks that wait for the store.
         held_denials: Denials, revokes and pauses that wait for the store. They are already in force.
         store_failure: Why the database cannot be read or written, such as a full disk.

@@ -22,10 +22,12 @@ _COUNTS: dict[Count, tuple[str, str]] = {  # Each has a unit and a description.
 _DURATIONS: dict[Duration, str] = {"commit": "One batch of the writer", "review": "One review, with retries"}
 _SECONDS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10)
 
-_watched: list[Callable[[], Mapping[Queue, int]]] = []  # one for each open runtime
+# For each open runtime, the function that returns the depths of its queues.
+_watched: list[Callable[[], Mapping[Queue, int]]] = []
 
 
 def _depths(options: CallbackOptions) -> list[Observation]:
+    """Report each queue's depth to the gauge, summed over all the open runtimes."""
     total: Counter[Queue] = Counter()
     for depths in _watched.copy():
         total.update(depths())
@@ -33,7 +35,10 @@ def _depths(options: CallbackOptions) -> list[Observation]:
 
 
 _tracer, _meter = trace.get_tracer("habitus"), metrics.get_meter("habitus")
-_counters = {name: _meter.create_counter(f"habitus.{name}", *about) for name, about in _COUNTS.items()}
+_counters = {
+    name: _meter.create_counter(f"habitus.{name}", unit, description)
+    for name, (unit, description) in _COUNTS.items()
+}
 _histograms = {
     name: _meter.create_histogram(
         f"habitus.{name}.duration", "s", what, explicit_bucket_boundaries_advisory=_SECONDS
@@ -46,8 +51,11 @@ _meter.create_observable_gauge(
 
 
 class OpenTelemetry(Telemetry):
+    """The `Telemetry` that records. The name of every metric and span starts with `habitus.`."""
+
     @contextmanager
     def span(self, name: Span) -> Iterator[None]:
+        """Run the block in a span. A `HabitusError` marks the span as failed, with the error's code."""
         # An exception's text is left out, since a host's own may quote anything.
         with _tracer.start_as_current_span(
             f"habitus.{name}", record_exception=False, set_status_on_exception=False
@@ -59,16 +67,19 @@ class OpenTelemetry(Telemetry):
                 raise
 
     def count(self, name: Count, **attributes: str) -> None:
+        """Add one to a counter, and put the same attributes on the current span if that is one of ours."""
         _counters[name].add(1, attributes)
         span = trace.get_current_span()
-        if getattr(span, "name", "").startswith("habitus."):  # the host's own spans are not ours to label
-            span.set_attributes({f"habitus.{k}": v for k, v in attributes.items()})
+        if getattr(span, "name", "").startswith("habitus."):
+            span.set_attributes({f"habitus.{key}": value for key, value in attributes.items()})
 
     def took(self, name: Duration, seconds: float, **attributes: str) -> None:
+        """Record a duration in its histogram."""
         _histograms[name].record(seconds, attributes)
 
     @contextmanager
     def watching(self, depths: Callable[[], Mapping[Queue, int]]) -> Iterator[None]:
+        """Count one runtime's queues in the gauge for as long as the block lasts."""
         _watched.append(depths)
         try:
             yield

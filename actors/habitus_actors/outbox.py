@@ -27,8 +27,8 @@ from .storage.writer import Writer
 T = TypeVar("T")
 log = logging.getLogger("habitus.outbox")
 
-POLL = 5.0  # seconds; results, and other processes' jobs, do not announce themselves
-_SHORTEST_PAUSE = 0.05
+POLL = 5.0  # seconds. Results, and the jobs of other processes, do not announce themselves.
+_SHORTEST_PAUSE = 0.05  # seconds
 
 
 class _MemoryDown(Exception):
@@ -39,19 +39,23 @@ class _ClockInDoubt(Exception):
     """A proposal has expired, but only by a reading that is not confirmed."""
 
 
-def _is_stray(error: BaseException) -> bool:
-    """Whether this is the cancellation of some task that the memory awaited, and not of our own."""
+def _is_foreign_cancellation(error: BaseException) -> bool:
+    """Tell whether `error` cancelled some asyncio task that the memory awaited, rather than our own task."""
     asyncio = sys.modules.get("asyncio")  # A host on trio should not pay for importing it.
     if asyncio is None or not isinstance(error, asyncio.CancelledError):
         return False
-    return not ((task := asyncio.current_task()) and task.cancelling())
+    task = asyncio.current_task()
+    return task is None or not task.cancelling()
 
 
 def backoff_ms(failures: int) -> int:
+    """Return the wait before a job's next attempt. It doubles from 250 ms, up to a minute."""
     return min(60_000, 250 << min(failures - 1, 10))
 
 
 class Outbox(Periodic):
+    """Delivers the jobs that are due to the memory, and applies the owners' answers that the memory holds."""
+
     def __init__(
         self,
         supervisor: Supervisor,
@@ -69,17 +73,25 @@ class Outbox(Periodic):
         super().__init__("outbox", supervisor, self._round)
 
     async def _round(self) -> float:
-        await self._deliver_due_jobs()
-        may_have_more = await self._collect_results() == self._limit
-        due = await self._writer.ask(NextDue())
-        wait = POLL if due is None else min(POLL, (due - self._clock()) / 1000)
-        return _SHORTEST_PAUSE if may_have_more else max(_SHORTEST_PAUSE, wait)
+        """Do one round, and return the seconds until the next."""
+        due = await self._deliver_due_jobs()
+        if await self._collect_results() == self._limit:  # The memory may hold more.
+            return _SHORTEST_PAUSE
+        if due is None:
+            return POLL
+        return max(_SHORTEST_PAUSE, min(POLL, (due - self._clock()) / 1000))
 
-    async def _deliver_due_jobs(self) -> None:
+    async def _deliver_due_jobs(self) -> int | None:
+        """Deliver a bounded number of jobs, and return when the next is due, or None if there is none."""
+        due = await self._writer.ask(NextDue())
         for _ in range(self._limit):
+            if due is None or due > self._clock():
+                break
+            was_claimed = await self._deliver_next()
             due = await self._writer.ask(NextDue())
-            if due is None or due > self._clock() or not await self._deliver_next():
-                return
+            if not was_claimed:
+                break
+        return due
 
     async def _collect_results(self) -> int:
         """Apply the owners' answers that the memory holds, and return how many there were."""
@@ -94,6 +106,7 @@ class Outbox(Periodic):
         return taken
 
     async def _deliver_next(self) -> bool:
+        """Try to deliver one job, and tell whether one could be claimed. A cancellation gives it back."""
         lease, now = secrets.token_bytes(8), self._clock()
         try:
             return await self._deliver_under(lease, now)
@@ -102,6 +115,7 @@ class Outbox(Periodic):
             raise
 
     async def _deliver_under(self, lease: bytes, now: int) -> bool:
+        """Claim a job under `lease`, and deliver it or schedule its retry. Return False if there is none."""
         claimed = await self._writer.ask(Claim(now, now + 3 * self._deadline_ms, lease))
         if claimed is None:
             return False
@@ -114,50 +128,69 @@ class Outbox(Periodic):
         return True
 
     async def _deliver(self, job: Job | Removal) -> None:
+        """Pass one job to the memory. A removal is dropped if the memory has no method for it."""
         if isinstance(job, Removal):
             if remove := getattr(self._memory, job.method, None):
                 await self._call(remove, job.id)
         elif job.proposal is None:
-            late = await self._call(self._memory.cancel, job.id, job.cancel) == "already-confirmed"
-            if late and await self._tell(Promote(self._clock(), job.id, "already-confirmed")) == "cancelled":
-                # The scope no longer knows this promotion, so there is no name to tell.
-                self._emit(Event("promotion", self._clock(), detail="already-confirmed"))
-        elif job.proposal.deadline_at <= (now := self._clock()):
-            if job.proposal.deadline_at > await self._writer.ask(Confirmed(now)):
-                raise _ClockInDoubt
-            await self._tell(Promote(self._clock(), job.id, "expired"))
+            await self._cancel(job)
         else:
-            await self._call(self._memory.propose, job.proposal)
-            await self._tell(Promote(self._clock(), job.id, "submitted"))
+            await self._propose(job.proposal)
+
+    async def _cancel(self, job: Job) -> None:
+        """Cancel a proposal in the memory. If its owner had already confirmed it, tell its scope so."""
+        if await self._call(self._memory.cancel, job.id, job.cancel) != "already-confirmed":
+            return
+        if await self._tell(Promote(self._clock(), job.id, "already-confirmed")) == "cancelled":
+            # The scope no longer knows this promotion and emits nothing, so this event has no names.
+            self._emit(Event("promotion", self._clock(), detail="already-confirmed"))
+
+    async def _propose(self, proposal: Proposal) -> None:
+        """Give a proposal to the memory, or end it as expired if its deadline has surely passed."""
+        now = self._clock()
+        if now < proposal.deadline_at:
+            await self._call(self._memory.propose, proposal)
+            await self._tell(Promote(self._clock(), proposal.id, "submitted"))
+        elif proposal.deadline_at <= await self._writer.ask(Confirmed(now)):
+            await self._tell(Promote(self._clock(), proposal.id, "expired"))
+        else:
+            raise _ClockInDoubt
 
     async def _results(self) -> list[ProposalResult]:
+        """Fetch results from the memory, and check their number and types, since a host wrote it."""
         results = list(await self._memory.results(self._limit))[: self._limit]
         return msgspec.convert(msgspec.to_builtins(results), list[ProposalResult])
 
     async def _apply(self, result: ProposalResult) -> Acknowledgement:
+        """Pass one result to its scope, and return the acknowledgement for the memory."""
         if result.outcome == "confirmed" and not result.record_id:
             return "conflict"
         return await self._tell(Promote(self._clock(), result.id, result.outcome))
 
     async def _tell(self, message: Promote) -> Acknowledgement:
+        """Send a promotion's outcome to its scope's actor. An id that names no scope counts as cancelled."""
         scope = scope_of(message.id)
         status: Acknowledgement = (await self._scopes.ask(scope, message)).result if scope else "cancelled"
         return status
 
     async def _call(self, method: Callable[..., Awaitable[T]], *args: object) -> T:
+        """Call a method of the memory under the deadline, and raise `_MemoryDown` if it fails in any way."""
         try:
             with anyio.fail_after(self._deadline_ms / 1000):
                 return await method(*args)
         except BaseException as error:
-            if not (isinstance(error, Exception) or _is_stray(error)):
+            if not (isinstance(error, Exception) or _is_foreign_cancellation(error)):
                 raise
-            # Only the type: the host's message could quote anything.
+            # Log only the type, since the host's message could quote anything.
             log.warning("the memory failed (%s), and will be tried again", type(error).__name__)
             raise _MemoryDown from None
 
 
 class BuiltinMemory:
-    """A `Memory` in the same database. The owner answers through `Owner.memories`."""
+    """A `Memory` in the same database. The owner answers through `Owner.memories`.
+
+    Each method is one operation of the writer, which still runs if the caller is cancelled.
+    """
 
     def __init__(self, writer: Writer) -> None:
         self._writer = writer

@@ -15,7 +15,11 @@ _RETRY = 1.0  # seconds
 
 
 async def publish(supervisor: Supervisor, writer: Writer, settings: Publish) -> None:
-    """A suspended writer must not keep a host from opening, since the host can still read and refuse."""
+    """Store the settings now, or if the database stays locked, keep trying in the background.
+
+    A suspended writer must not keep a host from opening, since the host can still read and refuse.
+    After a cancellation the settings may or may not be stored.
+    """
 
     async def keep_trying() -> None:
         while True:
@@ -30,10 +34,11 @@ async def publish(supervisor: Supervisor, writer: Writer, settings: Publish) -> 
 
 
 async def _store(writer: Writer, settings: Publish) -> None:
+    """Store the settings if they differ. Under new rules for preferences, first make every scope due."""
     stored = await writer.ask(Meta())
     if settings.is_stored(stored):
         return
-    # In pages, so that no host waits long for a row; and first, so that a crash repeats it.
+    # This goes in pages, so that no host waits long for a row. It comes first, so that a crash repeats it.
     after = 0 if changes_rules(stored.get("config"), settings.config) else None
     while after is not None:
         after = await writer.ask(Reconsider(after))

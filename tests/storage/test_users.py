@@ -65,7 +65,7 @@ async def test_with_learning_off_a_call_stores_no_name(opened):
 
 
 async def test_pages_hold_each_user_once(app, monkeypatch):
-    monkeypatch.setattr(users, "_SKIPPED", 2)
+    monkeypatch.setattr(users, "_MAX_SKIPPED", 2)
     for n in range(9):
         for workspace in "/a", "/b":
             await app.user(f"u{n}", workspace=workspace).choose(VERBOSITY, "concise")

@@ -1,7 +1,9 @@
-"""Moves what a linked worktree holds in a scope of its own to its main checkout's.
+"""Moves the choices of a linked git worktree from a scope of its own to the scope of its main checkout.
 
-It has such a scope from before worktrees shared their preferences. No handle leads there any more, so
-without this its choices would be lost, and no forget could reach it.
+A worktree has its own scope only if it was used before worktrees shared their preferences. No handle leads to
+that scope any more, so without this move its choices would be lost, and no forget could reach it.
+
+Here `former` is the worktree's scope, and `home` is the main checkout's.
 """
 
 import secrets
@@ -19,16 +21,19 @@ from .store import Op, Read, Tx
 
 
 def _is_movable(former: Loaded, home: Loaded) -> bool:
-    """It holds evidence or a pause. A scope that a host has given to another principal is left alone."""
+    """Tell whether `former` holds evidence or a pause that can be moved.
+
+    Nothing moves if either scope is damaged, or if a host has given either to another principal.
+    """
     if former.state is None or home.state is None:
         return False
-    return bool(former.state.names or former.paused) and not (
-        former.state.fence.lineage or home.state.fence.lineage
-    )
+    if former.state.fence.lineage or home.state.fence.lineage:
+        return False
+    return former.state.names is not None or former.paused
 
 
 class Orphaned(Read[bool], frozen=True):
-    """Whether there is anything to move. It needs no write lock, and the answer is nearly always no."""
+    """Tells whether there is anything to move. The answer is nearly always no, and needs no write lock."""
 
     former: bytes
     home: bytes
@@ -38,7 +43,7 @@ class Orphaned(Read[bool], frozen=True):
 
 
 class Adopting(Op[None], frozen=True):
-    """Its choices and its pause move, and the rest is forgotten, in one transaction."""
+    """Moves the explicit choices and the pause of `former` to `home`, and then forgets `former`."""
 
     rules: Rulebook
     former: bytes
@@ -53,11 +58,11 @@ class Adopting(Op[None], frozen=True):
         former, home, everywhere = states.load(tx, self.former, self.home, everywhere_of(self.home))
         if not _is_movable(former, home):
             return
-        d = view_scope(tx, self.rules, self.former, former, everywhere, self.now)
+        draft = view_scope(tx, self.rules, self.former, former, everywhere, self.now)
         choices = tuple(
             (key, topic.explicit.value, topic.explicit.at)
-            for key, topic in d.state.topics.items()
-            if topic.explicit and own_choice(d, key)
+            for key, topic in draft.state.topics.items()
+            if topic.explicit and own_choice(draft, key)
         )
         Decide(self.rules, self.home, Inherit(self.now, self.names, choices)).run(tx)
         if former.paused:
@@ -66,4 +71,5 @@ class Adopting(Op[None], frozen=True):
         self._control(tx, self.former, "forget")
 
     def _control(self, tx: Tx, scope: bytes, action: Action) -> None:
+        """Apply one of the owner's controls to a scope, under a new random id."""
         Decide(self.rules, scope, Control(self.now, scope + secrets.token_bytes(12), action)).run(tx)

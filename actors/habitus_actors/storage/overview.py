@@ -6,7 +6,7 @@ from habitus_codecs.identity import Scope
 from habitus_codecs.reports import Transition
 
 from ..preferences import offers
-from ..preferences.draft import Rulebook
+from ..preferences.draft import Draft, Rulebook
 from ..preferences.precedence import own_choice
 from ..preferences.state import Change, everywhere_of
 from . import states
@@ -18,8 +18,8 @@ class Place(Struct, frozen=True):
     """How one scope stands.
 
     Attributes:
-        chosen: Its own explicit choices, by key.
-        offered: What its open offer would change.
+        chosen: The explicit choices that were made in this very scope, by key.
+        offered: What the scope's open offer would change, or nothing if no offer is open.
     """
 
     names: Scope
@@ -29,7 +29,10 @@ class Place(Struct, frozen=True):
 
 
 class Places(Read[list[Place]], frozen=True):
-    """Every scope that holds evidence, and those that the caller `knows`. The others have no stored name."""
+    """Returns how each of a user's scopes stands, without any that is damaged or has no known name.
+
+    A scope stores its names only beside evidence. `knows` has the names of further scopes, by digest.
+    """
 
     rules: Rulebook
     owner: bytes
@@ -42,17 +45,22 @@ class Places(Read[list[Place]], frozen=True):
         everywhere, *found = states.load(tx, everywhere_of(self.owner), *ids)
         places = []
         for id, own in zip(ids, found, strict=True):
-            if own.state and (names := own.state.names or self.knows.get(id)):
-                d = view_scope(tx, self.rules, id, own, everywhere, self.now)
-                chosen = {key: value for key in d.state.topics if (value := own_choice(d, key))}
-                is_open = offers.ends(d).get("offer", 0) > self.now
-                offered = offers.changes(d) if is_open else ()
-                places.append(Place(names, own.paused, chosen, offered))
+            if own.state is None:
+                continue
+            if names := own.state.names or self.knows.get(id):
+                draft = view_scope(tx, self.rules, id, own, everywhere, self.now)
+                places.append(_place(names, own.paused, draft))
         return places
 
 
+def _place(names: Scope, paused: bool, draft: Draft) -> Place:
+    chosen = {key: value for key in draft.state.topics if (value := own_choice(draft, key))}
+    is_offer_open = offers.ends(draft).get("offer", 0) > draft.now
+    return Place(names, paused, chosen, offered=offers.changes(draft) if is_offer_open else ())
+
+
 class Changes(Read[list[tuple[Scope, Transition]]], frozen=True):
-    """The history of every scope, newest first. A damaged row is left out."""
+    """Returns the history of all of a user's scopes, newest first. A damaged row is left out."""
 
     owner: bytes
 
@@ -64,6 +72,8 @@ class Changes(Read[list[tuple[Scope, Transition]]], frozen=True):
             " ORDER BY serial DESC",
             *under(self.owner),
         ):
-            if id in scopes and (change := scopes[id][0].open(body, Transition)):
-                changes.append((scopes[id][1], change))
+            if id in scopes:
+                vault, names = scopes[id]
+                if change := vault.open(body, Transition):
+                    changes.append((names, change))
         return sorted(changes, key=lambda found: -found[1].at)

@@ -104,7 +104,7 @@ class _Mover:
             yield "dead_calls (id, at)", (id, at)
             return
         yield "pins (vault, id, at, body)", self._by_id(id, USER_BYTES, at, body)
-        if record and record.entry:
+        if record and record.candidates:
             yield from self._unnamed_user(self._vault(id[:USER_BYTES]))
 
     def sessions(self, id: bytes, at: int, body: bytes) -> Moved:

@@ -1,4 +1,4 @@
-"""Operations on the database as a whole: its config, retention and its backlog."""
+"""Operations on the database as a whole: its settings, deleting what has expired, and its health."""
 
 from msgspec import DecodeError, Struct, json
 
@@ -9,31 +9,40 @@ from ..approvals.entries import ENTRY_TTL
 from . import clock, jobs, vaults
 from .store import Op, Read, Tx, insert
 
-CALL_RETENTION = 90 * DAY
-_NAMED = ("entries", "audit", "pins")
-STUCK_AFTER = 5  # attempts
+CALL_RETENTION = 90 * DAY  # for the records of calls, sessions and the audit
+STUCK_AFTER = 5  # failed attempts to deliver a job
+_TABLES_THAT_KEEP_A_NAME = ("entries", "audit", "pins")
+_PROBE_BYTES = 64 * 1024
 
 
 class Meta(Read[dict[str, bytes]], frozen=True):
+    """Returns the table `meta` by name: the secret, the host's settings and the clock's readings."""
+
     def run(self, tx: Tx) -> dict[str, bytes]:
         return {row[0]: row[1] for row in tx.rows("SELECT name, body FROM meta")}
 
 
 class Publish(Op[None], frozen=True):
-    """Store the host's config, for the command line and the settings page."""
+    """Stores the host's settings, for the command line and the settings page.
+
+    Attributes:
+        removals: Which of `jobs.REMOVAL_METHODS` the host's memory has, or None if it has no memory.
+    """
 
     config: Config
     has_reviewer: bool
-    removals: list[str] | None  # the methods for those that its memory has; None with no memory
+    removals: list[str] | None
 
     def _changes(self, stored: dict[str, bytes]) -> list[tuple[str, bytes]]:
-        told: dict[str, object] = {"config": self.config, "reviewer": self.has_reviewer}
+        """Return the rows of `meta` that differ from what is stored."""
+        settings: dict[str, object] = {"config": self.config, "reviewer": self.has_reviewer}
         if self.removals is not None or "removals" not in stored:  # Another host may have a memory.
-            told["removals"] = self.removals or []
-        rows = [(name, json.encode(value)) for name, value in told.items()]
+            settings["removals"] = self.removals or []
+        rows = [(name, json.encode(value)) for name, value in settings.items()]
         return [(name, body) for name, body in rows if stored.get(name) != body]
 
     def is_stored(self, stored: dict[str, bytes]) -> bool:
+        """Tell whether `stored`, the result of `Meta`, already holds these settings."""
         return not self._changes(stored)
 
     def run(self, tx: Tx) -> None:
@@ -42,6 +51,7 @@ class Publish(Op[None], frozen=True):
 
 
 def changes_rules(published: bytes | None, config: Config) -> bool:
+    """Tell whether `config` has other rules for preferences than the stored one. If in doubt, it has."""
     try:
         return json.decode(published or b"", type=Config).preferences != config.preferences
     except DecodeError:
@@ -49,9 +59,9 @@ def changes_rules(published: bytes | None, config: Config) -> bool:
 
 
 class Reconsider(Op[int | None], frozen=True):
-    """Under other rules any scope may have something to activate, expire or delete.
+    """Makes one page of scopes due for maintenance, since other rules may activate or expire something.
 
-    Makes one page of scopes due, and returns where the next starts.
+    Start with `after=0`. It returns the `after` for the next page, or None if no scope was left.
     """
 
     after: int
@@ -73,17 +83,20 @@ class Reconsider(Op[int | None], frozen=True):
 
 
 class Due(Read[list[bytes]], frozen=True):
+    """Returns the digests of up to `limit` scopes that are due for maintenance, the longest due first."""
+
     now: int
     limit: int
 
     def run(self, tx: Tx) -> list[bytes]:
         found = tx.rows("SELECT vault FROM scopes WHERE due <= ? ORDER BY due LIMIT ?", self.now, self.limit)
-        held = vaults.behind(tx, [alias for (alias,) in found])
-        return [held[alias][0] for (alias,) in found if alias in held]
+        aliases = [alias for (alias,) in found]
+        scope_of = {alias: scope for alias, (scope, _) in vaults.behind(tx, aliases).items()}
+        return [scope_of[alias] for alias in aliases if alias in scope_of]
 
 
 class Postpone(Op[None], frozen=True):
-    """Send a scope that cannot be swept to the back, so that it keeps no other from its turn."""
+    """Puts off the maintenance of a scope that cannot be swept, so that the others get their turn."""
 
     scope: bytes
     until: int
@@ -97,7 +110,7 @@ class Postpone(Op[None], frozen=True):
 
 
 class Confirmed(Read[int], frozen=True):
-    """The time by which something may be ended for good."""
+    """Returns the confirmed time, by which something may be ended for good. See `clock.py`."""
 
     now: int
 
@@ -106,7 +119,10 @@ class Confirmed(Read[int], frozen=True):
 
 
 class Prune(Op[bool], frozen=True):
-    """Delete up to `limit` expired rows from each table. True if one may have more."""
+    """Records the clock, and deletes up to `limit` expired rows from each table.
+
+    It returns True if some table may have more. `window` is how long evidence and its receipts are kept.
+    """
 
     now: int
     window: int
@@ -114,9 +130,9 @@ class Prune(Op[bool], frozen=True):
 
     def run(self, tx: Tx) -> bool:
         clock.note(tx, self.now)
-        jobs.bring_back(tx, self.now)
+        jobs.make_far_jobs_due(tx, self.now)
         now = clock.confirmed(tx, self.now)
-        kept = {
+        key_and_retention = {
             "receipts": (tx.row_address, self.window),
             "operations": ("id", self.window),
             "dead_ids": ("id", self.window),
@@ -132,24 +148,26 @@ class Prune(Op[bool], frozen=True):
                 f" (SELECT {key} FROM {table} WHERE at < ? LIMIT ? {tx.skip_locked})",
                 *(now - retention, self.limit),
             )
-            for table, (key, retention) in kept.items()
+            for table, (key, retention) in key_and_retention.items()
         ]
         return max(*deleted, self._prune_names(tx, now)) >= self.limit
 
     def _prune_names(self, tx: Tx, now: int) -> int:
-        """Delete the names of users whose approvals have all expired.
+        """Delete the names of users whose approvals have all expired, and return how many were examined.
 
-        The others get their latest time here, which spares every call a write to `names`.
+        A name whose user still has rows gets the time of the latest one. That spares each call a write here.
         """
         found = tx.rows(
             f"SELECT vault FROM names WHERE at < ? LIMIT ? {tx.skip_locked}",
             now - CALL_RETENTION,
             self.limit,
         )
-        # The sum keeps a planner from walking the index on `at` through everyone's rows.
-        latest = ", ".join(f"(SELECT max(at + 0) FROM {table} WHERE vault = ?)" for table in _NAMED)
+        # Adding 0 keeps a planner from walking the index on `at` through everyone's rows.
+        latest = ", ".join(
+            f"(SELECT max(at + 0) FROM {table} WHERE vault = ?)" for table in _TABLES_THAT_KEEP_A_NAME
+        )
         for (alias,) in found:
-            [row] = tx.rows(f"SELECT {latest}", *[alias] * len(_NAMED))
+            [row] = tx.rows(f"SELECT {latest}", *[alias for _ in _TABLES_THAT_KEEP_A_NAME])
             if times := [at for at in row if at is not None]:
                 tx.run("UPDATE names SET at = ? WHERE vault = ?", max(times), alias)
             else:
@@ -158,27 +176,31 @@ class Prune(Op[bool], frozen=True):
 
 
 class Probe(Op[None], frozen=True):
-    """A trial write. It needs about as much free space as a batch of turns, and keeps nothing."""
+    """Tests whether writes work. It needs about as much space as a batch of turns, and keeps nothing."""
 
     def run(self, tx: Tx) -> None:
         tx.run(
             "INSERT INTO meta (name, body) VALUES ('probe', ?) ON CONFLICT (name) DO NOTHING",
-            bytes(64 * 1024),
+            bytes(_PROBE_BYTES),
         )
         tx.run("DELETE FROM meta WHERE name = 'probe'")
 
 
 class Outstanding(Struct, frozen=True):
-    purges: int
-    outbox: int
-    stuck: int
+    """The background work that has yet to be done."""
+
+    purges: int  # forgets whose keys are still in the files
+    outbox: int  # jobs that the memory has not taken
+    stuck: int  # those of the jobs that have been tried `STUCK_AFTER` times or more
 
 
 class CountOutstanding(Read[Outstanding], frozen=True):
+    """Counts the background work that has yet to be done."""
+
     def run(self, tx: Tx) -> Outstanding:
-        [row] = tx.rows(
+        [(purges, outbox, stuck)] = tx.rows(
             "SELECT wanted - done, (SELECT count(*) FROM outbox),"
             " (SELECT count(*) FROM outbox WHERE attempts >= ?) FROM purge",
             STUCK_AFTER,
         )
-        return Outstanding(*row)
+        return Outstanding(purges, outbox, stuck)

@@ -1,4 +1,4 @@
-"""A user as a whole: who has data, all that is held on one of them, and erasing it."""
+"""Operations on whole users: listing them, exporting all that is held on one, and erasing one."""
 
 from typing import Any, ClassVar
 
@@ -17,12 +17,17 @@ from .store import Op, Read, Tx, decoded, insert, under
 from .tables import OF_SCOPES, OF_USERS
 from .vaults import Vault
 
-_SKIPPED = 1000  # a page ends after this many users who have no data
+_MAX_SKIPPED = 1000  # A page ends after this many users who have no data, so that it stays quick.
 
 
 class UserPage(Struct, frozen=True):
-    """`unnamed` counts this page's users who have data but no stored name. `next` is the `after` of
-    the next page, or None after the last. A page may be short, and its order means nothing."""
+    """One page of the users who have data. A page may be short, and the order of pages means nothing.
+
+    Attributes:
+        names: The users' names.
+        unnamed: How many more users on this page have data but no stored name.
+        next: The `after` for the next page, or None on the last page.
+    """
 
     names: tuple[str, ...]
     unnamed: int
@@ -30,49 +35,70 @@ class UserPage(Struct, frozen=True):
 
 
 class Users(Read[UserPage], frozen=True):
+    """Lists up to `limit` users whose digests come after `after`, which is empty for the first page."""
+
     after: bytes
     limit: int
 
     def run(self, tx: Tx) -> UserPage:
         names: list[str] = []
-        user, skipped = self.after, 0
-        while found := tx.rows(
-            "SELECT id FROM keys WHERE id > ? ORDER BY id LIMIT 1", user and under(user)[1]
-        ):
-            if len(names) == self.limit or skipped == _SKIPPED:
-                break
-            user = found[0][0][:USER_BYTES]
-            if (name := _name(tx, user)) is None:
+        last, skipped = self.after, 0
+        following = _user_after(tx, last)
+        while following and len(names) < self.limit and skipped < _MAX_SKIPPED:
+            name = _name(tx, following)
+            if name is None:
                 skipped += 1
             else:
                 names.append(name)
-        return UserPage(tuple(sorted(filter(None, names))), names.count(""), user.hex() if found else None)
+            last, following = following, _user_after(tx, following)
+        return UserPage(
+            names=tuple(sorted(filter(None, names))),
+            unnamed=names.count(""),
+            next=last.hex() if following else None,
+        )
+
+
+def _user_after(tx: Tx, user: bytes) -> bytes | None:
+    """Return the digest of the next user who has any vault, or of the first such user if `user` is empty."""
+    past_their_scopes = under(user)[1] if user else b""
+    found = tx.rows("SELECT id FROM keys WHERE id > ? ORDER BY id LIMIT 1", past_their_scopes)
+    return found[0][0][:USER_BYTES] if found else None
 
 
 def _name(tx: Tx, user: bytes) -> str | None:
-    """A user's stored name. It is empty if they have data but no name, and None if they have neither."""
+    """Return a user's stored name. It is empty if they have data but no name, and None if they have neither.
+
+    The name may lie beside their approvals, in any of their scopes, or in a confirmed memory.
+    """
     vault = vaults.of(tx, user)
-    stored = tx.rows("SELECT body FROM names WHERE vault = ?", vault.alias)
-    if stored and (name := vault.open(stored[0][0], str)):
+    name_rows = tx.rows("SELECT body FROM names WHERE vault = ?", vault.alias)
+    if name_rows and (name := vault.open(name_rows[0][0], str)):
         return name
-    scopes = states_of(tx, user)
-    for named in [s.names for _, s in scopes.values() if s and s.names] or memories.confirmed(tx, vault):
-        return named.user
-    # A scope has no names before its first evidence, but its receipts may hold an open turn's.
-    return "" if stored or any(_holds_anything(tx, *scope) for scope in scopes.values()) else None
+    scopes = states_of(tx, user).values()
+    for _, state in scopes:
+        if state and state.names:
+            return state.names.user
+    if confirmed := memories.confirmed(tx, vault):
+        return confirmed[0].user
+    has_data = name_rows or any(_may_hold_data(tx, alias, state) for alias, state in scopes)
+    return "" if has_data else None
 
 
-def _holds_anything(tx: Tx, alias: int, state: ScopeState | None) -> bool:
-    return state is None or (
-        state.used and bool(tx.rows("SELECT 1 FROM receipts WHERE vault = ? LIMIT 1", alias))
-    )
+def _may_hold_data(tx: Tx, alias: int, state: ScopeState | None) -> bool:
+    """Tell whether a scope without names is damaged, or has receipts, which may hold a turn's evidence."""
+    if state is None:
+        return True
+    return state.used and bool(tx.rows("SELECT 1 FROM receipts WHERE vault = ? LIMIT 1", alias))
 
 
-Rows = dict[str, list[Any]]  # by table; a damaged row is None
+Rows = dict[str, list[Any]]  # Decoded rows, by table. A damaged row is None.
 
 
 class Holdings(Op[dict[bytes, Rows]], frozen=True):
-    """Every row on a user, by its scope's digest or their own. It takes their lock, to see one moment."""
+    """Returns every row on a user, by the digest of its scope, or else by the user's own digest.
+
+    It changes nothing, but takes the user's write lock in order to see one moment.
+    """
 
     owner: bytes
 
@@ -80,25 +106,14 @@ class Holdings(Op[dict[bytes, Rows]], frozen=True):
         return self.owner
 
     def run(self, tx: Tx) -> dict[bytes, Rows]:
-        held = {self.owner: vaults.NOWHERE} | vaults.of_user(tx, self.owner)
-        found = {id: _sealed(tx, id, vault) for id, vault in held.items()}
-        bounds = under(self.owner)
-        for table in "dead_ids", "dead_calls":
-            dead = tx.rows(f"SELECT id, at FROM {table} WHERE id BETWEEN ? AND ? ORDER BY id", *bounds)
-            found[self.owner][table] = [{"id": id, "at": at} for id, at in dead]
-        operations = tx.rows("SELECT body FROM operations WHERE owner = ? ORDER BY at", self.owner)
-        found[self.owner]["operations"] = [decoded(body, Receipt) for (body,) in operations]
-        notices = tx.rows(
-            "SELECT kind, body FROM outbox WHERE vault = ? AND id BETWEEN ? AND ? ORDER BY id",
-            *(jobs.UNSEALED, *under(self.owner.hex().encode())),
-        )
-        found[self.owner]["outbox"] = [
-            decoded(body, jobs.Removal if kind == jobs.REMOVAL else Job) for kind, body in notices
-        ]
+        vault_of = {self.owner: vaults.NOWHERE} | vaults.of_user(tx, self.owner)
+        found = {owner: _sealed_rows(tx, owner, vault) for owner, vault in vault_of.items()}
+        found[self.owner] |= _unsealed_rows(tx, self.owner)
         return found
 
 
-def _sealed(tx: Tx, owner: bytes, vault: Vault) -> Rows:
+def _sealed_rows(tx: Tx, owner: bytes, vault: Vault) -> Rows:
+    """Decrypt all the rows in the vault of a user or a scope."""
     rows: Rows = {}
     for name, table in (OF_USERS if len(owner) == USER_BYTES else OF_SCOPES).items():
         found = tx.rows(f"SELECT body FROM {name} WHERE vault = ? ORDER BY {table.primary_key}", vault.alias)
@@ -106,8 +121,27 @@ def _sealed(tx: Tx, owner: bytes, vault: Vault) -> Rows:
     return rows
 
 
+def _unsealed_rows(tx: Tx, user: bytes) -> Rows:
+    """Return the rows on a user that lie in no vault, and so outlive an erase."""
+    rows: Rows = {}
+    for table in "dead_ids", "dead_calls":
+        dead = tx.rows(f"SELECT id, at FROM {table} WHERE id BETWEEN ? AND ? ORDER BY id", *under(user))
+        rows[table] = [{"id": id, "at": at} for id, at in dead]
+    operations = tx.rows("SELECT body FROM operations WHERE owner = ? ORDER BY at", user)
+    rows["operations"] = [decoded(body, Receipt) for (body,) in operations]
+    notices = tx.rows(
+        "SELECT kind, body FROM outbox WHERE vault = ? AND id BETWEEN ? AND ? ORDER BY id",
+        *(jobs.UNSEALED, *under(user.hex().encode())),
+    )
+    rows["outbox"] = [decoded(body, jobs.Removal if kind == jobs.REMOVAL else Job) for kind, body in notices]
+    return rows
+
+
 class Erasing(Op[Report], frozen=True):
-    """Forget every scope of a user, and delete their approvals and memories, all at once."""
+    """Forgets every scope of a user, and deletes their approvals and memories, in one transaction.
+
+    `nonce` is random, and gives the forget in each scope an id of its own.
+    """
 
     bulky: ClassVar[bool] = True
 
@@ -130,20 +164,21 @@ class Erasing(Op[Report], frozen=True):
         removal = jobs.Removal(self.owner.hex(), erases=True)
         if scopes and jobs.is_heard(tx, removal):
             jobs.queue_unsealed(tx, removal)
-        self._wipe_own(tx)
-        vaults.want_purge(tx)  # also with no rows: those that have expired left stale copies
+        self._wipe_own_vault(tx)
+        vaults.want_purge(tx)  # Even if nothing was found, rows that expired may have left stale copies.
         return Report(True, deleted_signals=signals, deleted_hypotheses=hypotheses, found=found)
 
-    def _wipe_own(self, tx: Tx) -> None:
+    def _wipe_own_vault(self, tx: Tx) -> None:
+        """Delete the user's approvals and confirmed memories, but keep whatever holds learning back."""
         old = vaults.made(tx, self.owner)
-        # Like a pause, a switch that the user turned off stays off: erasing never starts learning.
-        choice = ledger_rows.choice(tx, old)
-        off = UserSettings(enabled=False if choice.enabled is False else None, stopped=choice.stopped)
+        settings = ledger_rows.user_settings(tx, old)
         sessions = tx.rows("SELECT id, at, body FROM sessions WHERE vault = ?", old.alias)
         receipts.bury(tx, "pins", "dead_calls", self.owner, old, self.now)
         new = vaults.wipe(tx, self.owner, old, OF_USERS)
-        ledger_rows.put_choice(tx, new, off)
-        # Nor does it lift a session's cap or its breaker. A damaged session stays damaged.
+        # A switch that the user turned off stays off, like a pause: erasing never starts learning.
+        enabled = False if settings.enabled is False else None
+        ledger_rows.put_user_settings(tx, new, UserSettings(enabled=enabled, stopped=settings.stopped))
+        # Nor does erasing lift a session's cap or its breaker. A damaged session stays damaged.
         kept = []
         for id, at, body in sessions:
             if digest := old.reveal(id):

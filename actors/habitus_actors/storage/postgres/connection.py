@@ -23,11 +23,14 @@ from habitus_codecs.errors import HabitusError
 from .. import schema
 from ..store import PAGE, Locked
 
-# Seconds, in rising order: a frozen host loses its locks before those who wait for them give up, and
-# the server gives up on a statement before we give up on the server.
-IDLE, STATEMENT, SILENCE = 5.0, 8.0, 10.0
-_MOMENT = "250ms"  # that a write waits for its users' locks before it lets reads pass
+# These timeouts are in seconds, and must stay in rising order. A frozen host then loses its locks before the
+# hosts that wait for them give up, and the server gives up on a statement before we give up on the server.
+IDLE = 5.0  # The server ends a transaction that sends nothing for this long.
+STATEMENT = 8.0  # The server ends a statement that runs for this long.
+SILENCE = 10.0  # We cut a connection that does not answer for this long.
+_LOCK_WAIT = "250ms"  # A write waits this long for its users' locks, and then lets reads pass.
 
+# A URL can override `_DEFAULTS`, but not `_FIXED`.
 _DEFAULTS = {"connect_timeout": "5", "keepalives_idle": "30"}
 _FIXED = {
     "client_encoding": "UTF8",
@@ -45,9 +48,11 @@ _POOLING = (
     "a pooler in transaction mode, but Habitus needs a session of its own. Connect to the server directly, "
     "or through a pool in session mode (PgBouncer: pool_mode = session)"
 )
+# These errors follow when a pooler has given us another server process than the one that we set up.
 _LOST_SESSION = errors.UndefinedTable, errors.DuplicatePreparedStatement, errors.InvalidSqlStatementName
 _IDENTITY = "SELECT (SELECT body FROM meta WHERE name = 'secret'), (SELECT version FROM habitus_schema)"
-# The conflict clause changes nothing, but locks the row. So a user's first write is locked like any other.
+# This locks the users, records the batch's number for `has_committed`, and reads `_IDENTITY`, in one trip.
+# The first conflict clause changes nothing, but locks the row, so a user's first write is like any other.
 # Counting the rows takes the locks first, so the short timeout is lifted only once they are held.
 _BEGIN = f"""
     WITH locked AS (
@@ -61,9 +66,14 @@ _BEGIN = f"""
 
 
 def parse(url: str) -> dict[str, Any]:
-    """libpq quotes what it cannot parse, and takes part of an unescaped password for a host or a port."""
+    """Return the options for connecting to a `postgresql://` URL, or raise an error that does not quote it.
+
+    libpq's own error quotes what it cannot parse. It also takes part of an unescaped password for a host or a
+    port, which a later error would show, so such a URL is refused here.
+    """
     userinfo, place = re.match(r"postgresql://([^@/]*@|)([^?]*)", url).groups()  # type: ignore[union-attr]
-    if "\0" not in url and "@" not in place and not re.search(r"\?\w+=", userinfo):
+    is_ambiguous = "@" in place or re.search(r"\?\w+=", userinfo)
+    if "\0" not in url and not is_ambiguous:
         with suppress(psycopg.Error, UnicodeError):
             given = conninfo_to_dict(url)
             if re.fullmatch(r"[0-9,]*", str(given.get("port", ""))):
@@ -77,12 +87,18 @@ def parse(url: str) -> dict[str, Any]:
 
 @lru_cache(maxsize=1024)
 def _numbered(sql: str) -> bytes:
+    """Replace each `?` in a statement with the server's own `$1`, `$2` and so on."""
     numbers = itertools.count(1)
     return re.sub(r"\?", lambda _: f"${next(numbers)}", sql).encode()
 
 
 class Connection:
-    """A `Tx`. Only `cut` may be called while another thread uses it."""
+    """The `Tx` for PostgreSQL. Only `cut` may be called while another thread uses it.
+
+    Attributes:
+        in_doubt: The connection was lost during a commit, which may or may not have taken effect.
+        silence: The seconds for which a statement may go unanswered before the connection is cut.
+    """
 
     Error: type[Exception] = psycopg.Error
     skip_locked = "FOR UPDATE SKIP LOCKED"
@@ -94,20 +110,24 @@ class Connection:
         self.in_doubt = self._is_pooled = False
         self.vaults: OrderedDict[bytes, Any] = OrderedDict()
         self.silence = SILENCE
-        self._id, self._batch = secrets.token_bytes(16), 0
+        self._id = secrets.token_bytes(16)  # It names this connection's row in the table `commits`.
+        self._batch = 0  # the number of its latest transaction
         self._password = options.get("password")
         self._secret = b""
         self._waiting_since: float | None = None
         self._closed = threading.Event()
         self._raw = self._connect(options)
-        self._raw.adapters.register_dumper(int, Int8BinaryDumper)  # or each size is prepared apart
+        self._raw.adapters.register_dumper(
+            int, Int8BinaryDumper
+        )  # Else each size of number is prepared apart.
         self._cursor = psycopg.RawCursor(self._raw)
-        # A descriptor of our own: libpq closes its one when it likes, and the number may then be reused.
+        # `cut` needs its own descriptor. libpq may close the original, whose number could then be reused.
         self._socket = socket.socket(fileno=os.dup(self._raw.fileno()))
         self._socket_lock = threading.Lock()
-        threading.Thread(target=self._watch, name="habitus-watchdog", daemon=True).start()
+        threading.Thread(target=self._cut_when_silent, name="habitus-watchdog", daemon=True).start()
 
     def _connect(self, options: dict[str, Any]) -> psycopg.Connection:
+        """Connect to the server, or raise an error that does not show the password."""
         try:
             return psycopg.connect(autocommit=True, **options)
         except (psycopg.Error, UnicodeError) as error:
@@ -121,7 +141,8 @@ class Connection:
         No setting shows that, so we connect a second client, and look whether it gets our process. This must
         come before we set anything in the session, which others would inherit.
         """
-        if (ours := self._server_process()) == self._raw.info.backend_pid:
+        ours = self._server_process()
+        if ours == self._raw.info.backend_pid:  # A pooler would have told us a process id of its own making.
             return
         self._is_pooled, shared = True, False
         with suppress(psycopg.Error, HabitusError), closing(Connection(options)) as other:
@@ -133,17 +154,20 @@ class Connection:
             raise HabitusError("unavailable", f"this URL leads to {_POOLING}")
 
     def _server_process(self) -> int:
+        """Return the id of the server process that answers this connection at this moment."""
         return int(self.rows("SELECT pg_backend_pid()")[0][0])
 
     def set_up(self) -> None:
+        """Set the session's schema, isolation, timeouts and durability."""
         self.run(_SESSION.format(idle=IDLE * 1000, statement=STATEMENT * 1000))
 
     def expect(self, secret: bytes) -> None:
         """Refuse any database but the one with this secret, now and at each `begin`."""
         self._secret = secret
-        self._recognize(_IDENTITY)
+        self._require_same_database(_IDENTITY)
 
-    def _recognize(self, sql: str, *params: object) -> None:
+    def _require_same_database(self, sql: str, *params: object) -> None:
+        """Run a query whose row starts with `_IDENTITY`, and raise if the secret or the version differs."""
         [(secret, version, *_)] = self.rows(sql, *params)
         if (secret, version) != (self._secret, schema.VERSION):
             raise HabitusError(
@@ -157,7 +181,7 @@ class Connection:
     def run(self, sql: str, *params: object) -> int:
         self._waiting_since = time.monotonic()
         try:
-            prepare = None if params else False  # None: once it has been seen a few times
+            prepare = None if params else False  # With None, psycopg prepares what it sees often.
             return self._cursor.execute(_numbered(sql), params or None, prepare=prepare).rowcount
         finally:
             self._waiting_since = None
@@ -170,7 +194,7 @@ class Connection:
 
     @contextmanager
     def patient(self) -> Iterator[None]:
-        """For work on whole tables, inside a transaction."""
+        """Lift the timeouts for work on whole tables. Call this inside a transaction."""
         self.run("SET LOCAL statement_timeout = 0; SET LOCAL lock_timeout = '1min'")
         self.silence = 3600.0
         try:
@@ -179,17 +203,18 @@ class Connection:
             self.silence = SILENCE
 
     def begin(self, users: set[bytes]) -> None:
-        # Three bytes of a digest bound the table, and are too few to name anyone.
+        """Start a transaction and lock these users, or raise `Locked` if another host holds one of them."""
+        # A lock's id is three bytes of a digest. That bounds the table, and is too little to name anyone.
         locks = ",".join({str(int.from_bytes(user[:3])) for user in users})
         self._batch += 1
-        self.run(f"BEGIN; SET LOCAL lock_timeout = '{_MOMENT}'")
+        self.run(f"BEGIN; SET LOCAL lock_timeout = '{_LOCK_WAIT}'")
         try:
-            self._recognize(_BEGIN, f"{{{locks}}}", self._id, self._batch)
+            self._require_same_database(_BEGIN, f"{{{locks}}}", self._id, self._batch)
         except errors.LockNotAvailable:
             raise Locked from None
 
     def commit(self) -> None:
-        """If the answer is lost it sets `in_doubt`, and the caller must settle that before it says more."""
+        """Commit. If the answer is lost, set `in_doubt`, and the caller must then ask `has_committed`."""
         if self._raw.info.transaction_status != psycopg.pq.TransactionStatus.INTRANS:
             raise psycopg.OperationalError("the transaction was lost")  # COMMIT would roll back in silence
         try:
@@ -200,7 +225,7 @@ class Connection:
             self.in_doubt = True
 
     def has_committed(self, other: "Connection") -> bool:
-        """Whether a lost connection's last batch took effect. If it is still under way, this waits for it."""
+        """Tell whether a lost connection's last batch took effect. If it is still under way, wait for it."""
         [(batch,)] = self.rows(
             "INSERT INTO commits (id, batch, at) VALUES (?, 0, now())"
             " ON CONFLICT (id) DO UPDATE SET at = excluded.at RETURNING batch",
@@ -209,6 +234,7 @@ class Connection:
         return bool(batch == other._batch)
 
     def rollback(self) -> None:
+        """Undo any open transaction. If even that fails, close the connection, so that it counts as lost."""
         try:
             if self._raw.info.transaction_status != psycopg.pq.TransactionStatus.IDLE:
                 self.run("ROLLBACK")
@@ -220,17 +246,25 @@ class Connection:
         return self._raw.closed
 
     def describe(self, error: Exception) -> str:
+        """Put a driver's error on one line, without the password or any stored value."""
         text = str(error)
         if isinstance(error, psycopg.Error) and error.sqlstate:
             # A data error quotes its value, and so may the detail of any other.
-            quotes = isinstance(error, psycopg.DataError)
-            text = type(error).__name__ if quotes else error.diag.message_primary or ""
+            if isinstance(error, psycopg.DataError):
+                text = type(error).__name__
+            else:
+                text = error.diag.message_primary or ""
             if self._is_pooled and isinstance(error, _LOST_SESSION):
                 text += f". The likely cause is {_POOLING}"
-        return " ".join((text.replace(self._password, "***") if self._password else text).split())
+        if self._password:
+            text = text.replace(self._password, "***")
+        return " ".join(text.split())
 
-    def _watch(self) -> None:
-        """libpq has no timeout for a server that keeps the connection open and says nothing."""
+    def _cut_when_silent(self) -> None:
+        """Watch from another thread, and cut the connection if a statement goes unanswered for too long.
+
+        libpq has no timeout for a server that keeps the connection open and says nothing.
+        """
         while not self._closed.wait(0.5):
             since = self._waiting_since
             if since is not None and time.monotonic() - since > self.silence:

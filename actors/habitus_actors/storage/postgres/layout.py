@@ -1,4 +1,4 @@
-"""Our schema on the server: finding it, migrating it, and checking it."""
+"""Finds, creates, upgrades and checks the schema `habitus` on a server."""
 
 import time
 
@@ -9,11 +9,13 @@ from ..damage import damaged_rows
 from ..store import Diagnosis, Progress, Tx
 
 _DIALECT = schema.Dialect(bytes="BYTEA", clustered="", number="BIGINT")
+# The ids of two advisory locks. Whoever may migrate holds the first alone. All who are opening the database
+# share the second, which shows that they are not older hosts that an upgrade would break.
 _MIGRATION_LOCK = int.from_bytes(b"habitus")
-_OPENING_LOCK = int.from_bytes(b"hbts")  # shared by all who are opening it, and so are no older host
-_LEAVING = 2.0  # seconds that an upgrade waits for others to leave, or to show that they are opening it too
-# What only a server needs, beside the shared tables.
-_OWN = {
+_OPENING_LOCK = int.from_bytes(b"hbts")
+_SOLE_USE_WAIT = 2.0  # seconds that an upgrade waits for others to leave, or to show that they are opening
+# The columns of the tables that only a server needs, beside those of `schema.py`.
+_SERVER_TABLES = {
     "habitus_schema": "version BIGINT NOT NULL",
     # The row that a transaction locks to write a user's rows.
     "locks": "id BIGINT PRIMARY KEY",
@@ -23,6 +25,7 @@ _OWN = {
 
 
 def _tables(tx: Tx) -> set[str]:
+    """Return the names of everything in the schema `habitus` that is not an index."""
     found = tx.rows(
         "SELECT relname FROM pg_class JOIN pg_namespace n ON n.oid = relnamespace"
         " WHERE nspname = 'habitus' AND relkind NOT IN ('i', 'I')"
@@ -31,9 +34,12 @@ def _tables(tx: Tx) -> set[str]:
 
 
 def enter(tx: Tx, *, create: bool) -> int:
-    """Inside the caller's transaction. Processes that start together take turns here. Returns the version."""
+    """Take the migration lock, check or create the schema, and return its version, which is 0 if it is new.
+
+    Call this inside a transaction, whose end releases the lock. Processes that start together take turns.
+    """
     tx.run("SELECT pg_advisory_xact_lock_shared(?)", _OPENING_LOCK)
-    # Many short statements, since an upgrade may outlast any timeout.
+    # Poll, since another's upgrade may outlast the timeout of any one statement.
     while tx.rows("SELECT pg_try_advisory_xact_lock(?)", _MIGRATION_LOCK) != [(True,)]:
         time.sleep(0.02)
     tables = _tables(tx)
@@ -55,8 +61,11 @@ def enter(tx: Tx, *, create: bool) -> int:
 
 
 def _await_sole_use(tx: Tx) -> None:
-    """A host is known by its application name: our default, or the one that its URL gives, as ours does."""
-    deadline = time.monotonic() + _LEAVING
+    """Wait briefly for every other Habitus session to end or to be opening too, and refuse if one stays.
+
+    A session is known by its application name: our default, or the name that our own URL gives.
+    """
+    deadline = time.monotonic() + _SOLE_USE_WAIT
     while others := tx.rows(
         "SELECT pid, coalesce(host(client_addr), 'an unknown address') FROM pg_stat_activity"
         " WHERE datname = current_database() AND application_name <> ''"
@@ -76,44 +85,55 @@ def _await_sole_use(tx: Tx) -> None:
 
 
 def migrate(tx: Tx, version: int, target: int, progress: Progress) -> None:
+    """Take the schema from `version` to `target`, and record that, inside the caller's transaction."""
     if version < target:
         schema.migrate(tx, version, target, progress, _DIALECT)
-        if version < 2 <= target:  # SQLite must do without it; a server keeps old copies of a key anyway
+        if version < 2 <= target:
+            # On SQLite this index would keep stale copies of an alias. A server keeps those in any case.
             tx.run("CREATE INDEX keys_alias ON keys (alias)")
         tx.run("UPDATE habitus_schema SET version = ?", target)
 
 
 def _create(tx: Tx) -> None:
+    """Create the schema and the server's own tables, at version 0."""
     # IF NOT EXISTS would still need the right to create one, which a role that was given its schema lacks.
     if not tx.rows("SELECT 1 FROM pg_namespace WHERE nspname = 'habitus'"):
         tx.run("CREATE SCHEMA habitus")
-    for table, columns in _OWN.items():
+    for table, columns in _SERVER_TABLES.items():
         tx.run(f"CREATE TABLE habitus.{table} ({columns})")
     tx.run("INSERT INTO habitus_schema (version) VALUES (0)")
 
 
 def diagnose(tx: Tx) -> Diagnosis:
+    """Look for missing tables, damaged rows, invalid indexes, and tables that every role may use."""
     [(version, fsync)] = tx.rows("SELECT current_setting('server_version'), current_setting('fsync')")
-    problems = [f"the table {name} is missing" for name in sorted({*schema.TABLES, *_OWN} - _tables(tx))]
-    if not problems:
-        try:
-            tx.run(tx.begin_snapshot)
-            problems = damaged_rows(tx)
-        finally:
-            tx.rollback()
-    problems += [
-        f"the index {name} is invalid; REINDEX it"
-        for (name,) in tx.rows(
-            "SELECT relname FROM pg_index JOIN pg_class c ON c.oid = indexrelid"
-            " WHERE NOT indisvalid AND relnamespace = to_regnamespace('habitus')"
-        )
-    ]
-    problems += [
-        f"every role has rights on the table {name}; REVOKE them from PUBLIC"
-        for (name,) in tx.rows(
-            "SELECT DISTINCT relname FROM pg_class, aclexplode(relacl)"
-            " WHERE grantee = 0 AND relnamespace = to_regnamespace('habitus') ORDER BY 1"
-        )
-    ]
     name = f"PostgreSQL {version.split()[0]}" + (", with fsync off" if fsync == "off" else "")
-    return Diagnosis(name, schema.VERSION, tuple(problems))
+    problems = *_table_problems(tx), *_index_problems(tx), *_privilege_problems(tx)
+    return Diagnosis(name, schema.VERSION, problems)
+
+
+def _table_problems(tx: Tx) -> list[str]:
+    """Report the tables that are missing, or if none is, the tables that have damaged rows."""
+    if missing := {*schema.TABLES, *_SERVER_TABLES} - _tables(tx):
+        return [f"the table {name} is missing" for name in sorted(missing)]
+    try:
+        tx.run(tx.begin_snapshot)
+        return damaged_rows(tx)
+    finally:
+        tx.rollback()
+
+
+def _index_problems(tx: Tx) -> list[str]:
+    invalid = tx.rows(
+        "SELECT relname FROM pg_index JOIN pg_class c ON c.oid = indexrelid"
+        " WHERE NOT indisvalid AND relnamespace = to_regnamespace('habitus')"
+    )
+    return [f"the index {name} is invalid; REINDEX it" for (name,) in invalid]
+
+
+def _privilege_problems(tx: Tx) -> list[str]:
+    public = tx.rows(
+        "SELECT DISTINCT relname FROM pg_class, aclexplode(relacl)"
+        " WHERE grantee = 0 AND relnamespace = to_regnamespace('habitus') ORDER BY 1"
+    )
+    return [f"every role has rights on the table {name}; REVOKE them from PUBLIC" for (name,) in public]

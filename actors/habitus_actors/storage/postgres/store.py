@@ -1,4 +1,4 @@
-"""The store on a server: it reconnects, and settles a commit whose answer was lost."""
+"""The PostgreSQL store. It reconnects, and finds out what became of a commit whose answer was lost."""
 
 import random
 import threading
@@ -21,12 +21,16 @@ from .connection import STATEMENT, Connection, parse
 
 T = TypeVar("T")
 
-GRACE = 3.0  # seconds after a loss in which a batch waits for the server; later ones try once each
-_FIRST_PAUSE, _LONGEST_PAUSE = 0.02, 0.5
+# For this many seconds after losing the connection, a batch waits for the server. Later ones try once each.
+GRACE = 3.0
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.02, 0.5  # seconds between two attempts to reconnect
 
 
 class Client:
-    """Runs blocking steps on a thread, one at a time. A cancelled caller never waits for the server."""
+    """Owns a connection, and runs blocking steps on a thread, one at a time.
+
+    A cancelled caller never waits for the server.
+    """
 
     def __init__(self, url: str) -> None:
         self._options = parse(url)
@@ -36,18 +40,20 @@ class Client:
         self._closed = threading.Event()
 
     async def hop(self, step: Callable[..., T], *args: object) -> T:
+        """Run `step(*args)` on the thread. If the caller is cancelled, the step still runs to its end."""
         return await anyio.to_thread.run_sync(
             self._step, step, args, limiter=self._thread, abandon_on_cancel=True
         )
 
     def _step(self, step: Callable[..., T], args: tuple[object, ...]) -> T:
+        """Run one step, and turn a driver's error into ours. Close the connection if that was put off."""
         try:
             with self._busy:
                 try:
                     return step(*args)
                 except psycopg.Error as error:
                     failure = self._failure(error)
-            raise failure  # outside the handler: the driver's error may quote a value
+            raise failure  # The driver's error may quote a value, so it must not become the context.
         finally:
             self._close_if_idle()
 
@@ -56,11 +62,12 @@ class Client:
         return HabitusError("unavailable", f"the database failed: {self._connection.describe(error)}")
 
     def connect(self) -> Connection:
+        """Close any earlier connection, and return a new one that is set up. This blocks."""
         if self._connection:
             self._connection.close()
         self._require_open()
         self._connection = connection = Connection(self._options)
-        self._require_open()
+        self._require_open()  # A close may have come while we were connecting.
         connection.refuse_transaction_pooling(self._options)
         connection.set_up()
         return connection
@@ -70,11 +77,13 @@ class Client:
             raise HabitusError("unavailable", "the runtime closed first; send the same id again")
 
     async def close(self) -> None:
+        """Close without waiting. A running step is cut off, and closes the connection as it ends."""
         self._closed.set()
         if not self._close_if_idle() and self._connection:
             self._connection.cut()
 
     def _close_if_idle(self) -> bool:
+        """Close the connection if `close` was called and no step is running, and tell whether that was so."""
         if not (self._closed.is_set() and self._busy.acquire(blocking=False)):
             return False
         if self._connection:
@@ -84,17 +93,21 @@ class Client:
 
 
 class PostgresStore(Client):
+    """The `Store` for a server. It has no files of its own, and cannot scrub those of the server."""
+
     files: tuple[str, ...] = ()
     scrubs = False
     patience = STATEMENT
 
     _tx: Connection
     _secret: bytes
-    _lost_at: float | None = None
-    _retry_at = _pause = 0.0
+    _lost_at: float | None = None  # when the present outage was noticed, on the monotonic clock
+    _retry_at = 0.0  # No attempt to reconnect comes before this time.
+    _pause = 0.0  # seconds from the next failed attempt to the one after it
 
     @classmethod
     async def open(cls, url: str, *, create: bool, upgrade: Progress) -> Self:
+        """Connect, and create or upgrade the schema. A cancellation closes the connection."""
         store = cls(url)
         try:
             await store.hop(store._open, create, upgrade)
@@ -114,7 +127,7 @@ class PostgresStore(Client):
         tx.expect(self._secret)
 
     def _connected(self) -> Connection:
-        """A connection that has just answered, from the database that we opened."""
+        """Return a connection to our database that has just answered. Reconnect if need be, or raise."""
         try:
             self._tx.expect(self._secret)
         except psycopg.Error:
@@ -133,6 +146,7 @@ class PostgresStore(Client):
         return self._tx
 
     def _reconnect(self) -> HabitusError | None:
+        """Try once to connect again, and return the failure, or None on success."""
         try:
             tx = self.connect()
             tx.expect(self._secret)
@@ -144,21 +158,23 @@ class PostgresStore(Client):
         return None
 
     async def run(self, ops: Sequence[Op[Any]]) -> list[object]:
+        """Commit a batch, and return each result or error. After a cancellation it may still commit."""
         try:
             return await self.hop(self._run, ops)
         except HabitusError as error:
             return [HabitusError(error.code, error.message) for _ in ops]
 
     def _run(self, ops: Sequence[Op[Any]]) -> list[object]:
-        """A batch runs a second time only when the first is known to have left nothing."""
+        """Run a batch, and run it once more if the connection broke and the first run left nothing."""
         for _ in range(2):
             tx = self._connected()
             results = run_batch(tx, ops)
-            if not tx.lost or (tx.in_doubt and self._settle(tx)):
+            if not tx.lost or (tx.in_doubt and self._has_committed(tx)):
                 return results
         raise HabitusError("unavailable", "the connection to the database keeps breaking")
 
-    def _settle(self, lost: Connection) -> bool:
+    def _has_committed(self, lost: Connection) -> bool:
+        """Ask over a new connection whether a commit that was in doubt took effect. Raise if none answers."""
         try:
             return self._connected().has_committed(lost)
         except (HabitusError, psycopg.Error):
@@ -168,7 +184,7 @@ class PostgresStore(Client):
         )
 
     async def purge(self) -> bool:
-        """The rows are gone. What the server's files keep of them is out of our reach."""
+        """Report the purge as done. What the server's files keep of deleted rows is out of our reach."""
         return True
 
     async def diagnose(self) -> Diagnosis:

@@ -71,9 +71,10 @@ class ScopeCarrier:
     def _carry_rollbacks(self, scope: bytes, source: Vault, then: ScopeState, now: ScopeState) -> None:
         """Roll back each value that has been rejected since, rather than replaced by another."""
         for key, value in _values_rolled_back(then, now):
-            latest = now.topics[key].hypotheses[value]
-            was_vetoed = latest.vetoed > then.topics[key].hypotheses[value].vetoed
-            if not was_vetoed and self._was_replaced(source, key, latest):
+            earlier, latest = then.topics[key].hypotheses[value], now.topics[key].hypotheses[value]
+            # A later choice never moves this bar. Only a model, the Host or an accepted offer does.
+            are_choices_barred = latest.choices_barred_through > earlier.choices_barred_through
+            if not are_choices_barred and self._was_replaced(source, key, latest):
                 continue
             # Any message first expires and activates what is due, which changes versions.
             target = self._send(scope, ReadScope(self._time)).topics[key].hypotheses[value]
@@ -88,7 +89,7 @@ class ScopeCarrier:
         """
         found = self._present.rows("SELECT body FROM signals WHERE vault = ?", source.alias) or ()
         signals = filter(None, (source.open(body, Evidence) for (body,) in found))
-        causes = (row.signal for row in signals if row.position == hypothesis.floor)
+        causes = (row.signal for row in signals if row.position == hypothesis.support_barred_through)
         return any(
             cause.key == key and cause.value != hypothesis.value and cause.interpretation != "typed-feedback"
             for cause in causes
@@ -152,7 +153,10 @@ def _values_rolled_back(then: ScopeState, now: ScopeState) -> Iterator[tuple[str
             latest = now.topics.get(key, Topic()).hypotheses.get(value)
             if latest is None or latest.phase == "active":
                 continue
-            if latest.floor > earlier.floor or latest.vetoed > earlier.vetoed:
+            if (
+                latest.support_barred_through > earlier.support_barred_through
+                or latest.choices_barred_through > earlier.choices_barred_through
+            ):
                 yield key, value
 
 
