@@ -106,8 +106,6 @@ class CallRecord(Struct, frozen=True, omit_defaults=True):
         """The entries that an answer goes to, one for each part of the call."""
         return (self.first_candidate, *self.more_candidates) if self.first_candidate else ()
 
-    entry = candidates  # Until `sealing.py` has the new name.
-
     @property
     def keys_to_reset(self) -> list[str]:
         """The keys of the entries that a denial of this id resets."""

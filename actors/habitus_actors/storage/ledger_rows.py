@@ -217,6 +217,3 @@ def put_name(tx: Tx, vault: Vault, name: str, at: int | None) -> None:
         f" ON CONFLICT (vault) DO UPDATE SET body = excluded.body{rest}",
         *(vault.alias, at, vault.seal(name)),
     )
-
-
-choice, put_choice = user_settings, put_user_settings  # Until `users.py` has the new names.
