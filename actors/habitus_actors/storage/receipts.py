@@ -84,9 +84,14 @@ def bury(tx: Tx, table: str, graves: str, owner: bytes, vault: Vault, now: int) 
 
     Each is then kept for a whole retention period more, so that sending it again revives nothing.
     """
-    found = tx.rows(f"SELECT id, at FROM {table} WHERE vault = ?", vault.alias)
-    dead = [(owner + digest, outlasting(at, now)) for id, at in found if (digest := vault.reveal(id))]
-    dead.sort()  # In the table's own order, each of its pages is written once.
+    # Each query walks one index in order. To fetch every row's own time would jump all over the table.
+    usual = outlasting(now, now)
+    ids = tx.rows(f"SELECT id FROM {table} WHERE vault = ?", vault.alias)
+    ahead = tx.rows(f"SELECT id, at FROM {table} WHERE at > ? AND vault + 0 = ?", usual, vault.alias)
+    later = {vault.reveal(id): outlasting(at, now) for id, at in ahead}
+    # In this order each page of `graves` is written once. A damaged id is empty, and is left out.
+    digests = sorted(vault.reveal(id) for (id,) in ids)
+    dead = [(owner + digest, later.get(digest, usual)) for digest in digests if digest]
     insert(tx, f"{graves} (id, at)", dead, "ON CONFLICT (id) DO UPDATE SET at = excluded.at")
 
 

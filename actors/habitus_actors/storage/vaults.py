@@ -24,6 +24,7 @@ B = TypeVar("B")
 
 KEY_BYTES = 32
 _CACHED = 4096  # as many as there are live scope actors
+_LARGE_TABLES = ("receipts", "pins")  # They have a row for each message or call, under a random id.
 _pack = msgpack.Encoder().encode
 
 
@@ -135,7 +136,10 @@ def behind(tx: Tx, aliases: Sequence[int]) -> dict[int, tuple[bytes, Vault]]:
 def wipe(tx: Tx, owner: bytes, old: Vault, tables: Iterable[str]) -> Vault:
     """Delete a vault's rows, and put an empty one in its place. The old key lasts until the next purge."""
     for table in tables:
-        tx.run(f"DELETE FROM {table} WHERE vault = ?", old.alias)
+        rows = "vault = ?"
+        if table in _LARGE_TABLES:  # Delete them as they lie in the table, so that each page is visited once.
+            rows = f"{tx.row_address} IN (SELECT {tx.row_address} FROM {table} WHERE vault = ?)"
+        tx.run(f"DELETE FROM {table} WHERE {rows}", old.alias)
     tx.vaults.pop(owner, None)
     return _overwrite(tx, owner, old)
 
