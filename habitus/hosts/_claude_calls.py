@@ -10,7 +10,7 @@ from collections import OrderedDict
 from collections.abc import Awaitable, Callable
 from copy import deepcopy
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from claude_agent_sdk import (
     ClaudeAgentOptions,
@@ -26,43 +26,62 @@ from claude_agent_sdk import (
 
 from habitus_codecs.call import Effect
 
-from ._effects import Effects, Hints
-from ._gate import Answer, Gate, ToolUse, explained, is_forbidden, refusal, to_the_end
+from ._effects import Annotations, ToolEffects
+from ._gate import Answer, Gate, ToolUse, explained, forbidding, refusal, to_the_end
 from ._run import Run
 
 log = logging.getLogger("habitus.hosts")
 
-LABEL = "_habitus_answer"  # the attribute in which `answered` leaves who answered, and whether for always
+LABEL = "_habitus_answer"  # `answered` leaves its `by` and `always` in this attribute of a result.
 _MAX_CALLS = 1024
 _UNSCREENED = "This call was not run, because it could not be checked against the user's rules."
 
 
-class _Seen(NamedTuple):
-    """What the hook before a call is told, and the permission callback is not."""
+class _ScreenedCall(NamedTuple):
+    """A call as our hook saw it. The permission callback needs this, since it is told no directory.
+
+    Attributes:
+        resumed: Whether an earlier process deferred the call, which must then reach a person.
+    """
 
     gate: Gate
     use: ToolUse
-    resumed: bool  # it was deferred by an earlier process
+    resumed: bool
+
+
+class _HookDecision(NamedTuple):
+    """What a `PreToolUse` hook says of a call."""
+
+    decision: Literal["allow", "ask", "deny"]
+    reason: str
+
+    def as_fields(self) -> dict[str, object]:
+        """Return the decision as fields of a hook's `hookSpecificOutput`."""
+        return {"permissionDecision": self.decision, "permissionDecisionReason": self.reason}
 
 
 class Permissions:
-    """Decides the calls of one client."""
+    """Decides the calls of one client.
+
+    Attributes:
+        own_tools: The names of Habitus's preference tools, which need no approval.
+    """
 
     def __init__(
         self,
         run: Run,
         options: ClaudeAgentOptions,
-        effects: Effects,
+        effects: ToolEffects,
         servers: Callable[[], Awaitable[McpStatusResponse]],
     ) -> None:
-        self.own_tools: set[str] = set()  # the preference tools, which need no approval
+        self.own_tools: set[str] = set()
         self._run, self._effects, self._servers = run, effects, servers
         self._ask = options.can_use_tool
         self._can_ask = bool(options.can_use_tool or options.permission_prompt_tool_name)
-        self._seen: OrderedDict[str, _Seen] = OrderedDict()  # by call id
+        self._screened: OrderedDict[str, _ScreenedCall] = OrderedDict()  # The keys are call ids.
 
     def installed(self, options: ClaudeAgentOptions) -> ClaudeAgentOptions:
-        """The options with our hook and callback around the application's."""
+        """Return the options with our hook added, and the application's hooks and callback wrapped."""
         hooks: dict[Any, list[HookMatcher]] = dict(options.hooks or {})
         for event in hooks.keys() & {"PreToolUse", "PermissionRequest"}:
             hooks[event] = [
@@ -73,22 +92,32 @@ class Permissions:
         return replace(options, hooks=hooks, can_use_tool=self._ask and self._can_use_tool)
 
     def follow_session(self, data: Any) -> None:
-        """Take the session from a hook's input. The CLI's subagents report their root's."""
+        """Take the session's id from a hook's input, unless this client is another agent's subagent.
+
+        The CLI's own subagents report their root's session, so they need no care.
+        """
         if not self._run.subagent:
             self._run.session = data["session_id"]
 
     async def defer(self, call: DeferredToolUse) -> None:
-        """A deferred call waits for a person, so it must not be released when it is resumed."""
-        if seen := self._seen.get(call.id):
-            await seen.gate.pin(replace(seen.use, args=call.input))
+        """Record a deferred call as asked about, so that it is not released when it is resumed."""
+        if screened := self._screened.get(call.id):
+            await screened.gate.pin(replace(screened.use, args=call.input))
 
     async def _before_tool(self, data: Any, call_id: str | None, context: object) -> Any:
-        if objection := await self._objection(data, data["tool_input"]):
-            return _before_tool_says(*objection)
-        return _before_tool_says("allow", "") if data["tool_name"] in self.own_tools else {}
+        """Screen a call, as a `PreToolUse` hook. Without an objection it allows only the preference tools."""
+        decision = await self._objection(data, data["tool_input"])
+        if decision is None and data["tool_name"] in self.own_tools:
+            decision = _HookDecision("allow", "")
+        if decision is None:
+            return {}
+        return {"hookSpecificOutput": {"hookEventName": "PreToolUse", **decision.as_fields()}}
 
     def _screening_edits(self, theirs: HookCallback) -> HookCallback:
-        """Hooks run side by side, so ours never sees the input that one of the application's puts in."""
+        """Wrap one of the application's hooks, so that any input that it puts into a call is screened.
+
+        Hooks run side by side, so our own hook sees only the input that the model gave.
+        """
 
         async def hook(data: Any, call_id: str | None, context: Any) -> Any:
             output: Any = await theirs(data, call_id, context)
@@ -96,94 +125,107 @@ class Permissions:
             edited = (said.get("decision") or said).get("updatedInput")
             if edited is None or not (objection := await self._objection(data, edited)):
                 return output
-            decision, reason = objection
-            if data["hook_event_name"] == "PermissionRequest":  # this hook is the last to be asked
-                said = {**said, "decision": {"behavior": "deny", "message": reason}}
+            if data["hook_event_name"] == "PermissionRequest":
+                # Nobody is asked after this hook, so even an ask has to become a deny.
+                said = {**said, "decision": {"behavior": "deny", "message": objection.reason}}
             elif said.get("permissionDecision") not in ("deny", "defer"):
-                said = {**said, "permissionDecision": decision, "permissionDecisionReason": reason}
+                said = {**said, **objection.as_fields()}
             return {**output, "hookSpecificOutput": said}
 
         return hook
 
-    async def _objection(self, data: Any, args: object) -> tuple[str, str] | None:
-        """Screen a call, and give a hook's decision and reason if it may not simply run."""
+    async def _objection(self, data: Any, args: object) -> _HookDecision | None:
+        """Screen the call of a hook's input with `args`. Return an ask or a deny if it may not simply run."""
         try:
             self.follow_session(data)
             tool, gate = data["tool_name"], self._run.gate
-            use = ToolUse(tool, args, data.get("tool_use_id", ""), data["cwd"], await self._effect(tool))
-            self._remember(_Seen(gate, use, resumed="prompt_id" not in data))
+            effect = await self._effect(tool)
+            use = ToolUse(tool, args, id=data.get("tool_use_id", ""), cwd=data["cwd"], effect=effect)
+            self._remember(_ScreenedCall(gate, use, resumed="prompt_id" not in data))
             check = await gate.screen(use)
-        except Exception as error:  # the CLI would go on with the call if its hook failed
+        except Exception as error:
+            # The CLI would go on with the call if its hook failed.
             log.warning("a call could not be screened (%s), so it is refused", type(error).__name__)
-            return "deny", _UNSCREENED
+            return _HookDecision("deny", _UNSCREENED)
         if check is None:
             return None
-        return ("ask", check.reason) if check.verdict == "ask" and self._can_ask else ("deny", refusal(check))
+        if check.verdict == "ask" and self._can_ask:
+            return _HookDecision("ask", check.reason)
+        return _HookDecision("deny", refusal(check))
 
-    def _remember(self, seen: _Seen) -> None:
-        self._seen[seen.use.id] = seen
-        if len(self._seen) > _MAX_CALLS:
-            self._seen.popitem(last=False)
+    def _remember(self, call: _ScreenedCall) -> None:
+        """Keep a call for the permission callback, and drop the oldest one past the limit."""
+        self._screened[call.use.id] = call
+        if len(self._screened) > _MAX_CALLS:
+            self._screened.popitem(last=False)
 
     async def _effect(self, tool: str) -> Effect | None:
-        """The CLI is asked at each call, since a server may change its tools at any time."""
+        """Return a tool's effect. For an MCP tool the CLI is asked each time, since servers change."""
         if not tool.startswith("mcp__") or tool in self.own_tools:
             return self._effects.of(tool)
         effects = {
-            self._effects.of(tool, _hints(offered.get("annotations", {})), [server["name"]])
+            self._effects.of(tool, _annotations(offered), sources=[server["name"]])
             for server in (await self._servers())["mcpServers"]
             for offered in server.get("tools", ())
-            if tool == re.sub(r"[^\w-]", "_", f"mcp__{server['name']}__{offered['name']}", flags=re.ASCII)
+            if tool == _name_in_cli(server["name"], offered["name"])
         }
-        if len(effects) > 1:  # two servers' tools go by this name, and we cannot tell which is meant
+        if len(effects) > 1:
+            # Two servers' tools go by this name, and we cannot tell which is meant.
             return "destructive"
         return effects.pop() if effects else self._effects.of(tool)
 
     async def _can_use_tool(
         self, tool: str, args: dict[str, Any], context: ToolPermissionContext
     ) -> PermissionResult:
+        """Release or deny a call if Habitus can. Else ask the application's callback, and report back."""
         assert self._ask
-        if (seen := self._seen.get(context.tool_use_id or "")) is None:  # with no directory, no signature
+        screened = self._screened.get(context.tool_use_id or "")
+        if screened is None:
+            # Without its directory the call has no signature, so it is left to the application.
             return await self._ask(tool, args, context)
-        use = replace(seen.use, tool=tool, args=deepcopy(args))
-        check = await seen.gate.check(use, direct=seen.resumed or not _is_routine(context))
+        use = replace(screened.use, tool=tool, args=deepcopy(args))
+        check = await screened.gate.check(use, direct=screened.resumed or not _is_routine(context))
         if check.verdict == "allow":
             return PermissionResultAllow()
         if check.verdict == "deny":
             return PermissionResultDeny(message=refusal(check))
-        if check.reason not in (context.decision_reason or ""):  # our own hook may have given it already
+        if check.reason not in (context.decision_reason or ""):  # Our own hook may have given it already.
             context = replace(context, decision_reason=explained(context.decision_reason, check.reason))
         result = await self._ask(tool, args, context)
-        return await to_the_end(_report(seen.gate, use, args, result))
+        return await to_the_end(_report(screened.gate, use, args, result))
 
 
 async def _report(gate: Gate, shown: ToolUse, args: object, result: PermissionResult) -> PermissionResult:
     """Report the application's answer, and give it back unless a rule denies what would now run.
 
-    `args` is the object that its callback was given, which it may have changed in place.
+    `args` is the object that the application's callback was given, which it may have changed in place.
     """
     by, always = getattr(result, LABEL, (None, False))
-    allowed, updated = isinstance(result, PermissionResultAllow), getattr(result, "updated_input", None)
+    allowed = isinstance(result, PermissionResultAllow)
+    updated = getattr(result, "updated_input", None)
     final = replace(shown, args=args if updated is None else updated)
     edited = allowed and (final != shown or args != shown.args)
-    refused = (await gate.report([(shown, Answer(allowed, by, always, edited))])).get(shown.id)
-    if edited and (check := await gate.screen(final)) and is_forbidden(check):
-        refused = refusal(check)
+    refusals = await gate.report([(shown, Answer(allowed=allowed, by=by, always=always, edited=edited))])
+    refused = forbidding(await gate.screen(final)) if edited else refusals.get(shown.id)
     return PermissionResultDeny(message=refused) if refused else result
 
 
-def _before_tool_says(decision: str, reason: str) -> dict[str, object]:
-    said = {"hookEventName": "PreToolUse", "permissionDecision": decision, "permissionDecisionReason": reason}
-    return {"hookSpecificOutput": said}
+def _name_in_cli(server: str, tool: str) -> str:
+    """Return the name that the CLI gives to an MCP server's tool."""
+    return re.sub(r"[^\w-]", "_", f"mcp__{server}__{tool}", flags=re.ASCII)
 
 
-def _hints(annotations: Any) -> Hints:
-    """The CLI does not pass on whether a tool is idempotent."""
-    return Hints(annotations.get("readOnly"), annotations.get("destructive"))
+def _annotations(tool: Any) -> Annotations:
+    """Return the annotations of a tool in the CLI's status. It does not say whether one is idempotent."""
+    given = tool.get("annotations", {})
+    return Annotations(read_only=given.get("readOnly"), destructive=given.get("destructive"))
 
 
 def _is_routine(context: ToolPermissionContext) -> bool:
-    """Whether the CLI itself would offer "always allow". For an ask rule or hook it offers nothing."""
+    """Whether the CLI itself would offer "always allow" for this prompt, so that Habitus may release it.
+
+    The CLI offers nothing where an ask rule or a hook caused the prompt.
+    """
     if context.blocked_path or context.auto_mode_unchecked:
         return False
     offers_rule = any(update.type == "addRules" for update in context.suggestions)

@@ -9,25 +9,25 @@ from habitus_codecs.call import Effect
 from .. import HabitusError
 
 
-@dataclass(frozen=True)
-class Hints:
-    """A tool's annotations. As in MCP, None means that its author has not said."""
+@dataclass(frozen=True, kw_only=True)
+class Annotations:
+    """What a tool's author says of it. As in MCP, None means that the author has not said."""
 
     read_only: object = None
     destructive: object = None
     idempotent: object = None
 
     @classmethod
-    def from_mcp(cls, annotations: Mapping[str, object]) -> "Hints":
-        """MCP's Python SDK spells the names one way in version 1, and another in version 2."""
+    def from_mcp(cls, annotations: Mapping[str, object]) -> "Annotations":
+        """Read MCP's annotations, in the spelling of version 1 or version 2 of its Python SDK."""
         return cls(
-            annotations.get("readOnlyHint", annotations.get("read_only_hint")),
-            annotations.get("destructiveHint", annotations.get("destructive_hint")),
-            annotations.get("idempotentHint", annotations.get("idempotent_hint")),
+            read_only=annotations.get("readOnlyHint", annotations.get("read_only_hint")),
+            destructive=annotations.get("destructiveHint", annotations.get("destructive_hint")),
+            idempotent=annotations.get("idempotentHint", annotations.get("idempotent_hint")),
         )
 
 
-class Effects:
+class ToolEffects:
     """The `effects` and `trusted` options, which every adapter takes."""
 
     def __init__(self, stated: Mapping[str, Effect] | None, trusted: Collection[str]) -> None:
@@ -39,18 +39,22 @@ class Effects:
             raise HabitusError("invalid-input", "trusted is a list of the names of servers or toolsets")
         self._stated, self._trusted = dict(stated), frozenset(trusted)
 
-    def of(self, tool: str, hints: Hints | None = None, sources: Iterable[str | None] = ()) -> Effect | None:
-        """`sources` are the names that the host gave to the tool's server or toolset.
+    def of(
+        self, tool: str, annotations: Annotations | None = None, sources: Iterable[str | None] = ()
+    ) -> Effect | None:
+        """Return a tool's effect, or None if nobody who is believed has stated one.
 
-        Anyone may say that a tool is destructive, since that only leads to more questions.
+        Anyone may say that a tool is destructive, since that only leads to more questions. The host's own
+        word comes next. Other annotations count only if one of `sources` is trusted. Those are the names
+        that the host gave to the tool's server or toolset.
         """
-        if hints and hints.destructive is True:
+        if annotations and annotations.destructive is True:
             return "destructive"
         if tool in self._stated:
             return self._stated[tool]
-        if hints is None or self._trusted.isdisjoint(sources):
+        if annotations is None or self._trusted.isdisjoint(sources):
             return None
-        if hints.read_only is True:
+        if annotations.read_only is True:
             return "read-only"
         # MCP takes a tool that writes for destructive, unless it says that it is not.
-        return "repeatable" if hints.idempotent is True and hints.destructive is False else None
+        return "repeatable" if annotations.idempotent is True and annotations.destructive is False else None

@@ -1,13 +1,14 @@
 """How every adapter puts a tool call to Habitus, and reports the answer to an ask.
 
 A call that the framework would ask about gets a `check`, which may release it. Every other call gets a
-`screen`, and so does a call that was approved, since the rules or its arguments may have changed by then.
+`screen`, which can only stop it. Each reads the call and runs the host's assessor, so one is repeated only
+if something may have happened since: a wait for a person, another tool's run, or a change of arguments.
 """
 
 import asyncio
 import logging
 from collections.abc import Coroutine, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, TypeVar, cast, get_args
 
@@ -23,22 +24,37 @@ from .._approvals.calls import Cwd
 T = TypeVar("T")
 log = logging.getLogger("habitus.hosts")
 
+_LAPSED = (
+    "This call was not run, because its learned approval no longer holds. Call it again to ask the user."
+)
+
 
 @dataclass(frozen=True)
 class ToolUse:
-    """One call of a tool, in the terms that `Approvals` takes."""
+    """One call of a tool, in the terms that `Approvals` takes.
+
+    Attributes:
+        is_partial: Whether the call may lack defaults or an effect that its check had. Habitus may then
+            take it for another action than the one that was asked about.
+    """
 
     tool: str
     args: object
     id: str
     cwd: Cwd = None
     effect: Effect | None = None
-    is_partial: bool = False  # its check knew more of it, so it may be read as another action
+    is_partial: bool = field(default=False, compare=False)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Answer:
-    """How an ask ended. `by` and `always` are as the application gave them, so they may be anything."""
+    """How an ask ended.
+
+    Attributes:
+        by: Who answered. It is as the application gave it, so it may be anything.
+        always: True if the answer is meant to stand for later calls. It too may be anything.
+        edited: Whether the call was allowed with other arguments than it was asked about.
+    """
 
     allowed: bool
     by: object
@@ -48,14 +64,14 @@ class Answer:
 
 @dataclass(frozen=True)
 class Gate:
-    """One session's way to its owner's approvals."""
+    """Puts the tool calls of one session to its owner's approvals."""
 
     owner: Owner
     session: str
     persistent_shell: bool = False
 
     async def check(self, use: ToolUse, *, direct: bool = False) -> Check:
-        """Set `direct` for a call that a person must see, whatever was learned."""
+        """Return the verdict on a call. Set `direct` if a person must see it, whatever was learned."""
         return await self.owner.approvals.check(
             use.tool,
             use.args,
@@ -67,14 +83,17 @@ class Gate:
             effect=use.effect,
         )
 
-    async def pin(self, use: ToolUse) -> None:
-        """Record that a person is shown this call. If its id had other arguments, a yes will not count."""
-        await self.check(use, direct=True)
+    async def pin(self, use: ToolUse) -> Check:
+        """Record that a person is shown this call, and return its verdict, which is never a release.
+
+        If the call's id was checked with other arguments before, a yes to it will not count.
+        """
+        return await self.check(use, direct=True)
 
     async def screen(self, *readings: ToolUse) -> Check | None:
-        """Habitus's objection to a call, if it has one: a deny, or an ask that a person must answer.
+        """Return Habitus's objection to a call, if it has one: a deny, or an ask for a person.
 
-        Where one call can be read in several ways, a rule against any of them forbids it.
+        Where one call can be read in several ways, a rule against any of the `readings` forbids it.
         """
         objection = None
         for use in readings:
@@ -86,33 +105,45 @@ class Gate:
                 persistent_shell=self.persistent_shell,
                 effect=use.effect,
             )
-            if is_forbidden(check):
+            if forbidding(check):
                 return check
             objection = objection or check
         return objection
 
-    async def report(self, answers: Iterable[tuple[ToolUse, Answer]]) -> dict[str, str]:
-        """Tell Habitus how asks ended. Gives the refusal, by id, of each call that a rule denies after all.
+    async def recheck_release(self, use: ToolUse) -> str | None:
+        """Check a released call again after a wait, and return its refusal if the release has lapsed."""
+        check = await self.check(use)
+        if check.verdict == "allow":
+            return None
+        return refusal(check) if check.verdict == "deny" else _LAPSED
 
-        Run it through `to_the_end`: a person who says no often stops the run in the same breath.
+    async def report(self, answers: Iterable[tuple[ToolUse, Answer]], *, pin: bool = False) -> dict[str, str]:
+        """Tell Habitus how asks ended, and return the refusal, by id, of each yes that a rule overrules.
+
+        Such a yes does not count. An edited call is not looked at here: the caller has to screen what will
+        really run. Set `pin` if an allowed call may not have been checked, or not with these arguments.
+
+        Run this through `to_the_end`, since a person who says no often stops the run at the same moment.
         """
         refusals = {}
-        for use, answer in sorted(answers, key=lambda pair: pair[1].allowed):  # denials go first
+        look_at = self.pin if pin else self.screen
+        for use, answer in sorted(answers, key=lambda pair: pair[1].allowed):  # Denials go first.
             if not answer.allowed:
                 await self._report_denial(use, answer)
-            elif (check := await self.screen(use)) and is_forbidden(check):
-                refusals[use.id] = refusal(check)
+            elif not answer.edited and (refused := forbidding(await look_at(use))):
+                refusals[use.id] = refused
             else:
                 await self._resolve(use.id, answer)
         return refusals
 
     async def _report_denial(self, use: ToolUse, answer: Answer) -> None:
-        """The call goes with the denial, since its ask may never have been stored."""
+        """Report a no together with its call, since the call's ask may never have been stored."""
         if answer.by != "human":
             await self.pin(use)
             await self._resolve(use.id, answer)
             return
-        if use.is_partial:  # the stored ask, if there is one, says better what was denied
+        if use.is_partial:
+            # The stored ask, if there is one, says better what was denied.
             resolution = await self._resolve(use.id, answer)
             if resolution.known and not resolution.degraded:
                 return
@@ -127,6 +158,7 @@ class Gate:
         )
 
     async def _resolve(self, id: str, answer: Answer) -> Resolution:
+        """Report an answer by its call's id. One that does not say who gave it is recorded as policy."""
         by = answer.by
         if by not in get_args(By):
             _warn_of_unnamed_source()
@@ -150,7 +182,8 @@ async def to_the_end(work: Coroutine[Any, Any, T]) -> T:
         if trio.lowlevel.in_trio_task():
             return await work
         # asyncio's `Task.cancel` goes through anyio's shield, so there the work needs a task of its own.
-        task, cancellation = asyncio.create_task(work), None
+        task = asyncio.create_task(work)
+        cancellation = None
         while not task.done():
             try:
                 await asyncio.wait([task])
@@ -162,23 +195,27 @@ async def to_the_end(work: Coroutine[Any, Any, T]) -> T:
     return result
 
 
-def is_forbidden(check: Check | None) -> bool:
-    """Whether a rule denies the call. That beats a person's yes, as a habit that sends it back does not."""
-    return check is not None and check.verdict == "deny" and not check.habit
+def forbidding(check: Check | None) -> str | None:
+    """Return the refusal of a call that a rule denies, and None for any other.
+
+    A rule beats a person's yes. A working habit that sends the call back does not, so it gives None.
+    """
+    return refusal(check) if check and check.verdict == "deny" and not check.habit else None
 
 
 def refusal(check: Check) -> str:
-    """What the model is told of a call that is denied, or that needs a person whom nobody can ask."""
+    """Return what the model is told of a call that is denied, or needs a person whom nobody can ask."""
     if check.verdict == "deny":
         return f"This call was denied: {check.reason}"
     return f"This call was not run, because it needs an approval that cannot be asked for: {check.reason}"
 
 
 def explained(theirs: str | None, reason: str) -> str:
-    """The framework's own words for a prompt, and then why Habitus asks."""
+    """Return the framework's own words for a prompt, if it has any, followed by why Habitus asks."""
     return f"{theirs}\n\n{reason}" if theirs else reason
 
 
 @cache
 def _warn_of_unnamed_source() -> None:
+    """Log, once in the life of the process, that an answer did not say who gave it."""
     log.warning('an approval did not say who answered it, so it teaches nothing; label a person\'s "human"')

@@ -15,8 +15,8 @@ class ItemCall(NamedTuple):
 
     Attributes:
         args: None if the call has no plain arguments. It then has no signature, and is asked about.
-        release: When learning may release it. Only wide signatures know the SDK's own tools.
-        also: Other names and arguments that a deny rule may know it by.
+        release: When learning may release the call. Only wide signatures know the SDK's own tools.
+        also: Other pairs of a tool's name and arguments, by which a deny rule may know the call.
     """
 
     tool: str
@@ -26,41 +26,50 @@ class ItemCall(NamedTuple):
 
 
 def read_item(item: ToolApprovalItem) -> ItemCall:
+    """Translate one of the SDK's calls. A kind that is not known gets no arguments, so it is asked about."""
     name = item.qualified_name or item.name or ""
     match fields(item.raw_item):
         case {"type": "function_call", "arguments": arguments}:
             args = parsed(arguments)
-            if server := item.tool_origin and item.tool_origin.mcp_server_name:  # two may offer one name
+            if server := server_of(item):  # Two servers may offer tools of one name.
                 return ItemCall(f"mcp__{server}__{name}", args, also=((name, args),))
             return ItemCall(name, args)
         case {"type": "mcp_approval_request", "server_label": server, "arguments": arguments}:
             args = parsed(arguments)
             return ItemCall(name, None, also=((name, args), (f"mcp__{server}__{name}", args)))
         case {"type": "shell_call", "action": {"commands": [str(command)]}}:
-            return ItemCall(name, {"command": command}, "wide")
+            return ItemCall(name, {"command": command}, release="wide")
         case {"type": "shell_call", "action": {"commands": [*commands]}}:
             # Only the executor knows whether these share a shell, so they are not one script.
             each = tuple((name, {"command": command}) for command in commands)
             args = {"command": "\n".join(map(str, commands)), "commands": commands}
-            return ItemCall(name, args, "never", each)
+            return ItemCall(name, args, release="never", also=each)
         case {"type": "local_shell_call", "action": {"command": [*words]}}:
             return ItemCall(name, None, also=(("shell", {"command": shlex.join(words)}),))
         case {"type": "custom_tool_call", "name": "apply_patch", "input": str(patch)}:
-            return ItemCall(name, {"command": patch}, "wide")
+            return ItemCall(name, {"command": patch}, release="wide")
         case {"type": "apply_patch_call", "operations": [_, *_] as operations}:
             return ItemCall(name, None, also=tuple((name, _as_patch(each)) for each in operations))
         case {"type": "apply_patch_call", "operation": dict(operation)}:
-            return ItemCall(name, _as_patch(operation), "wide")
+            return ItemCall(name, _as_patch(operation), release="wide")
     return ItemCall(name, None)
 
 
+def server_of(item: ToolApprovalItem) -> str | None:
+    """Return the name of the local MCP server whose tool is called, or None for any other tool."""
+    return item.tool_origin.mcp_server_name if item.tool_origin else None
+
+
 def fields(raw: Any) -> dict[str, Any]:
-    """The SDK gives an item as a model or as a dict."""
+    """Return the fields of a raw item, which the SDK gives as a pydantic model or as a dict."""
     return raw.model_dump(exclude_none=True) if isinstance(raw, BaseModel) else dict(raw)
 
 
 def _as_patch(operation: dict[str, Any]) -> dict[str, str] | None:
-    """One operation in the envelope of the SDK's other patch tool, if that can say it exactly."""
+    """Write one file operation as the arguments of the textual `apply_patch` tool.
+
+    Return None if that format cannot say exactly what the operation does.
+    """
     match {key: value for key, value in operation.items() if value is not None}:
         case {"type": str(kind), "path": str(path), **rest} if kind in _HEADERS and set(rest) <= {"diff"}:
             if path.isprintable() and path == path.strip():
@@ -71,6 +80,7 @@ def _as_patch(operation: dict[str, Any]) -> dict[str, str] | None:
 
 
 def parsed(arguments: str) -> Any:
+    """Return a call's arguments from their JSON, or the text itself if it is not JSON."""
     try:
         return json.loads(arguments or "{}")
     except (ValueError, RecursionError):

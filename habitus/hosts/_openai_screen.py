@@ -29,9 +29,9 @@ from agents.tool import get_function_tool_origin
 
 from .. import Check, HabitusError
 from .._approvals.calls import Cwd
-from ._effects import Effects, Hints
-from ._gate import Answer, Gate, ToolUse, is_forbidden, refusal
-from ._openai_calls import fields, parsed, read_item
+from ._effects import Annotations, ToolEffects
+from ._gate import Answer, Gate, ToolUse, forbidding, refusal
+from ._openai_calls import fields, parsed, read_item, server_of
 
 Context = RunContextWrapper[Any]
 
@@ -46,6 +46,7 @@ _PENDING = {
     "computer_call": "computer",
 }
 _CANNOT_BE_REJECTED = ("local_shell_call", "computer_call")
+# These calls do not name their tool, which the application may have renamed, so it is found by its class.
 _CAN_BE_RENAMED = {"shell_call": ShellTool, "apply_patch_call": ApplyPatchTool}
 
 _current: ContextVar["Calls | None"] = ContextVar("habitus.hosts.openai_agents", default=None)
@@ -54,12 +55,16 @@ _current: ContextVar["Calls | None"] = ContextVar("habitus.hosts.openai_agents",
 class Calls:
     """Puts the calls of one `Learning` to Habitus."""
 
-    def __init__(self, gate: Gate, cwd: Cwd | Callable[[ToolApprovalItem], Cwd], effects: Effects) -> None:
+    def __init__(
+        self, gate: Gate, cwd: Cwd | Callable[[ToolApprovalItem], Cwd], effects: ToolEffects
+    ) -> None:
         self._gate, self._cwd, self._effects = gate, cwd, effects
-        self._hints: dict[str | None, Hints | None] = {}  # by call id, so that no server is asked twice
+        # Annotations are kept by call id, so that no server is asked twice about one call.
+        self._annotations: dict[str | None, Annotations | None] = {}
 
     @contextmanager
     def active(self) -> Iterator[None]:
+        """Have the calls of watched agents screened by this object, for runs that start inside the block."""
         token = _current.set(self)
         try:
             yield
@@ -72,60 +77,68 @@ class Calls:
         tools = await agent.get_all_tools(context) if pending else []
         for raw in pending:
             tool = _tool_of(raw, tools)
-            item = _as_item(agent, raw, tool)
-            self._hints[item.call_id] = _hints_of(tool)
-            # The check of a call that pauses will follow the shell, once it has judged the call itself.
-            checked_later = getattr(tool, "needs_approval", False) is True and _is_open(context, item)
-            gate = replace(self._gate, persistent_shell=False) if checked_later else self._gate
-            objection = await gate.screen(*self._readings(item))
-            if objection and (objection.verdict == "deny" or not await _will_ask(context, item, tool)):
-                if fields(raw)["type"] in _CANNOT_BE_REJECTED:
-                    raise HabitusError("policy-denied", refusal(objection))
-                context.reject_tool(item, rejection_message=refusal(objection))
+            await self._screen_call(context, _as_item(agent, raw, tool), tool)
+
+    async def _screen_call(self, context: Context, item: ToolApprovalItem, tool: Tool | None) -> None:
+        """Reject one call if Habitus objects to it. If the SDK cannot reject its kind, end the run.
+
+        A call that needs approval is screened too, since a callback may approve it without a pause.
+        """
+        self._annotations[item.call_id] = _annotations_of(tool)
+        # If this screen noted that the call moves the shell, the call's own check would find it moved.
+        checked_later = getattr(tool, "needs_approval", False) is True and _is_undecided(context, item)
+        gate = replace(self._gate, persistent_shell=False) if checked_later else self._gate
+        objection = await gate.screen(*self._readings(item))
+        if objection is None or (objection.verdict == "ask" and await _will_ask(context, item, tool)):
+            return
+        if fields(item.raw_item)["type"] in _CANNOT_BE_REJECTED:
+            raise HabitusError("policy-denied", refusal(objection))
+        context.reject_tool(item, rejection_message=refusal(objection))
 
     async def check(self, state: RunState[Any], item: ToolApprovalItem) -> Check:
-        await self._recall(state, item)
+        """Return the verdict on a call that the run paused on. Some kinds of call always go to a person."""
+        await self._find_annotations(state, item)
         release = read_item(item).release
         is_wide = self._gate.owner._gateway.config.approvals.signatures == "wide"
         direct = release == "never" or (release == "wide" and not is_wide)
         return await self._gate.check(self._use(item), direct=direct)
 
-    async def denial(self, item: ToolApprovalItem) -> Check | None:
-        """The rule that denies a paused call, if there is one by now."""
-        objection = await self._gate.screen(*self._readings(item))
-        return objection if is_forbidden(objection) else None
+    async def denial(self, item: ToolApprovalItem) -> str | None:
+        """Return the refusal of a paused call if a rule denies it by now, and otherwise None."""
+        return forbidding(await self._gate.screen(*self._readings(item)))
 
     async def report(self, state: RunState[Any], item: ToolApprovalItem, answer: Answer) -> str | None:
-        """Report an answer. Gives a refusal if it was a yes, and a rule denies the call all the same."""
+        """Report an answer. Return a refusal if it was a yes, and a rule denies the call all the same."""
         try:
-            await self._recall(state, item)
+            await self._find_annotations(state, item)
         except Exception:
-            if answer.allowed:  # a no must be reported even if the tool's server cannot be reached
+            if answer.allowed:  # A no must be reported even if the tool's server cannot be reached.
                 raise
         use = self._use(item)
-        if answer.allowed:
-            await self._gate.pin(use)  # a cancelled run leaves its calls unchecked
-        return (await self._gate.report([(use, answer)])).get(use.id)
+        refusals = await self._gate.report([(use, answer)], pin=True)  # A cancelled run checks no calls.
+        return refusals.get(use.id)
 
-    async def _recall(self, state: RunState[Any], item: ToolApprovalItem) -> None:
+    async def _find_annotations(self, state: RunState[Any], item: ToolApprovalItem) -> None:
         """Find the annotations of an MCP call that another process paused on."""
-        if item.call_id not in self._hints and _server_of(item) and state._context:
+        if item.call_id not in self._annotations and server_of(item) and state._context:
             tools = await item.agent.get_all_tools(state._context)
-            self._hints[item.call_id] = _hints_of(_tool_of(item.raw_item, tools))
+            self._annotations[item.call_id] = _annotations_of(_tool_of(item.raw_item, tools))
 
     def _use(self, item: ToolApprovalItem) -> ToolUse:
+        """Describe a call for the gate, with its directory and its tool's effect."""
         call = read_item(item)
         cwd = self._cwd(item) if callable(self._cwd) else self._cwd
-        effect = self._effects.of(call.tool, self._hints.get(item.call_id), [_server_of(item)])
-        return ToolUse(call.tool, call.args, item.call_id or "", cwd, effect)
+        effect = self._effects.of(call.tool, self._annotations.get(item.call_id), sources=[server_of(item)])
+        return ToolUse(call.tool, call.args, id=item.call_id or "", cwd=cwd, effect=effect)
 
     def _readings(self, item: ToolApprovalItem) -> list[ToolUse]:
+        """Return the call under each name and arguments by which a deny rule may know it."""
         use = self._use(item)
         return [use, *(replace(use, tool=tool, args=args) for tool, args in read_item(item).also)]
 
 
 class _Screening(AgentHooks[Any]):
-    """An agent's own hooks, and then the screen."""
+    """Agent hooks that pass every event on to the agent's own, and also screen each model response."""
 
     def __init__(self, theirs: AgentHooks[Any] | None) -> None:
         self._theirs = theirs or AgentHooks()
@@ -134,10 +147,11 @@ class _Screening(AgentHooks[Any]):
                 setattr(self, name, getattr(self._theirs, name))
 
     def __getattr__(self, name: str) -> Any:
-        """The application may still read its own hooks' attributes through `agent.hooks`."""
+        """Let the application still read its own hooks' attributes through `agent.hooks`."""
         return getattr(object.__getattribute__(self, "_theirs"), name)
 
     async def on_llm_end(self, context: Context, agent: Agent[Any], response: ModelResponse) -> None:
+        """Run the agent's own hook, and then screen the response if a `Learning` is running."""
         await self._theirs.on_llm_end(context, agent, response)
         if calls := _current.get():
             await calls.screen(context, agent, response)
@@ -145,7 +159,8 @@ class _Screening(AgentHooks[Any]):
 
 def watch(agent: Agent[Any]) -> None:
     """Have the calls of this agent screened, and those of every agent that it may hand work to."""
-    waiting, seen = [agent], set()
+    waiting = [agent]
+    seen = set()
     while waiting:
         agent = waiting.pop()
         if id(agent) in seen:
@@ -159,23 +174,25 @@ def watch(agent: Agent[Any]) -> None:
 
 
 def _target_of(handoff: Any) -> object:
+    """Return the agent that a handoff leads to. An entry of `handoffs` may be that agent itself."""
     reference = getattr(handoff, "_agent_ref", None)
     return reference() if reference else handoff
 
 
 def _is_pending(call: dict[str, Any], agent: Agent[Any]) -> bool:
     """Whether an item of a response is a tool call that has yet to run. A handoff only looks like one."""
-    handoffs = [
-        h.tool_name if isinstance(h, Handoff) else Handoff.default_tool_name(h) for h in agent.handoffs
-    ]
-    is_handoff = (
-        call.get("type") == "function_call" and not call.get("namespace") and call["name"] in handoffs
-    )
-    return call.get("type") in _PENDING and not is_handoff
+    if call.get("type") == "function_call" and not call.get("namespace"):
+        return call["name"] not in map(_handoff_name, agent.handoffs)
+    return call.get("type") in _PENDING
+
+
+def _handoff_name(handoff: Agent[Any] | Handoff[Any, Any]) -> str:
+    """Return the name of the tool by which the model asks for a handoff."""
+    return handoff.tool_name if isinstance(handoff, Handoff) else Handoff.default_tool_name(handoff)
 
 
 def _tool_of(raw: object, tools: list[Tool]) -> Tool | None:
-    """The tool that a call is for. Of two with one name, the SDK takes the last."""
+    """Return the tool that a raw call is for, if any. Of two with one name, the SDK takes the last."""
     call = fields(raw)
     if kind := _CAN_BE_RENAMED.get(call["type"]):
         return next((tool for tool in tools if isinstance(tool, kind)), None)
@@ -189,7 +206,7 @@ def _tool_of(raw: object, tools: list[Tool]) -> Tool | None:
 
 
 def _as_item(agent: Agent[Any], raw: Any, tool: Tool | None) -> ToolApprovalItem:
-    """The interruption that the SDK would make of a call."""
+    """Build the interruption that the SDK would make of a raw call."""
     call = fields(raw)
     return ToolApprovalItem(
         agent,
@@ -199,24 +216,21 @@ def _as_item(agent: Agent[Any], raw: Any, tool: Tool | None) -> ToolApprovalItem
     )
 
 
-def _server_of(item: ToolApprovalItem) -> str | None:
-    return item.tool_origin.mcp_server_name if item.tool_origin else None
-
-
-def _hints_of(tool: Tool | None) -> Hints | None:
+def _annotations_of(tool: Tool | None) -> Annotations | None:
+    """Return the annotations of an MCP server's tool. Other tools have none."""
     annotations = tool.mcp_annotations if isinstance(tool, FunctionTool) else None
-    return Hints.from_mcp(annotations.model_dump()) if annotations else None
+    return Annotations.from_mcp(annotations.model_dump()) if annotations else None
 
 
-def _is_open(context: Context, item: ToolApprovalItem) -> bool:
-    """Whether a call is still undecided. The application's `always_approve` decides later calls too."""
+def _is_undecided(context: Context, item: ToolApprovalItem) -> bool:
+    """Whether the SDK has no answer for a call yet. An earlier `always_approve` counts as one."""
     return context.get_approval_status(item.name or "", item.call_id or "", existing_pending=item) is None
 
 
 async def _will_ask(context: Context, item: ToolApprovalItem, tool: Tool | None) -> bool:
     """Whether the SDK is sure to put a call to the application. Nothing can make it ask about any other."""
     call = fields(item.raw_item)
-    if call["type"] in _CANNOT_BE_REJECTED or not _is_open(context, item):
+    if call["type"] in _CANNOT_BE_REJECTED or not _is_undecided(context, item):
         return False
     needs: Any = getattr(tool, "needs_approval", call["type"] == "mcp_approval_request")
     if callable(needs) and isinstance(tool, FunctionTool):

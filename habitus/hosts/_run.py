@@ -24,7 +24,7 @@ _enclosing: ContextVar["Run | None"] = ContextVar("habitus.hosts.run", default=N
 
 
 def enclosing() -> "Run | None":
-    """The run whose tool is executing. An agent that starts inside it, in any framework, is a subagent."""
+    """Return the run whose tool is executing, if any. An agent that starts inside it is a subagent."""
     return _enclosing.get()
 
 
@@ -33,17 +33,24 @@ def fresh_id() -> str:
 
 
 def require_owner(owner: object) -> Owner:
+    """Return `owner` if it is an owner's handle, and otherwise raise an error that says how to get one."""
     if not isinstance(owner, Owner):
         raise HabitusError("invalid-input", "an adapter needs the owner's handle, from app.user(name)")
     return owner
 
 
 def only_text(content: object) -> str | None:
-    """What the owner typed, or None if there are several text blocks, since any one may be theirs."""
-    blocks = [content] if isinstance(content, str) else content if isinstance(content, Sequence) else ()
+    """Return the text of a message, given as a string or as a list of blocks. Attachments are left out.
+
+    Return None if there are several text blocks, since we cannot tell which one the owner typed.
+    """
+    if isinstance(content, str):
+        return content
+    if not isinstance(content, Sequence):
+        return None
     texts = [
         block if isinstance(block, str) else block.get("text")
-        for block in blocks
+        for block in content
         if isinstance(block, str) or (isinstance(block, Mapping) and _is_typed(block))
     ]
     return texts[0] if len(texts) == 1 and isinstance(texts[0], str) else None
@@ -55,7 +62,7 @@ def _is_typed(block: Mapping[str, object]) -> bool:
 
 
 def usable_id(id: object) -> str | None:
-    """A provider's id for a reply, or None if it is missing or too long."""
+    """Return a provider's id for a reply, or None if it is missing or too long."""
     try:
         return label(id, "id")
     except HabitusError:
@@ -64,7 +71,15 @@ def usable_id(id: object) -> str | None:
 
 @dataclass
 class Run:
-    """One run of an agent. It holds no text, and another process can rebuild it from `session` and `turn`."""
+    """One run of an agent. It holds no text, and another process can rebuild it from `session` and `turn`.
+
+    Attributes:
+        turn: The id of the turn that the run answers, or None if no turn was begun.
+        from_owner: Whether the owner typed the run's prompt.
+        subagent: Whether the run started inside a tool of another run.
+        persistent_shell: Whether the agent's shell keeps its directory between calls.
+        model_tools: The preference tools of this run, once `tools` has made them.
+    """
 
     owner: Owner
     session: str
@@ -72,14 +87,14 @@ class Run:
     from_owner: bool = True
     subagent: bool = False
     persistent_shell: bool = False
-    _tools: ModelTools | None = None
+    model_tools: ModelTools | None = None
 
     @classmethod
-    def of(cls, owner: object, session: str, turn: str | None = None, from_owner: bool = True) -> "Run":
-        """Make a run. A subagent's joins the root session, and its prompt is not taken for the owner's."""
+    def of(cls, owner: object, session: str, turn: str | None = None, *, from_owner: bool = True) -> "Run":
+        """Make a run. Inside another run's tool it is a subagent's, which joins that run's session."""
         if parent := enclosing():
             return cls(require_owner(owner), parent.session, from_owner=False, subagent=True)
-        return cls(require_owner(owner), session, turn, from_owner)
+        return cls(require_owner(owner), session, turn=turn, from_owner=from_owner)
 
     @contextmanager
     def active(self) -> Iterator[None]:
@@ -91,40 +106,46 @@ class Run:
             _enclosing.reset(token)
 
     async def begin(self, text: str | None, id: str, reply_to: str | None = None) -> str | None:
-        """Begin the turn. If the message is a command, give its reply: the model is then not to be called."""
-        self.turn, self._tools = None, None
+        """Begin the turn for a message. `text` is None if the owner did not type it.
+
+        If the message is a command, return its reply. The model is then not to be called.
+        """
+        self.turn, self.model_tools = None, None
         if text is not None and self.from_owner:
-            return await self._admit(text, id, reply_to, True)
+            return await self._admit(text, id, reply_to, from_owner=True)
         if not self.subagent:
-            # Begun only so that the owner can correct its reply. A delivery sink or the policy may refuse it.
+            # This turn is no evidence. It is begun only so that the owner can correct its reply, so the
+            # run goes on if a delivery sink or the policy refuses it.
             with suppress(HabitusError):
-                await self._admit("", id, None, False)
+                await self._admit("", id, reply_to=None, from_owner=False)
         return None
 
-    async def _admit(self, text: str, id: str, reply_to: str | None, from_owner: bool) -> str | None:
+    async def _admit(self, text: str, id: str, reply_to: str | None, *, from_owner: bool) -> str | None:
+        """Begin a turn, and return a command's reply. Keep the turn's id if it can be completed later."""
         begin = partial(self.owner.begin_turn, text, reply_to=reply_to, from_owner=from_owner)
         try:
             turn = await begin(id=id)
         except HabitusError as error:
             if error.code != "idempotency-conflict":
                 raise
-            turn = await begin(id=fresh_id())  # an edited message keeps its id
+            turn = await begin(id=fresh_id())  # The message was edited, and kept its id.
         if turn.reply is None and not turn.degraded:
             self.turn = turn.id
         return turn.reply
 
     async def overlay(self) -> str:
+        """Return the overlay's text for the next model request, and let the turn note what it was shown."""
         if self.turn:
-            with _ignoring(
-                "not-found"
-            ):  # a resumed run may name a turn that never began here, or has aged out
+            # A resumed run may name a turn that never began here, or that has aged out.
+            with _ignoring("not-found"):
                 return (await self.owner.turn(self.turn).overlay(session=self.session)).text
         return (await self.owner.overlay()).text
 
     async def complete(self, reply_id: str | None) -> Offer | None:
-        """Complete the turn, and give its offer. One that is answered twice keeps its first reply."""
+        """Complete the turn, and return its offer. A turn that is answered twice keeps its first reply."""
         if self.turn:
-            refused = () if self.from_owner else ("policy-denied",)  # as in `begin`
+            # As in `begin`, the policy may refuse a turn that is not the owner's.
+            refused = () if self.from_owner else ("policy-denied",)
             with _ignoring("not-found", "idempotency-conflict", *refused):
                 return (await self.owner.turn(self.turn).complete(reply_id=usable_id(reply_id))).offer
         return None
@@ -135,14 +156,18 @@ class Run:
 
     @property
     def tools(self) -> ModelTools:
-        self._tools = self._tools or self.owner.model_tools()
-        return self._tools
+        """The model's preference tools. One set serves the whole run, which may try only one change."""
+        self.model_tools = self.model_tools or self.owner.model_tools()
+        return self.model_tools
 
 
 def hand_over(
     offer: Offer | None, on_offer: Callable[..., object] | None, *context: object
 ) -> Coroutine[Any, Any, None]:
-    """Calls `on_offer` at once, on this thread, and gives what is left to await if it is async."""
+    """Call `on_offer(*context, offer)` now, and return a coroutine that awaits its result if it is async.
+
+    The call is not left to the coroutine, which a sync host runs on the runtime's thread.
+    """
     pending = None
     if offer and on_offer:
         with _sparing_the_reply():
@@ -158,7 +183,7 @@ def hand_over(
 
 @contextmanager
 def _sparing_the_reply() -> Iterator[None]:
-    """A failure of `on_offer` must not cost the owner a reply that is already written."""
+    """Log and swallow a failure of `on_offer`, which must not cost the owner a finished reply."""
     try:
         yield
     except Exception as error:
@@ -175,6 +200,7 @@ async def call_tool(tools: ModelTools, name: str, arguments: Mapping[str, object
 
 @contextmanager
 def _ignoring(*codes: str) -> Iterator[None]:
+    """Swallow a `HabitusError` that has one of these codes."""
     try:
         yield
     except HabitusError as error:
@@ -182,9 +208,9 @@ def _ignoring(*codes: str) -> Iterator[None]:
             raise
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Lookups(Generic[C]):
-    """How an agent that serves many users finds the one of this call, from the framework's context."""
+    """The application's functions that find a run's owner, session and so on in the framework's context."""
 
     owner: Callable[[C], Owner]
     session: Callable[[C], str] | None
@@ -194,16 +220,19 @@ class Lookups(Generic[C]):
 
     def __post_init__(self) -> None:
         for name, lookup in vars(self).items():
-            if not callable(lookup) and (lookup is not None or name == "owner"):
+            is_left_out = lookup is None and name != "owner"
+            if not (callable(lookup) or is_left_out):
                 raise HabitusError("invalid-input", f"{name} must be a function of the run's context")
 
-    def run(self, context: C, session: str, turn: str | None = None) -> Run:
+    def run(self, context: C, default_session: str, turn: str | None = None) -> Run:
+        """Make the `Run` of the user whom this context belongs to."""
         return Run.of(
             self.owner(context),
-            self.session(context) if self.session else session,
+            self.session(context) if self.session else default_session,
             turn,
-            self.from_owner is None or self.from_owner(context) is True,
+            from_owner=self.from_owner is None or self.from_owner(context) is True,
         )
 
     def replied_to(self, context: C) -> str | None:
+        """Return the id of the reply that this message answers, if the application says."""
         return self.reply_to(context) if self.reply_to else None

@@ -36,7 +36,7 @@ from habitus_codecs.identity import flag
 
 from .. import HabitusError, ModelTools, Offer, Owner, ToolSpec
 from .._approvals.calls import Cwd
-from ._effects import Effects
+from ._effects import ToolEffects
 from ._gate import Answer, refusal, to_the_end
 from ._openai_calls import parsed
 from ._openai_screen import Calls, watch
@@ -47,11 +47,13 @@ __all__ = ["Learning", "model_tools"]
 Input = str | list[TResponseInputItem] | RunState[Any]
 Result = RunResult | RunResultStreaming
 
-_NO_ID = "__fake_id__"  # the SDK's stand-in, for a message that no provider has named
+_NO_ID = "__fake_id__"  # The SDK gives this id to a message that no provider has named.
 
 
 class Learning:
-    """One for each message. To resume in another process, make one with the same `session` and `id`.
+    """Runs an agent for one message, in place of the SDK's `Runner`, with both kinds of learning.
+
+    Make one for each message. To resume in another process, make one with the same `session` and `id`.
 
     `cwd` is the tools' working directory, or a function that gives it for a call. `result` is the
     latest run's, and `reply_id` names its reply. `reply_to` defaults to the reply that the history ends with.
@@ -76,17 +78,22 @@ class Learning:
         self.id = fresh_id() if id is None else id
         self.result: Result | None = None
         self.reply_id: str | None = None
-        self._run = Run.of(owner, session, self.id, from_owner)
-        self._run.persistent_shell, self._reply_to = persistent_shell, reply_to
-        self._calls = Calls(self._run.gate, cwd, Effects(effects, trusted))
+        self._run = Run.of(owner, session, self.id, from_owner=from_owner)
+        self._run.persistent_shell = persistent_shell
+        self._reply_to = reply_to
+        self._calls = Calls(self._run.gate, cwd, ToolEffects(effects, trusted))
         self._on_offer = on_offer
-        self._reasons: dict[str | None, str] = {}
+        self._reasons: dict[str | None, str] = {}  # The keys are call ids.
 
     async def run(self, agent: Agent[Any], input: Input, **options: Any) -> RunResult:
-        """As `Runner.run`. The result's `interruptions` are only the calls that need a person."""
-        if command := await self._command(agent, input, options):
+        """Run the agent as `Runner.run` does. The result's `interruptions` are only calls that need a person.
+
+        A cancelled run leaves its turn incomplete, so it teaches nothing.
+        """
+        if command := await self._begin(agent, input, options):
             return command
-        options, asked = self._configured(options), await self._resume(input)
+        options = self._with_overlay(options)
+        asked = await self._resume(input)
         while True:
             with self._active(agent):
                 result = await Runner.run(agent, input, **options)
@@ -95,14 +102,18 @@ class Learning:
             input = state
 
     async def stream(self, agent: Agent[Any], input: Input, **options: Any) -> AsyncIterator[StreamEvent]:
-        """As `Runner.run_streamed(...).stream_events()`. Read `result` afterwards."""
-        if command := await self._command(agent, input, options):
+        """Yield the events of a run, as `Runner.run_streamed(...).stream_events()` does.
+
+        Read `result` afterwards. A stream that is cancelled or abandoned stops its run, and teaches nothing.
+        """
+        if command := await self._begin(agent, input, options):
             yield RawResponsesStreamEvent(_delta(command.final_output))
             yield RunItemStreamEvent("message_output_created", command.new_items[0])
             return
-        options, asked = self._configured(options), await self._resume(input)
+        options = self._with_overlay(options)
+        asked = await self._resume(input)
         while True:
-            with self._active(agent):  # the run's task copies the context as it starts
+            with self._active(agent):  # The run's task copies the context variables as it starts.
                 self.result = result = Runner.run_streamed(agent, input, **options)
             try:
                 async for event in result.stream_events():
@@ -115,7 +126,10 @@ class Learning:
             input = state
 
     def reason(self, item: ToolApprovalItem) -> str:
-        """Why the person is asked. The SDK's item has no place for it, so it is empty in another process."""
+        """Return why a person is asked about an interruption.
+
+        The SDK's item has no place for the reason, so it is empty in another process.
+        """
         return self._reasons.get(item.call_id, "")
 
     async def answer(
@@ -130,9 +144,10 @@ class Learning:
     ) -> None:
         """Approve or reject an interruption in `state`, and say who really did. `message` explains a no.
 
-        With `always`, a human's yes means "always allow this", and their no "always ask about this".
+        With `always`, a human's yes means "always allow this", and their no "always ask about this". A
+        cancellation takes effect only after the answer is reported.
         """
-        answer = Answer(flag(allowed, "allowed"), by, flag(always, "always"))
+        answer = Answer(allowed=flag(allowed, "allowed"), by=by, always=flag(always, "always"))
         if allowed:
             state.approve(item)
         else:
@@ -142,25 +157,27 @@ class Learning:
 
     @contextmanager
     def _active(self, agent: Agent[Any]) -> Iterator[None]:
+        """Have the agent's calls screened, and subagents join this run, for a run started in the block."""
         watch(agent)
         with self._run.active(), self._calls.active():
             yield
 
     async def _resume(self, input: Input) -> set[str | None]:
-        """Reject the paused calls that a rule now denies, however they were answered, and give all their ids.
+        """Reject each paused call that a rule now denies, however it was answered.
 
-        A call that a run was paused on is never released, even if the store lost its ask.
+        Return the ids of all the paused calls. They must never be released, even if the store lost their
+        asks.
         """
         if not isinstance(input, RunState):
             return set()
         waiting = input.get_interruptions()
         for item in waiting:
-            if denial := await self._calls.denial(item):
-                input.reject(item, rejection_message=refusal(denial))
+            if refused := await self._calls.denial(item):
+                input.reject(item, rejection_message=refused)
         return {item.call_id for item in waiting}
 
-    async def _command(self, agent: Agent[Any], input: Input, options: dict[str, Any]) -> RunResult | None:
-        """Begin the turn. If the message is a command, give its reply as the result of a run."""
+    async def _begin(self, agent: Agent[Any], input: Input, options: dict[str, Any]) -> RunResult | None:
+        """Begin the turn of a new message. If it is a command, return its reply as the result of a run."""
         if isinstance(input, RunState):
             return None
         reply_to = self._reply_to or await _last_reply(input, options.get("session"))
@@ -168,45 +185,41 @@ class Learning:
         self.id = self._run.turn or self.id
         if reply is None:
             return None
-        text = ResponseOutputText(type="output_text", text=reply, annotations=[])
-        message = ResponseOutputMessage(
-            id=_NO_ID, type="message", role="assistant", status="completed", content=[text]
-        )
-        context = options.get("context")
-        wrapper = context if isinstance(context, RunContextWrapper) else RunContextWrapper(context)
-        items: list[Any] = [MessageOutputItem(agent, message)]
-        self.result = result = RunResult(input, items, [], reply, [], [], [], [], wrapper, agent)
+        self.result = result = _as_result(reply, agent, input, options.get("context"))
         return result
 
-    def _configured(self, options: dict[str, Any]) -> dict[str, Any]:
-        """The options of the run, with a filter that adds the overlay to each model request."""
+    def _with_overlay(self, options: dict[str, Any]) -> dict[str, Any]:
+        """Return the run's options, with a filter that adds the overlay to each model request."""
         given = options.get("run_config") or RunConfig()
         config = RunConfig(**given) if isinstance(given, dict) else given
 
         async def inject(data: CallModelData[Any]) -> ModelInputData:
-            watch(data.agent)  # it may be the target of a handoff
+            watch(data.agent)  # This may be the target of a handoff, which is new to us.
             # There is one slot for a filter, so the application's own runs first.
-            theirs = (
-                config.call_model_input_filter(data) if config.call_model_input_filter else data.model_data
-            )
+            their_filter = config.call_model_input_filter
+            theirs = their_filter(data) if their_filter else data.model_data
             model_data: ModelInputData = await theirs if inspect.isawaitable(theirs) else theirs
             if not (overlay := await self._run.overlay()):
                 return model_data
-            return replace(
-                model_data, instructions="\n\n".join(filter(None, [model_data.instructions, overlay]))
-            )
+            instructions = "\n\n".join(filter(None, [model_data.instructions, overlay]))
+            return replace(model_data, instructions=instructions)
 
         return {**options, "run_config": replace(config, call_model_input_filter=inject)}
 
     async def _settle(self, result: Result, asked: set[str | None]) -> RunState[Any] | None:
-        """Decide the calls that a run paused on, and give the state to go on from if any needs no person."""
+        """Decide the calls that a run paused on, or complete the turn if it did not pause.
+
+        Return the state to go on from if any call was allowed or denied, and None if the run is over for now.
+        Calls whose ids are in `asked` are left to a person, and each call that is checked is added to them.
+        """
         self.result = result
         if not result.interruptions:
             await self._complete(result)
             return None
-        state, settled = result.to_state(), False
+        state = result.to_state()
+        any_settled = False
         for item in result.interruptions:
-            if item.call_id in asked or not item.call_id or _cancelled(result):
+            if item.call_id in asked or not item.call_id or _cancel_mode(result):
                 continue
             asked.add(item.call_id)
             check = await self._calls.check(state, item)
@@ -216,23 +229,31 @@ class Learning:
                 state.reject(item, rejection_message=refusal(check))
             else:
                 self._reasons[item.call_id] = check.reason
-            settled |= check.verdict != "ask"
-        return state if settled and not _cancelled(result) else None  # a cancel may have come during a check
+            any_settled |= check.verdict != "ask"
+        # A cancel may have come during the last check.
+        return state if any_settled and not _cancel_mode(result) else None
 
     async def _complete(self, result: Result) -> None:
+        """Complete the turn and hand over its offer, unless a stream was stopped before its end."""
         ended = isinstance(result, RunResult) or result.final_output is not None
-        if ended and _cancelled(result) != "immediate":
+        if ended and _cancel_mode(result) != "immediate":
             ids = [item.raw_item.id for item in result.new_items if isinstance(item, MessageOutputItem)]
-            self.reply_id = _named(ids[-1] if ids else None) or self.id
-            await hand_over(await self._run.complete(self.reply_id), self._on_offer)
+            self.reply_id = _provider_id(ids[-1] if ids else None) or self.id
+            offer = await self._run.complete(self.reply_id)
+            await hand_over(offer, self._on_offer)
 
 
 def model_tools() -> list[FunctionTool]:
-    """The model's three tools, for `Agent(tools=...)`. They act for the owner whose `Learning` is running."""
+    """Return the model's three tools, for `Agent(tools=...)`.
+
+    They act for the owner whose `Learning` is running.
+    """
     return [_tool(spec) for spec in ModelTools.specs()]
 
 
 def _tool(spec: ToolSpec) -> FunctionTool:
+    """Make the function tool that runs one preference tool for the owner of the current run."""
+
     async def call(context: object, arguments: str) -> str:
         if (run := enclosing()) is None:
             raise HabitusError(
@@ -243,7 +264,30 @@ def _tool(spec: ToolSpec) -> FunctionTool:
     return FunctionTool(spec.name, spec.description, spec.parameters, call)
 
 
+def _as_result(
+    reply: str, agent: Agent[Any], input: str | list[TResponseInputItem], context: object
+) -> RunResult:
+    """Dress a command's reply as the result of a run that made no model request."""
+    text = ResponseOutputText(type="output_text", text=reply, annotations=[])
+    message = ResponseOutputMessage(
+        id=_NO_ID, type="message", role="assistant", status="completed", content=[text]
+    )
+    return RunResult(
+        input=input,
+        new_items=[MessageOutputItem(agent, message)],
+        raw_responses=[],
+        final_output=reply,
+        input_guardrail_results=[],
+        output_guardrail_results=[],
+        tool_input_guardrail_results=[],
+        tool_output_guardrail_results=[],
+        context_wrapper=context if isinstance(context, RunContextWrapper) else RunContextWrapper(context),
+        _last_agent=agent,
+    )
+
+
 def _owners_text(input: str | list[TResponseInputItem]) -> str | None:
+    """Return the text of the input's last item, if that is a user's message."""
     if isinstance(input, str):
         return input
     last: Any = input[-1] if input else None
@@ -251,24 +295,32 @@ def _owners_text(input: str | list[TResponseInputItem]) -> str | None:
 
 
 async def _last_reply(input: str | list[TResponseInputItem], session: Session | None) -> str | None:
+    """Return the id of the reply just before the new message, from the input or else from the session."""
     earlier: list[Any] = [] if isinstance(input, str) else input[:-1]
     if not earlier and session is not None:
         earlier = await session.get_items(limit=1)
     last = earlier[-1] if earlier else None
-    return _named(last.get("id")) if isinstance(last, dict) and last.get("role") == "assistant" else None
+    return (
+        _provider_id(last.get("id")) if isinstance(last, dict) and last.get("role") == "assistant" else None
+    )
 
 
-def _named(id: object) -> str | None:
+def _provider_id(id: object) -> str | None:
+    """Return a message's id, unless it is unusable or is the SDK's stand-in for none."""
     return None if id == _NO_ID else usable_id(id)
 
 
-def _cancelled(result: Result) -> str | None:
-    """The mode of a `cancel()`. It leaves no public trace on a run that had already paused or ended."""
+def _cancel_mode(result: Result) -> str | None:
+    """Return the mode with which a stream was cancelled, or None if it was not.
+
+    A `cancel()` leaves no public trace on a run that had already paused or ended.
+    """
     mode = result._cancel_mode if isinstance(result, RunResultStreaming) else "none"
     return None if mode == "none" else mode
 
 
 def _delta(text: str) -> ResponseTextDeltaEvent:
+    """Wrap text in the event with which a model streams it."""
     return ResponseTextDeltaEvent(
         type="response.output_text.delta",
         delta=text,

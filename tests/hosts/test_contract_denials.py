@@ -6,9 +6,9 @@ from contextlib import suppress
 import pytest
 from msgspec.structs import replace
 
-from habitus import Grant, Policy, Rule, start
+from habitus import Assessment, Grant, Policy, Rule, start
 from habitus.hosts._gate import Gate
-from tests.hosts.drivers.base import CONFIG, JOB, bash, delegate, mcp, runs_on
+from tests.hosts.drivers.base import CONFIG, JOB, POLICY, bash, delegate, mcp, runs_on
 from tests.hosts.test_contract import ALL, PAUSING
 
 FOUR = ["pydantic", "langchain", "openai", "claude"]
@@ -116,13 +116,13 @@ async def test_a_no_resets_though_the_run_is_cancelled_as_it_is_reported(host, m
     await host.confirm(2)
     report, reported = Gate.report, asyncio.Event()
 
-    def cancelled_meanwhile(gate, answers):
+    def cancelled_meanwhile(gate, answers, **options):
         async def work():
             try:
                 for _ in range(3):
                     run.cancel()
                     await asyncio.sleep(0)
-                return await report(gate, answers)
+                return await report(gate, answers, **options)
             finally:
                 reported.set()
 
@@ -135,3 +135,40 @@ async def test_a_no_resets_though_the_run_is_cancelled_as_it_is_reported(host, m
         await run
     await reported.wait()
     assert run.cancelled() and (host.ran, await host.count()) == ([], 0)
+
+
+# How often the assessor sees a call that is not gated, one that a person allows, and one that is released.
+LOOKS = {
+    "pydantic": [1, 2, 1],
+    "pydantic:inline": [1, 2, 1],
+    "langchain": [2, 3, 2],
+    "langchain:per_call": [2, 2, 2],
+    "openai": [1, 4, 2],
+    "claude": [1, 3, 2],
+}
+
+
+@runs_on(*LOOKS)
+async def test_a_call_is_assessed_again_only_where_something_may_have_changed(host, config):
+    requests = []
+
+    async def assessor(request):
+        requests.append(request)
+        return Assessment()
+
+    async def looks():
+        requests.clear()
+        await host.say("go", bash())
+        return len(requests)
+
+    await host.app.aclose()
+    host.app = host.exits.enter_context(
+        start(host.root / "habitus.db", policy=POLICY, config=config, assessor=assessor)
+    )
+    allowed = await looks()
+    await host.confirm(2)
+    released = await looks()
+    ungate(host)
+    await host.reconnect()
+    assert [await looks(), allowed, released] == LOOKS[host.name]
+    assert (host.asked, host.ran) == ([JOB], [JOB] * 3)

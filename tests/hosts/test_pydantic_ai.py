@@ -11,7 +11,7 @@ from pydantic_ai import (
     ToolApproved,
     ToolDefinition,
 )
-from pydantic_ai.capabilities import LocalWorkspace
+from pydantic_ai.capabilities import HandleDeferredToolCalls, LocalWorkspace
 from pydantic_ai.messages import StructuredContent, TextContent
 
 from habitus import HabitusError
@@ -231,3 +231,17 @@ async def test_always_ask_about_a_call_that_left_out_a_default_is_one_entry_and_
     assert len(await host.owner().approvals.entries()) == 1
     host.script = [("get_note", {"name": "tea"})]
     assert (await pausing(False).run("go", user_id="ada")).output.approvals and not host.ran
+
+
+async def test_a_release_that_is_revoked_while_a_person_answers_another_call_does_not_run(host):
+    async def revoke_and_answer(ctx, requests):
+        [entry] = await host.owner().approvals.entries()
+        await host.owner().approvals.revoke(entry.key)
+        return host._answers(requests)
+
+    await host.confirm(3)
+    host.variant, host.inline = "inline", HandleDeferredToolCalls(handler=revoke_and_answer)
+    host.build()
+    await host.say("go", [bash(), bash("make docs")])
+    assert host.asked == host.ran == ["make docs"]
+    assert "no longer holds" in host.seen
