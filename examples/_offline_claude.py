@@ -8,7 +8,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
 def _events(answer):
-    """`answer` is text, or a tool's name and its input."""
+    """Yield the API's stream of events for one answer, which is text, or a tool's name and its input."""
     if isinstance(answer, str):
         block, stop = {"type": "text", "text": ""}, "end_turn"
         delta = {"type": "text_delta", "text": answer}
@@ -26,6 +26,8 @@ def _events(answer):
 
 
 class _Handler(BaseHTTPRequestHandler):
+    """Answers each request with what the server's `model` function says."""
+
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         answer = self.server.model(request) if request.get("stream") else None
@@ -39,14 +41,15 @@ class _Handler(BaseHTTPRequestHandler):
         return None
 
     def log_message(self, *arguments):
-        pass
+        """Log nothing, so that the example's output stays its own."""
 
 
 @contextmanager
 def offline(model, home):
-    """The environment in which the SDK's CLI asks `model(request)` and reaches nothing else.
+    """Serve `model` on loopback, and yield an environment in which the SDK's CLI reaches nothing else.
 
-    The server is also the CLI's proxy, and opens no tunnel. An answer of None is an API error.
+    The server is also the CLI's proxy, and opens no tunnel. If `model(request)` gives None, that is an API
+    error.
     """
     with ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as server:
         server.model = model

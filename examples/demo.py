@@ -23,16 +23,18 @@ SPANISH = (
 
 
 def show(text: str) -> None:
+    """Print text indented, as Habitus's side of the conversation."""
     print(textwrap.indent(text, "    "))
 
 
 async def say(owner: habitus.Owner, text: str) -> None:
+    """Run one turn for a message of the owner's, and print what Habitus learned or replied."""
     print(f"> {text}")
     turn = await owner.begin_turn(text, id=next(ids))
     if turn.reply is not None:
         show(turn.reply)
         return
-    before = await turn.overlay()  # a host adds this to the system prompt, and calls its model
+    before = await turn.overlay()  # A host adds this to the system prompt, and calls its model.
     await turn.complete(reply_id=next(ids))
     learned = turn.active.items() - before.active.items()
     for preference in await owner.explain():
@@ -45,6 +47,7 @@ async def say(owner: habitus.Owner, text: str) -> None:
 
 
 async def run(owner: habitus.Owner, command: str, *, approve: bool = True) -> None:
+    """Check a shell command, answer as the owner if Habitus asks, and print the outcome. Nothing is run."""
     id = next(ids)
     check = await owner.approvals.check("bash", {"command": command}, id=id, session="demo")
     answer = ""

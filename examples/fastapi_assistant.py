@@ -40,7 +40,7 @@ CREATE TABLE IF NOT EXISTS asks (user TEXT PRIMARY KEY, id TEXT, history BLOB, r
 
 
 def scripted(messages, info):
-    """A stand-in for a model."""
+    """Stand in for a model: call the tool that a message names, repeat a tool's result, or greet."""
     latest = messages[-1].parts[-1]
     if latest.part_kind == "tool-return":
         return ModelResponse([TextPart(str(latest.content))])
@@ -53,14 +53,18 @@ def scripted(messages, info):
 
 
 class Assistant:
-    """A paused run is a row in `asks`, so a restarted process, or another worker, can resume it."""
+    """Runs the agent for each user, and keeps their chats.
+
+    A paused run is a row in `asks`, so a restarted process, or another worker, can resume it.
+    """
 
     def __init__(self, agent, db):
         self.agent, self.db = agent, db
 
     async def hear(self, user, text):
+        """Answer a typed message. Unless it is a command, it drops the calls that wait for a button."""
         is_command = text.lstrip().lower().startswith(("/learning", "/feedback"))
-        ask = None if is_command else self.take_ask(user)  # a command leaves the buttons up
+        ask = None if is_command else self.take_ask(user)  # A command leaves the buttons up.
         if ask:
             # The owner has moved on. That is not their no, so it must not reset what they taught.
             await self.run(user, text, ask["history"], unanswered(ask))
@@ -69,7 +73,8 @@ class Assistant:
             await self.run(user, text, chat["history"] if chat else b"[]")
 
     async def press(self, user, ask_id, button):
-        if ask := self.take_ask(user, ask_id):  # a second press finds nothing
+        """Resume a paused run with the owner's "yes", "always" or "no" to the call that they were shown."""
+        if ask := self.take_ask(user, ask_id):  # A second press finds nothing.
             call_id, answers = shown_call(ask)[0].tool_call_id, unanswered(ask)
             answers.approvals[call_id] = button != "no"
             answers.answered_by[call_id] = "human"
@@ -77,10 +82,14 @@ class Assistant:
             await self.run(user, None, ask["history"], answers)
 
     def take_ask(self, user, ask_id=None):
-        """Whoever deletes the row resumes the run, so no call can run twice."""
+        """Delete and return the user's paused run, if there is one and it has `ask_id`, where that is given.
+
+        Only whoever deletes the row resumes the run, so no call can run twice.
+        """
         return self.row("DELETE FROM asks WHERE user = ? AND id = coalesce(?, id) RETURNING *", user, ask_id)
 
     async def run(self, user, text, history, answers=None):
+        """Run the agent, and store its reply, or store the run itself if it paused for an approval."""
         offers = []
         result = await self.agent.run(
             text,
@@ -98,19 +107,20 @@ class Assistant:
             self.row("REPLACE INTO chats VALUES (?, ?, ?)", user, result.all_messages_json(), reply)
 
     def row(self, sql, *values):
+        """Run one SQL statement in a transaction, and return its first row, or None."""
         with self.db:
             return next(iter(self.db.execute(sql, values).fetchall()), None)
 
 
 def shown_call(ask):
-    """The buttons are for the first call of a pause. Gives that call, and why Habitus asks about it."""
+    """Return the first call of a pause, which the buttons are for, and why Habitus asks about it."""
     requests = REQUESTS.validate_json(ask["requests"])
     call = requests.approvals[0]
     return call, requests.metadata[call.tool_call_id]["habitus_reason"]
 
 
 def unanswered(ask):
-    """Answers that drop every paused call. They are labelled as policy, so they teach nothing."""
+    """Return answers that drop every paused call. They are labelled as policy, so they teach nothing."""
     ids = [call.tool_call_id for call in REQUESTS.validate_json(ask["requests"]).approvals]
     dropped = ToolDenied("The user has not answered this. Call it again if it is still wanted.")
     return DeferredToolResults(
@@ -120,7 +130,7 @@ def unanswered(ask):
 
 @asynccontextmanager
 async def lifespan(service):
-    """Each worker opens a runtime of its own, after any fork."""
+    """Open Habitus, the MCP server and the chats' database. Each worker does so itself, after any fork."""
     data = Path(os.environ["ASSISTANT_DATA"])
     config = habitus.Config.everyday(approvals=habitus.ApprovalConfig(enabled=True, review="none"))
     server = StdioTransport(
@@ -129,7 +139,7 @@ async def lifespan(service):
     async with habitus.open(data / "habitus.db", policy=habitus.Policy.personal(), config=config) as app:
         learning = Learning(
             lambda ctx: app.user(ctx.user_id),
-            trusted=["house"],  # our own server, so its read-only and repeatable annotations are believed
+            trusted=["house"],  # This server is our own, so its annotations are believed.
             on_offer=lambda ctx, offer: ctx.deps.append(offer),
         )
         agent = Agent(
@@ -142,12 +152,12 @@ async def lifespan(service):
         with closing(sqlite3.connect(data / "chats.db")) as db:
             db.row_factory = sqlite3.Row
             db.executescript(SCHEMA)
-            async with agent:  # starts the server
+            async with agent:  # This starts the MCP server.
                 yield {"assistant": Assistant(agent, db)}
 
 
 async def signed_in(request: Request) -> str | None:
-    """A stand-in that believes a cookie. Use your own sign-in, with its guard against forged requests."""
+    """Return the user whom a cookie names. Use your own sign-in, with its guard against forged requests."""
     name = request.cookies.get("user")
     return name if name in USERS else None
 
@@ -185,6 +195,7 @@ async def press(
 
 @routes.get("/", response_class=HTMLResponse)
 async def page(request: Request, user: User):
+    """Show the user's latest reply, the buttons of any paused call, and a box for the next message."""
     assistant = request.state.assistant
     chat = assistant.row("SELECT reply FROM chats WHERE user = ?", user)
     ask = assistant.row("SELECT * FROM asks WHERE user = ?", user)
@@ -196,6 +207,7 @@ async def page(request: Request, user: User):
 
 
 def buttons(ask):
+    """Return the HTML form that asks about a paused call."""
     call, reason = shown_call(ask)
     question = f"Run {call.tool_name} {call.args_as_json_str()}? ({reason})"
     choices = " ".join(
@@ -211,7 +223,7 @@ def create():
 
 
 def tour(*steps):
-    """One life of the process. Each step is a user, and what they type or which [button] they press."""
+    """Start the service, play the steps, and stop it. A step is a user, and their text or [button]."""
     from fastapi.testclient import TestClient
 
     with TestClient(create(), base_url="http://localhost") as browser:

@@ -7,17 +7,19 @@ import trio
 import habitus
 from habitus.testing import temporary
 
-WISH = "What is new? And from now on keep it short"  # free wording, so it leads to an offer
-OVER = None  # the assistant has no more to say
+WISH = "What is new? And from now on keep it short"  # Free wording leads to an offer.
+OVER = None  # The assistant sends this when it has no more to say about a message.
 
 
 def model(instructions, text):
-    """A stand-in. It returns its reply, and a command that it wants to run first."""
+    """Stand in for a model. Return a reply, and the command that it wants to run first, if any."""
     reply = "Done." if "concise" in instructions else "Certainly, gladly!"
     return reply, "make docs" if text == "build the docs" else None
 
 
 async def assistant(owner, inbox, outbox):
+    """Answer each message from `inbox` in `outbox`, and ask there before a command that is not learned."""
+
     async def human(prompt):
         await outbox.send(f"Allow it ({prompt.check.reason})?")
         return await inbox.receive() == "yes"
@@ -36,7 +38,7 @@ async def assistant(owner, inbox, outbox):
                 )
                 reply = reply if decision.allowed else "I did not run it."
             await outbox.send(reply)
-            if offer := (await turn.complete()).offer:  # only once the reply is out
+            if offer := (await turn.complete()).offer:  # Complete a turn only once its reply is out.
                 await outbox.send(offer.text)
             await outbox.send(OVER)
 

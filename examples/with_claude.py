@@ -12,10 +12,11 @@ import habitus
 from habitus.hosts.claude import LearningClient, answered
 from habitus.testing import temporary
 
-WISH = "What is new? And from now on keep it short"  # free wording, so it leads to an offer
+WISH = "What is new? And from now on keep it short"  # Free wording leads to an offer.
 
 
 def scripted(request):
+    """Stand in for a model: run `make docs` when asked to build the docs, and follow the overlay."""
     latest = [message for message in request["messages"] if message["role"] == "user"][-1]
     if "build the docs" in str(latest):
         return "Bash", {"command": "make docs"}
@@ -23,7 +24,8 @@ def scripted(request):
 
 
 async def ask(tool, args, context):
-    print(f"Allow it ({context.decision_reason.splitlines()[-1]})? yes")  # a real program asks here
+    """Stand in for your permission prompt. Habitus calls it only for what it has not learned."""
+    print(f"Allow it ({context.decision_reason.splitlines()[-1]})? yes")  # A real program asks here.
     return answered(PermissionResultAllow(), by="human")
 
 
@@ -32,7 +34,7 @@ async def main(folder):
     config = habitus.Config.everyday(approvals=habitus.ApprovalConfig(enabled=True, review="none"))
     offers = []
     async with (
-        temporary(config=config) as app,  # in your program: habitus.open(path, policy=...)
+        temporary(config=config) as app,  # In your program: habitus.open(path, policy=...)
         LearningClient(app.user("ada", workspace=folder), options, on_offer=offers.append) as client,
     ):
         for text in [WISH, "/learning yes", *["build the docs"] * 4]:
@@ -46,7 +48,7 @@ async def main(folder):
 
 
 with TemporaryDirectory() as home, offline(scripted, home) as environment:
-    os.environ.clear()  # so that none of your own keys or settings reach the CLI
+    os.environ.clear()  # None of your own keys or settings may reach the CLI.
     os.environ.update(environment)
     workspace = Path(home, "shop").resolve()
     workspace.mkdir()

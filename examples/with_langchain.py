@@ -13,19 +13,18 @@ import habitus
 from habitus.hosts.langchain import Learning
 from habitus.testing import temporary_background
 
-WISH = "What is new? And from now on keep it short"  # free wording, so it leads to an offer
+WISH = "What is new? And from now on keep it short"  # Free wording leads to an offer.
 
 
 class Scripted(GenericFakeChatModel):
+    """A stand-in for a model. It runs `make docs` when asked to build the docs, and follows the overlay."""
+
     def bind_tools(self, tools, **options):
         return self
 
     def _generate(self, messages, *arguments, **options):
-        answer = (
-            "Done."
-            if messages[0].type == "system" and "concise" in messages[0].text
-            else "Certainly, gladly!"
-        )
+        is_concise = messages[0].type == "system" and "concise" in messages[0].text
+        answer = "Done." if is_concise else "Certainly, gladly!"
         if messages[-1].text == "build the docs":
             call = {"name": "bash", "args": {"command": "make docs"}, "id": uuid.uuid4().hex}
             answer = AIMessage("", tool_calls=[call])
@@ -39,7 +38,7 @@ def bash(command: str) -> str:
 
 
 config = habitus.Config.everyday(approvals=habitus.ApprovalConfig(enabled=True, review="none"))
-with temporary_background(config=config) as app:  # in your program: habitus.start(path, policy=...)
+with temporary_background(config=config) as app:  # In your program: habitus.start(path, policy=...)
     offers = []
     learning = Learning(
         lambda runtime: app.user(runtime.context["user"], workspace="/srv/shop"),
@@ -56,7 +55,7 @@ with temporary_background(config=config) as app:  # in your program: habitus.sta
         result = agent.invoke({"messages": [text]}, {"configurable": thread}, context=ada)
         while "__interrupt__" in result:
             [request] = result["__interrupt__"][0].value["action_requests"]
-            print(f"Allow it ({request['description'].splitlines()[-1]})? yes")  # a real program asks here
+            print(f"Allow it ({request['description'].splitlines()[-1]})? yes")  # A real program asks here.
             answer = Command(resume={"decisions": [{"type": "approve"}]})
             result = agent.invoke(answer, {"configurable": {**thread, "answered_by": "human"}}, context=ada)
         print(result["messages"][-1].text)

@@ -10,10 +10,11 @@ import habitus
 from habitus.hosts.openai_agents import Learning
 from habitus.testing import temporary
 
-WISH = "What is new? And from now on keep it short"  # free wording, so it leads to an offer
+WISH = "What is new? And from now on keep it short"  # Free wording leads to an offer.
 
 
 def scripted(call):
+    """Stand in for a model: run `make docs` when asked to build the docs, and follow the overlay."""
     if call.input[-1].get("content") == "build the docs":
         return [function_call("bash", {"command": "make docs"}, call_id=uuid.uuid4().hex)]
     return [
@@ -30,7 +31,7 @@ async def main():
     set_tracing_disabled(True)
     agent = Agent("assistant", tools=[bash], model=ScriptedModel([ModelStep.respond(scripted)] * 9))
     config = habitus.Config.everyday(approvals=habitus.ApprovalConfig(enabled=True, review="none"))
-    async with temporary(config=config) as app:  # in your program: habitus.open(path, policy=...)
+    async with temporary(config=config) as app:  # In your program: habitus.open(path, policy=...)
         ada, offers = app.user("ada", workspace="/srv/shop"), []
         for text in [WISH, "/learning yes", *["build the docs"] * 4]:
             print(">", text)
@@ -39,7 +40,7 @@ async def main():
             while result.interruptions:
                 state = result.to_state()
                 for item in result.interruptions:
-                    print(f"Allow it ({learning.reason(item)})? yes")  # a real program asks here
+                    print(f"Allow it ({learning.reason(item)})? yes")  # A real program asks here.
                     await learning.answer(state, item, allowed=True, by="human")
                 result = await learning.run(agent, state)
             print(result.final_output)

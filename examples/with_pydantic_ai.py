@@ -7,10 +7,11 @@ import habitus
 from habitus.hosts.pydantic_ai import Learning
 from habitus.testing import temporary_background
 
-WISH = "What is new? And from now on keep it short"  # free wording, so it leads to an offer
+WISH = "What is new? And from now on keep it short"  # Free wording leads to an offer.
 
 
 def scripted(messages, info):
+    """Stand in for a model: run `make docs` when asked to build the docs, and follow the overlay."""
     if messages[-1].parts[-1].content == "build the docs":
         return ModelResponse([ToolCallPart("bash", {"command": "make docs"})])
     return ModelResponse(
@@ -19,7 +20,7 @@ def scripted(messages, info):
 
 
 config = habitus.Config.everyday(approvals=habitus.ApprovalConfig(enabled=True, review="none"))
-with temporary_background(config=config) as app:  # in your program: habitus.start(path, policy=...)
+with temporary_background(config=config) as app:  # In your program: habitus.start(path, policy=...)
     offers = []
     learning = Learning(
         lambda ctx: app.user(ctx.user_id, workspace="/srv/shop"),
@@ -36,7 +37,7 @@ with temporary_background(config=config) as app:  # in your program: habitus.sta
         result = agent.run_sync(text, user_id="ada")
         while isinstance(paused := result.output, DeferredToolRequests):
             for about in paused.metadata.values():
-                print(f"Allow it ({about['habitus_reason']})? yes")  # a real program asks here
+                print(f"Allow it ({about['habitus_reason']})? yes")  # A real program asks here.
             humans = {call.tool_call_id: "human" for call in paused.approvals}
             answers = paused.build_results(approve_all=True, answered_by=humans)
             result = agent.run_sync(

@@ -1,4 +1,15 @@
-"""The settings page, as an ASGI app. It needs the `web` extra."""
+"""The settings page, as an ASGI app. It needs the `web` extra.
+
+A request passes `_guard.py`, and then reaches a route of `_api.py`, which is the place to start reading.
+`_state.py`, `_preferences.py`, `_approvals.py` and `_activity.py` shape the replies. The browser's side is in
+`static/`, and starts at `page.js`.
+
+Invariants:
+
+1. No data is read or changed without the token, even on loopback.
+2. A request acts only through its own user's handles, so the policy applies as it does in chat.
+3. The server decides how each thing stands. The browser only words it, and never turns a name into markup.
+"""
 
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import nullcontext
@@ -22,7 +33,7 @@ def settings_page(
     workspace: str | PathLike[str] | None = None,
     hosts: Iterable[str] = (),
 ) -> ASGIApp:
-    """One user's page and its API, to serve or to mount under any prefix.
+    """Return the page and its API as an ASGI app, to serve or to mount under any prefix.
 
     Every request needs `token`, which defaults to HABITUS_TOKEN: link the owner to `PREFIX/#token=TOKEN`.
     `user` may be a function that names the request's signed-in user, or None to refuse it. `workspace`

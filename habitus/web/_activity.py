@@ -17,13 +17,20 @@ from ._visitor import Visitor
 from ._words import Words, in_both
 
 Group = Literal["unasked", "allowed", "denied", "controls", "preferences"]
-_Entries = Mapping[tuple[str | None, str], LearnedEntry]  # by workspace and skeleton
-_ALL_KEPT = 2**31
+_Entries = Mapping[tuple[str | None, str], LearnedEntry]  # The keys are a workspace and a skeleton.
+_ALL_KEPT = 2**31  # As a limit on audit records, this leaves none out.
+# A preference's transitions for these reasons change nothing that the owner would notice.
 _UNEVENTFUL = ("created", "evidence-updated")
 
 
 class Filter(Struct, forbid_unknown_fields=True):
-    """`utc_offset` is in minutes, and says where the owner's days begin."""
+    """Which events the page wants.
+
+    Attributes:
+        group: The one group to show, or None for all.
+        hours: How far back to look, or None for all that is kept.
+        utc_offset: The browser's offset in minutes, which says where the owner's days begin.
+    """
 
     group: Group | None = None
     hours: int | None = None
@@ -31,7 +38,18 @@ class Filter(Struct, forbid_unknown_fields=True):
 
 
 class Event(Struct, frozen=True, omit_defaults=True):
-    """The like events of one day. `what` names the page's text, and `at` is the time of the latest."""
+    """One row of the activity card: an event, or all the like events of one day.
+
+    Attributes:
+        what: The name of the row's text in `texts.json`.
+        at: When the latest of the events happened.
+        subject: Words for the tool call that it concerns.
+        choice: The key and value of the preference that it concerns.
+        threshold: The number of confirmations that the owner set.
+        unreviewed: Whether a call was released with no reviewer's consent.
+        count: How many events the row stands for.
+        first_at: When the earliest happened, if there are several.
+    """
 
     what: str
     group: Group
@@ -47,19 +65,24 @@ class Event(Struct, frozen=True, omit_defaults=True):
 
 
 class Activity(Struct, frozen=True):
-    """`latest` changes with each new decision, whatever the filter."""
+    """The activity card's rows.
+
+    Attributes:
+        latest: A mark that changes with each new decision, whatever the filter, to redraw the chart by.
+    """
 
     events: list[Event]
     latest: str
 
 
 async def activity(visitor: Visitor, wanted: Filter) -> Activity:
-    """Every record that is kept and passes the filter, newest first."""
+    """Return every event that is still kept and passes the filter, newest first."""
     approvals, overview = visitor.owner.approvals, visitor.overview
     records = await approvals.audit(_ALL_KEPT, settings=True)
     entries: _Entries = {(entry.workspace, entry.skeleton): entry for entry in await approvals.entries()}
     events = [_decided(record, entries) for record in records]
-    events += [_changed(*found) for found in await overview.changes() if found[1].reason not in _UNEVENTFUL]
+    changes = await overview.changes()
+    events += [_changed(scope, change) for scope, change in changes if change.reason not in _UNEVENTFUL]
     since = 0 if wanted.hours is None else overview.now() - wanted.hours * HOUR
     shown = [event for event in events if event.at >= since and wanted.group in (None, event.group)]
     latest = f"{records[0].at} {records[0].kind} {records[0].call}" if records else ""
@@ -67,13 +90,17 @@ async def activity(visitor: Visitor, wanted: Filter) -> Activity:
 
 
 def _grouped(events: list[Event], utc_offset: int) -> list[Event]:
-    """Like events of one day become one row, so that sixty reads do not bury one push."""
+    """Merge the like decisions of one day into one row, so that sixty reads do not bury one push.
+
+    The events come newest first.
+    """
     groups: dict[object, Event] = {}
     for event in events:
         day = (event.at + utc_offset * MINUTE) // DAY
         subject = event.subject and event.subject["en"]
         alike = day, subject, replace(event, at=0, subject=None)
-        if event.group in ("controls", "preferences"):  # Their order tells how things stand now.
+        if event.group in ("controls", "preferences"):
+            # These are never merged, since their order tells how things stand now.
             groups[len(groups)] = event
         elif newer := groups.get(alike):
             groups[alike] = replace(newer, count=newer.count + 1, first_at=event.at)
@@ -83,11 +110,15 @@ def _grouped(events: list[Event], utc_offset: int) -> list[Event]:
 
 
 def _subject(record: AuditRecord, entries: _Entries) -> Words | None:
-    """Words for the call of an audit record. That of a line has only the skeletons of its parts."""
+    """Return words for the call of an audit record, or None if the record concerns no call.
+
+    The record of a line with several commands holds only their skeletons, so each is described by its entry.
+    """
     if not (record.skeleton or record.category):
         return None
     parts: list[LearnedEntry | AuditRecord] = [record]
-    if record.skeleton and record.key and not (record.coverage or record.category == "protected"):
+    describes_itself = record.coverage or record.category == "protected"
+    if record.skeleton and record.key and not describes_itself:
         parts = [
             entries.get((record.workspace, skeleton))
             or AuditRecord(0, "", skeleton=_without_values(skeleton))
@@ -97,13 +128,17 @@ def _subject(record: AuditRecord, entries: _Entries) -> Words | None:
 
 
 def _without_values(skeleton: str) -> str:
-    """The name in a skeleton whose entry is gone, without the placeholders and the digest after it."""
+    """Return the start of a skeleton, without its placeholders and digest. It names an entry that is gone."""
     return re.split(r" ?[<#(]", skeleton, maxsplit=1)[0] or skeleton
 
 
 def _decided(record: AuditRecord, entries: _Entries) -> Event:
+    """Return the event for a record of the approvals' audit."""
     return Event(
-        *(f"audit.{record.kind}", _group(record.kind), record.at, record.workspace),
+        what=f"audit.{record.kind}",
+        group=_group(record.kind),
+        at=record.at,
+        workspace=record.workspace,
         subject=_subject(record, entries),
         threshold=record.threshold,
         unreviewed=record.reviewed is False,
@@ -111,6 +146,7 @@ def _decided(record: AuditRecord, entries: _Entries) -> Event:
 
 
 def _group(kind: str) -> Group:
+    """Return the filter's group for a kind of audit record."""
     if kind.startswith(("learning-", "always-")):
         return "controls"
     if kind.endswith("-deny"):
@@ -118,9 +154,16 @@ def _group(kind: str) -> Group:
     return "allowed" if kind == "human-allow" else "unasked"
 
 
-def _changed(names: Scope, change: Transition) -> Event:
+def _changed(scope: Scope, change: Transition) -> Event:
+    """Return the event for a preference's change of state."""
     what: str = change.claim if change.state == "inactive" else change.state
     if (change.claim, change.reason) == ("expired", "owner-rejected"):
         what = "deleted"
-    choice = change.key, change.value
-    return Event(f"change.{what}", "preferences", change.at, names.workspace, names.preset, choice=choice)
+    return Event(
+        what=f"change.{what}",
+        group="preferences",
+        at=change.at,
+        workspace=scope.workspace,
+        preset=scope.preset,
+        choice=(change.key, change.value),
+    )

@@ -13,9 +13,14 @@ from ._words import in_both
 
 
 async def state(visitor: Visitor) -> object:
-    """The shown scope and the user's settings. Its cost does not grow with the number of workspaces."""
+    """Return the shown scope's preferences, with the user's memories and approval settings.
+
+    The page polls this, so its cost must not grow with the number of workspaces.
+    """
     app, owner, shown = visitor.app, visitor.owner, await visitor.shown()
-    status, memories, scope = await shown.status(), await owner.memories.list(), shown.scope
+    scope = shown.scope
+    status = await shown.status()
+    memories = await owner.memories.list()
     is_everywhere = scope.workspace == EVERYWHERE
     card = Card(
         catalog=visitor.overview.catalog,
@@ -23,9 +28,9 @@ async def state(visitor: Visitor) -> object:
         preferences=await shown.explain(),
         shared={} if is_everywhere else await _shared(shown, status),
         memories=[
-            m
-            for m in memories
-            if (m.proposal.workspace, m.proposal.preset) == (scope.workspace, scope.preset)
+            record
+            for record in memories
+            if (record.proposal.workspace, record.proposal.preset) == (scope.workspace, scope.preset)
         ],
         is_everywhere=is_everywhere,
     )
@@ -44,15 +49,19 @@ async def state(visitor: Visitor) -> object:
 
 
 async def _shared(shown: Owner, status: Status) -> dict[str, str]:
-    """The choices for all workspaces. A status leaves them out while they are paused."""
+    """Return the choices for all workspaces, even while they are paused and a status leaves them out."""
     if not status.everywhere_paused:
         return status.everywhere
     paused = await if_granted(shown.everywhere.explain()) or ()
-    return {p.key: p.value for p in paused if p.state == "active"}
+    return {preference.key: preference.value for preference in paused if preference.state == "active"}
 
 
 async def places(visitor: Visitor) -> object:
-    """Everywhere, then each workspace that has evidence or an entry, or is the host's first."""
+    """Return the scopes for the workspace menu, each with its open offer.
+
+    The scope for all workspaces comes first. Then comes each one that has evidence or an entry, or is the one
+    that the host wants shown first.
+    """
     overview = visitor.overview
     named = {entry.workspace for entry in await if_granted(visitor.owner.approvals.entries()) or ()}
     found = await overview.places(filter(None, named | {visitor.home}))
@@ -69,17 +78,19 @@ async def places(visitor: Visitor) -> object:
 
 
 def _offer(catalog: Catalog, changes: tuple[Change, ...]) -> object:
+    """Return an open offer's question, and the choices by which the page answers it."""
     questions = [
-        partial(wording.question, catalog, c.key, c.value, c.rollback, c.everywhere) for c in changes
+        partial(wording.question, catalog, change.key, change.value, change.rollback, change.everywhere)
+        for change in changes
     ]
     return {
-        "choices": {c.key: None if c.rollback else c.value for c in changes},
+        "choices": {change.key: None if change.rollback else change.value for change in changes},
         "question": in_both(lambda language: " ".join(ask(language) for ask in questions)),
     }
 
 
 async def _obstacle(app: App) -> str | None:
-    """Why even a learned call is asked about."""
+    """Return the name of what makes Habitus ask even about a learned call, or None if nothing does."""
     approvals = app.config.approvals
     if approvals.mode == "manual":
         return "manual"

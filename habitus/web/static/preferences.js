@@ -1,135 +1,236 @@
-// The card of one workspace's preferences, and its dialogs.
+// The card of one scope's preferences, and its dialogs. A row is one key, and a line is one value of it.
 
-const scopeId = ({ workspace, preset }) => JSON.stringify([workspace, preset]);
-const isEverywhere = ({ workspace }) => workspace === EVERYWHERE;
 const TONES = { active: "good", confirmed: "good", held: "warn", proposed: "warn", gathering: "warn" };
 
-// Names the workspaces in which a choice for all workspaces does not apply.
+// Returns a string that stands for a scope, as a menu's value or a map's key.
+const scopeId = ({ workspace, preset }) => JSON.stringify([workspace, preset]);
+// Returns a string that stands for one preference key of one scope.
+const rowId = (scope, key) => scopeId(scope) + key;
+const isEverywhere = ({ workspace }) => workspace === EVERYWHERE;
+
+// Returns a sentence that names the workspaces whose own choice for `key` is not `value`, or "" if there
+// are none. A choice for all workspaces does not apply in those.
 function exceptions(key, value) {
-  const others = data.places.filter((place) => !isEverywhere(place) && (place.chosen?.[key] ?? value) !== value);
-  const named = others.map((place) => t("exception", { scope: scopeName(place), value: valueName(key, place.chosen[key]) }));
+  const others = loaded.places.filter(
+    (place) => !isEverywhere(place) && (place.chosen?.[key] ?? value) !== value,
+  );
+  const named = others.map((place) =>
+    t("exception", { scope: scopeName(place), value: valueName(key, place.chosen[key]) }),
+  );
   return named.length ? t("exceptions", { scopes: listed(named) }) : "";
 }
 
+// Returns the sentences that say why a value stands as it does, what it still needs, and when it ends.
 function explanation(key, line, { scope }) {
   const needs = Object.entries(line.needs ?? {}).map(([channel, n]) => t(`needs.${channel}`, { n }));
-  const isShared = line.inherited || (isEverywhere(scope) && line.can_roll_back);
+  const isForAllWorkspaces = line.inherited || (isEverywhere(scope) && line.can_roll_back);
   return [
-    line.why && t("why", { why: plain(line.why) }),
+    line.why && t("why", { why: wordsAsText(line.why) }),
     (line.notes ?? []).map((note) => t(note)),
     needs.length > 0 && t("proposal.needs", { needs: needs.join(t("needs.and")) }),
     line.until && t(line.again === "keep" ? "until.inferred" : "until", { day: day(line.until) }),
-    isShared && line.standing === "active" && exceptions(key, line.value),
+    isForAllWorkspaces && line.standing === "active" && exceptions(key, line.value),
   ];
 }
 
-function valueLine({ key, values }, line, state) {
-  const { value, standing, confidence, again } = line;
-  const name = choiceName(key, value);
-  const canChoose = state.status.mode === "active" && value in values;
-  return h("div.hypothesis", { key: line.inherited ? EVERYWHERE : value },
-    h("div.row.wrap", h("span", valueName(key, value)), badge(t(`state.${standing}`), TONES[standing]),
-      confidence !== undefined && h("label.row.quiet.confidence", t("confidence", { percent: confidence }), h("meter", { max: 100, value: confidence }))),
-    h("div.row.wrap",
-      h("p.quiet.grow", explanation(key, line, state)),
-      h("div.row",
-        again && { ...button("button.link", t(again), canChoose && (() => actions.choose(key, value)), name), key: "again" },
-        line.can_roll_back && button("button.link", t("rollback"), () => actions.rollback(key, line), name),
-        line.inherited && button("button.link", t("inherited.show"), () => actions.show({ workspace: EVERYWHERE, preset: EVERYWHERE }), keyName(key)))));
+// Returns a line's buttons: choose the value again, roll it back, or go to where it is inherited from.
+function lineButtons({ key, values }, line, { status }) {
+  const name = choiceName(key, line.value);
+  const canChoose = status.mode === "active" && line.value in values;
+  const choose = canChoose && (() => actions.choose(key, line.value));
+  const showEverywhere = () => actions.showScope({ workspace: EVERYWHERE, preset: EVERYWHERE });
+  return h(
+    "div.row",
+    line.again && { ...button("button.link", t(line.again), choose, name), key: "again" },
+    line.can_roll_back && button("button.link", t("rollback"), () => actions.rollBack(key, line), name),
+    line.inherited && button("button.link", t("inherited.show"), showEverywhere, keyName(key)),
+  );
 }
 
-// Choosing takes a second step, because arrow keys change a closed select and a choice is strong evidence.
-function preference(row, state) {
+// Returns the view of one value: its name, its badge, any confidence, its explanation and its buttons.
+function valueLine(row, line, state) {
+  const { value, standing, confidence } = line;
+  const meter =
+    confidence !== undefined &&
+    h(
+      "label.row.quiet.confidence",
+      t("confidence", { percent: confidence }),
+      h("meter", { max: 100, value: confidence }),
+    );
+  return h(
+    "div.hypothesis",
+    { key: line.inherited ? EVERYWHERE : value },
+    h(
+      "div.row.wrap",
+      h("span", valueName(row.key, value)),
+      badge(t(`state.${standing}`), TONES[standing]),
+      meter,
+    ),
+    h("div.row.wrap", h("p.quiet.grow", explanation(row.key, line, state)), lineButtons(row, line, state)),
+  );
+}
+
+// Returns the view of one key: the menu of its values, and a line for each value that has evidence.
+// A pick is applied with a button, because arrow keys change a closed menu and a choice is strong evidence.
+function preferenceRow(row, state) {
   const { key, values, current, lines } = row;
-  const picked = ui.picks.get(scopeId(state.scope) + key) ?? current;
+  const picked = ui.picks.get(rowId(state.scope, key)) ?? current;
   const offered = Object.keys(values);
-  const open = state.status.mode === "active" && offered.length > 0;
+  const canChoose = state.status.mode === "active" && offered.length > 0;
   const hint = lookUp(`hint.${key}`);
-  const select = h("select", {
-    id: `choice-${key}`, value: picked, disabled: !open, onchange: ({ target }) => actions.pick(key, target.value, current),
-  },
+  const onchange = ({ target }) => actions.pick(key, target.value, current);
+  const menu = h(
+    "select",
+    { id: `choice-${key}`, value: picked, disabled: !canChoose, onchange },
     !current && h("option", { key: "", value: "" }, t("unset")),
-    offered.map((value) => h("option", { key: value, value }, valueName(key, value))));
+    offered.map((value) => h("option", { key: value, value }, valueName(key, value))),
+  );
   const apply = () => {
-    $(select.key).focus();
+    byId(menu.key).focus(); // The button is about to go.
     actions.choose(key, picked);
   };
-  return h("li", { key },
-    h("div.row.wrap.choice", h("label.name.grow", { htmlFor: select.key }, keyName(key)),
-      h("div.row", offered.length > 0 && select, open && picked !== current && button("button.primary", t("choose"), apply, keyName(key)))),
+  const applyButton =
+    canChoose && picked !== current && button("button.primary", t("choose"), apply, keyName(key));
+  return h(
+    "li",
+    { key },
+    h(
+      "div.row.wrap.choice",
+      h("label.name.grow", { htmlFor: menu.key }, keyName(key)),
+      h("div.row", offered.length > 0 && menu, applyButton),
+    ),
     hint && h("p.quiet", hint),
-    lines.map((line) => valueLine(row, line, state)));
+    lines.map((line) => valueLine(row, line, state)),
+  );
 }
 
-// What is in use, and then the other keys behind a button. A row that was in use stays while this scope is shown.
+// Returns the rows that are in use, and then the other keys behind the button "Add a preference".
+// A row that was in use stays listed while this scope is shown, so that it does not vanish after a rollback.
 function preferenceRows(state) {
-  const id = (row) => scopeId(state.scope) + row.key;
-  for (const row of state.rows.filter((row) => row.in_use)) ui.leading.add(id(row));
-  const leading = state.rows.filter((row) => ui.leading.has(id(row)));
-  const rest = state.rows.filter((row) => !leading.includes(row));
+  const id = (row) => rowId(state.scope, row.key);
+  for (const row of state.rows.filter((row) => row.in_use)) ui.listedRows.add(id(row));
+  const inUse = state.rows.filter((row) => ui.listedRows.has(id(row)));
+  const rest = state.rows.filter((row) => !inUse.includes(row));
   const toggle = button("button", t("add"), actions.toggleAdding);
   toggle.props["aria-expanded"] = ui.adding;
   const group = (name) => {
-    const rows = rest.filter((row) => row.group === name);
-    return rows.length > 0 && [h("li.heading", { key: name }, h("h3", t(`add.${name}`))), rows.map((row) => preference(row, state))];
+    const rows = rest.filter((row) => row.group === name).map((row) => preferenceRow(row, state));
+    return rows.length > 0 && [h("li.heading", { key: name }, h("h3", t(`add.${name}`))), rows];
   };
   return [
-    !leading.length && h("li", { key: "none" }, h("p.empty", t("preferences.none"))),
-    leading.map((row) => preference(row, state)),
+    !inUse.length && h("li", { key: "none" }, h("p.empty", t("preferences.none"))),
+    inUse.map((row) => preferenceRow(row, state)),
     rest.length > 0 && h("li", { key: "add" }, toggle),
     ui.adding && ["style", "habit", "other"].map(group),
   ];
 }
 
-function preferencesCard(state) {
-  const { scope, status, places } = state;
-  const everywhere = isEverywhere(scope);
-  const option = (place) => h("option", { key: scopeId(place), value: scopeId(place) },
-    scopeName(place, state.workspaces) + (place.paused ? ` · ${t("mode.paused")}` : ""));
-  const picker = h("select.grow", {
-    id: "scope", value: scopeId(ui.wanted ?? scope),
-    onchange: ({ target }) => actions.show(places.find((place) => scopeId(place) === target.value)),
-  }, places.map(option));
-
-  const mode = everywhere && status.mode === "paused" ? "paused.everywhere" : status.mode;
-  const inert = Boolean(ui.wanted); // the menu already names the next workspace
-  const flip = status.paused ? "resume" : "pause";
-  const about = everywhere ? t(places.length > 1 ? "everywhere.text" : "everywhere.first") : scopeName(scope);
-  return card("preferences", badge(t(`mode.${status.mode}`), status.mode === "active" ? "good" : "warn"),
-    h("div.row.wrap.picker", h("label.quiet", { htmlFor: "scope" }, t("workspace")), picker,
-      button("button.link", t("elsewhere"), actions.elsewhere, t("elsewhere.title"))),
-    about !== scopeName(scope, state.workspaces) && h("p.quiet", { id: "about" }, h("bdi", about)),
-    status.mode !== "active" && h("p.note", t(`mode.${mode}.text`)),
-    status.everywhere_paused && h("p.note", { key: "everywhere" }, t("everywhere.paused")),
-    h("ul.list", { key: scopeId(scope), inert }, preferenceRows(state)),
-    h("div.row.wrap.ruled", { key: "controls", inert },
-      button("button", t(flip), () => actions.control(flip)),
-      button("button", t("export"), actions.export),
-      h("div.row.end.grow", button("button.danger", t("forget"), actions.forget))));
+// Returns the menu of scopes, and the button that opens one that is not in it.
+function scopePicker({ scope, places, workspaces }) {
+  const option = (place) =>
+    h(
+      "option",
+      { key: scopeId(place), value: scopeId(place) },
+      scopeName(place, workspaces) + (place.paused ? ` · ${t("mode.paused")}` : ""),
+    );
+  const onchange = ({ target }) => actions.showScope(places.find((place) => scopeId(place) === target.value));
+  return h(
+    "div.row.wrap.picker",
+    h("label.quiet", { htmlFor: "scope" }, t("workspace")),
+    h("select.grow", { id: "scope", value: scopeId(ui.wantedScope ?? scope), onchange }, places.map(option)),
+    button("button.link", t("elsewhere"), actions.showOtherScope, t("elsewhere.title")),
+  );
 }
 
-// What a forget takes and what it leaves. The workspace's other presets go only if they are ticked.
-function forgetting({ scope, places, status, rows }) {
-  const others = places.filter((s) => s.workspace === scope.workspace && s.preset !== scope.preset);
-  const goes = rows.flatMap(({ key, lines }) => lines.filter((line) => line.can_roll_back || line.again).map((line) => choiceName(key, line.value)));
-  const stays = [!isEverywhere(scope) && Object.keys(status.everywhere).length > 0 && "everywhere", isEverywhere(scope) && "workspaces", status.paused && "pause"];
+// Returns the notes under the menu: the scope's full name if the menu cut it short, and any pause.
+function scopeNotes({ scope, status, places, workspaces }) {
+  const aboutEverywhere = places.length > 1 ? "everywhere.text" : "everywhere.first";
+  const about = isEverywhere(scope) ? t(aboutEverywhere) : scopeName(scope);
+  const mode = isEverywhere(scope) && status.mode === "paused" ? "paused.everywhere" : status.mode;
   return [
-    h("p.name", h("bdi", others.length ? t("forget.preset", { workspace: visible(scope.workspace), preset: visible(scope.preset) }) : scopeName(scope))),
-    h("p", t("forget.goes")),
-    h("ul.bullets", [...goes, t("forget.evidence")].map((text) => h("li", text))),
-    others.length > 0 && h("fieldset", h("legend", t("forget.others")), others.map(({ preset }) =>
-      h("label.row", h("input", { type: "checkbox", name: "preset", value: preset }), h("bdi", t("forget.also", { preset: visible(preset) }))))),
-    h("p.quiet", ["always", ...stays].filter(Boolean).map((name) => t(`forget.stays.${name}`))),
+    about !== scopeName(scope, workspaces) && h("p.quiet", { id: "about" }, h("bdi", about)),
+    status.mode !== "active" && h("p.note", t(`mode.${mode}.text`)),
+    status.everywhere_paused && h("p.note", { key: "everywhere" }, t("everywhere.paused")),
   ];
 }
 
-// What applies after a rollback: nothing, or the choice for all workspaces.
-function rollingBack(key, { value, instead }, { scope }) {
-  const after = !instead ? t("rollback.text") : t(instead === value ? "rollback.stays" : "rollback.instead", { value: valueName(key, instead) });
-  return [h("p.name", choiceName(key, value)), h("p.quiet", after, isEverywhere(scope) && exceptions(key, null))];
+// Returns the whole card, which ends with the buttons that pause, export and forget the scope.
+function preferencesCard(state) {
+  const { scope, status } = state;
+  // While the next scope loads, the menu already names it, so the old one's controls must not work.
+  const inert = Boolean(ui.wantedScope);
+  const pauseOrResume = status.paused ? "resume" : "pause";
+  return card(
+    "preferences",
+    badge(t(`mode.${status.mode}`), status.mode === "active" ? "good" : "warn"),
+    scopePicker(state),
+    scopeNotes(state),
+    h("ul.list", { key: scopeId(scope), inert }, preferenceRows(state)),
+    h(
+      "div.row.wrap.ruled",
+      { key: "controls", inert },
+      button("button", t(pauseOrResume), () => actions.pauseOrResume(pauseOrResume)),
+      button("button", t("export"), actions.export),
+      h("div.row.end.grow", button("button.danger", t("forget"), actions.forget)),
+    ),
+  );
 }
 
-function naming() {
-  const field = (name, props) => h("label.field", t(`elsewhere.${name}`), h("input", { name, type: "text", required: true, ...props }));
-  return [h("p.quiet", t("elsewhere.text")), field("workspace", { pattern: "\\s*/.*", placeholder: "/home/me/project" }), field("preset", { value: "primary" })];
+// Returns the content of the dialog that says what a forget takes and what it leaves.
+// The workspace's other presets are forgotten too only if the owner ticks them.
+function forgetDialog({ scope, places, status, rows }) {
+  const otherPresets = places.filter(
+    ({ workspace, preset }) => workspace === scope.workspace && preset !== scope.preset,
+  );
+  const name = otherPresets.length
+    ? t("forget.preset", { workspace: visible(scope.workspace), preset: visible(scope.preset) })
+    : scopeName(scope);
+  const goes = rows.flatMap(({ key, lines }) =>
+    lines.filter((line) => line.can_roll_back || line.again).map((line) => choiceName(key, line.value)),
+  );
+  const stays = ["always"];
+  if (isEverywhere(scope)) stays.push("workspaces");
+  else if (Object.keys(status.everywhere).length > 0) stays.push("everywhere");
+  if (status.paused) stays.push("pause");
+  const tickBox = ({ preset }) =>
+    h(
+      "label.row",
+      h("input", { type: "checkbox", name: "preset", value: preset }),
+      h("bdi", t("forget.also", { preset: visible(preset) })),
+    );
+  return [
+    h("p.name", h("bdi", name)),
+    h("p", t("forget.goes")),
+    h(
+      "ul.bullets",
+      [...goes, t("forget.evidence")].map((text) => h("li", text)),
+    ),
+    otherPresets.length > 0 && h("fieldset", h("legend", t("forget.others")), otherPresets.map(tickBox)),
+    h(
+      "p.quiet",
+      stays.map((what) => t(`forget.stays.${what}`)),
+    ),
+  ];
+}
+
+// Returns the content of the dialog that says what applies after a rollback: nothing, or the choice for all
+// workspaces.
+function rollbackDialog(key, { value, instead }, { scope }) {
+  const fallback = instead === value ? "rollback.stays" : "rollback.instead";
+  const after = instead ? t(fallback, { value: valueName(key, instead) }) : t("rollback.text");
+  return [
+    h("p.name", choiceName(key, value)),
+    h("p.quiet", after, isEverywhere(scope) && exceptions(key, null)),
+  ];
+}
+
+// Returns the content of the dialog in which the owner types a workspace and a preset.
+function otherScopeDialog() {
+  const field = (name, props) =>
+    h("label.field", t(`elsewhere.${name}`), h("input", { name, type: "text", required: true, ...props }));
+  return [
+    h("p.quiet", t("elsewhere.text")),
+    field("workspace", { pattern: "\\s*/.*", placeholder: "/home/me/project" }),
+    field("preset", { value: "primary" }),
+  ];
 }

@@ -1,10 +1,11 @@
 // The token, what this browser remembers, and the requests.
 
 const BASE = location.pathname.replace(/\/?$/, "/");
-const STORE = "auto-approval-llm/learning-store";
-const PATIENCE = 15_000; // longer than the server waits for its database
+const LEARNING_STORE = "auto-approval-llm/learning-store";
+const REQUEST_TIMEOUT = 15_000; // This is longer than the server waits for its database.
 
-function kept(storage, name) {
+// Returns `get` and `set` for one JSON value in the browser's storage. Each mounted page has its own.
+function storedValue(storage, name) {
   const key = `habitus-${name}@${BASE}`;
   return {
     get: () => JSON.parse(storage.getItem(key)),
@@ -12,64 +13,82 @@ function kept(storage, name) {
   };
 }
 
-const keptToken = kept(sessionStorage, "token"); // {token, worked}
-const keptScope = kept(sessionStorage, "scope"); // {user, workspace, preset}, once the owner has picked one
-// The database keeps no name for a workspace that is only paused. These are {user, workspace, preset} too.
-const keptPauses = kept(localStorage, "paused");
+// This is {token, worked}, where `worked` says that the server has accepted the token before.
+const storedToken = storedValue(sessionStorage, "token");
+// This is the {user, workspace, preset} that the owner last picked.
+const storedScope = storedValue(sessionStorage, "scope");
+// These are the paused scopes. The database keeps no name for a workspace that is only paused.
+const storedPauses = storedValue(localStorage, "paused");
 
+// Returns the token in a link's fragment or query, if it has one. Only ASCII escapes are decoded.
 function tokenIn(link) {
   const found = link.match(/[#?&]token=([^#?&\s]+)/)?.[1];
   return found?.replace(/%([0-7][0-9a-f])/gi, (_, code) => String.fromCharCode(parseInt(code, 16)));
 }
 
-// The token moves from the link to this tab's storage, so that it is not copied or shown with the address.
+// Moves the token from the address to this tab's storage, so that it is not copied or shown with the address.
 function takeToken() {
   const token = tokenIn(`${location.hash}${location.search}`);
   if (!token) return;
   history.replaceState(null, "", location.pathname);
-  keptToken.set({ token });
-  keptScope.set(null);
+  storedToken.set({ token });
+  storedScope.set(null);
 }
 
-// `code` is the API's, or says why there was no reply of the API's.
+// A request that failed. `code` is the API's, or says why the API gave no reply.
 class Failure extends Error {
   constructor(code, detail) {
     super(detail);
     this.code = code;
   }
 
-  // The server's own words are English.
+  // Returns what the owner is told. The server's own detail is English, so it is added only in English.
   get text() {
     const text = lookUp(`error.${this.code}`) ?? t("error.other");
     return language === "en" && this.message ? `${text} (${visible(this.message)})` : text;
   }
 }
 
-// `where` is {user, workspace, preset}, or some of them. The server refuses if `user` is no longer signed in.
+// Calls the API, and returns the reply's value or throws a Failure. `where` is {user, workspace, preset}, or
+// some of them. The server refuses if `user` is no longer the one who is signed in.
 async function request(method, path, body, where) {
-  const { token = "", worked } = keptToken.get() ?? {};
-  const query = where?.workspace ? `?${new URLSearchParams({ workspace: where.workspace, preset: where.preset })}` : "";
+  const { token = "", worked } = storedToken.get() ?? {};
+  const query = where?.workspace
+    ? `?${new URLSearchParams({ workspace: where.workspace, preset: where.preset })}`
+    : "";
   const headers = {
-    authorization: `Bearer ${token.replace(/[^!-~]/g, "?")}`,
+    authorization: `Bearer ${token.replace(/[^!-~]/g, "?")}`, // Other characters would make `fetch` throw.
     "content-type": "application/json",
     "x-habitus-user": encodeURIComponent(where?.user ?? ""),
   };
-  const options = { method, headers, body: body && JSON.stringify(body), redirect: "manual", signal: AbortSignal.timeout(PATIENCE) };
+  const signal = AbortSignal.timeout(REQUEST_TIMEOUT);
+  const options = { method, headers, body: body && JSON.stringify(body), redirect: "manual", signal };
   const response = await fetch(`${location.origin}${BASE}api/${path}${query}`, options).catch(() => null);
   const reply = await response?.json().catch(() => null);
   if (reply?.ok) {
-    if (!worked && keptToken.get()?.token === token) keptToken.set({ token, worked: true });
+    if (!worked && storedToken.get()?.token === token) storedToken.set({ token, worked: true });
     return reply.value;
   }
-  if (reply?.error === "unauthorized") throw new Failure(worked ? "token-changed" : token ? "token-wrong" : "token-missing");
-  if (reply?.ok === false) throw reply.cause ? new Failure(reply.cause) : new Failure(reply.error, reply.message);
-  // The host's own sign-in stands in front of the page.
-  if (response?.type === "opaqueredirect" || [401, 403].includes(response?.status)) throw new Failure("signed-out");
-  throw new Failure(options.signal.aborted ? "silent" : "offline");
+  if (reply?.ok === false) throw refusalFailure(reply, { token, worked });
+  // A redirect, or a refusal that is not the API's, comes from the host's own sign-in in front of the page.
+  if (response?.type === "opaqueredirect" || [401, 403].includes(response?.status))
+    throw new Failure("signed-out");
+  throw new Failure(signal.aborted ? "silent" : "offline");
 }
 
-function save(name, document) {
-  const href = URL.createObjectURL(new Blob([`${JSON.stringify(document, null, 2)}\n`], { type: "application/json" }));
-  update(null, h("a", { href, download: name })).click();
+// Returns the Failure for a refusal of the API's. If the token was refused, it says what is wrong with that.
+function refusalFailure(reply, { token, worked }) {
+  if (reply.error !== "unauthorized")
+    return reply.cause ? new Failure(reply.cause) : new Failure(reply.error, reply.message);
+  if (worked) return new Failure("token-changed");
+  return new Failure(token ? "token-wrong" : "token-missing");
+}
+
+// Has the browser download a value as a JSON file.
+function saveAsJson(name, value) {
+  const href = URL.createObjectURL(
+    new Blob([`${JSON.stringify(value, null, 2)}\n`], { type: "application/json" }),
+  );
+  drawNode(null, h("a", { href, download: name })).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }

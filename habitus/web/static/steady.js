@@ -1,49 +1,70 @@
 // Keeps a refresh from moving what the owner is about to press.
 
-let pointer = null; // where the mouse last was
-let slid = null; // a button that has come to lie under the mouse without the mouse moving
+let pointer = null; // This is where the mouse last was, as [x, y].
+let slidButton = null; // This button has come to lie under the mouse without the mouse moving.
 
-const underPointer = (selector) => (pointer && document.elementFromPoint(...pointer)?.closest(selector)) ?? null;
-const isHeld = (element) => Boolean(element) && [underPointer("*"), document.activeElement].some((held) => element.contains(held));
+// Returns the nearest element under the mouse that matches `selector`, or null.
+const underPointer = (selector) =>
+  (pointer && document.elementFromPoint(...pointer)?.closest(selector)) ?? null;
 
-// While the pointer or the focus is in a list, its rows keep their places. One that has gone stays, marked
-// as `gone`, and new ones are counted as `waiting`.
-function steady(name, rows) {
-  const before = ui.order[name];
-  if (!before || !isHeld(document.querySelector(`ul.${name}`))) return { rows: (ui.order[name] = rows), waiting: 0 };
-  const now = new Map(rows.map((row) => [row.key, row]));
-  const held = before.map((row) => now.get(row.key) ?? { ...row, gone: true });
-  return { rows: (ui.order[name] = held), waiting: rows.length - held.filter((row) => !row.gone).length };
+// Tells whether the mouse or the focus is inside `element`.
+function isInUse(element) {
+  return (
+    Boolean(element) && (element.contains(underPointer("*")) || element.contains(document.activeElement))
+  );
 }
 
-// Runs `draw`, and scrolls so that the control or row under the pointer, or else the focus, stays where it was.
-function anchored(draw) {
-  const [aimed, focused] = [underPointer("button"), document.activeElement];
-  const anchor = aimed ?? underPointer("#cards li") ?? ($("cards").contains(focused) ? focused : null);
+// Returns the rows to draw in the list `name`, and how many new ones are `waiting` to be shown.
+// While the mouse or the focus is in the list, its rows keep their places. A row that has gone then stays,
+// marked as `gone`, and new ones wait.
+function steadyRows(name, rows) {
+  const before = ui.order[name];
+  if (!before || !isInUse(document.querySelector(`ul.${name}`))) {
+    ui.order[name] = rows;
+    return { rows, waiting: 0 };
+  }
+  const byKey = new Map(rows.map((row) => [row.key, row]));
+  const held = before.map((row) => byKey.get(row.key) ?? { ...row, gone: true });
+  ui.order[name] = held;
+  return { rows: held, waiting: rows.length - held.filter((row) => !row.gone).length };
+}
+
+// Runs `draw`, and scrolls so that the button or row under the mouse, or else the focus, stays where it was.
+// If another button lands under the mouse all the same, the next click on it is not trusted.
+function drawAnchored(draw) {
+  const aimedAt = underPointer("button");
+  const focused = byId("cards").contains(document.activeElement) ? document.activeElement : null;
+  const anchor = aimedAt ?? underPointer("#cards li") ?? focused;
   const top = anchor?.getBoundingClientRect().top;
   draw();
-  if (anchor?.isConnected && top >= 0 && top < innerHeight) scrollBy(0, anchor.getBoundingClientRect().top - top);
+  const wasOnScreen = top >= 0 && top < innerHeight;
+  if (anchor?.isConnected && wasOnScreen) scrollBy(0, anchor.getBoundingClientRect().top - top);
   const landed = underPointer("button");
-  if (landed !== aimed) slid = landed;
+  if (landed !== aimedAt) slidButton = landed;
 }
 
-addEventListener("pointermove", ({ pointerType, clientX, clientY }) => {
-  [pointer, slid] = [pointerType === "touch" ? null : [clientX, clientY], null];
-});
-document.documentElement.addEventListener("pointerleave", () => { pointer = null; });
-
-// A press is dropped if it may have been meant for another button, or if this one is still at work.
-addEventListener("click", (event) => {
+// Drops a click that may have been meant for another button, or whose button is still at work.
+function guardClick(event) {
   const target = event.target.closest("button");
   if (!target) return;
-  const hasSlid = event.detail > 0 && target === slid;
+  // `detail` counts the clicks of a mouse in a row, and is 0 for a key.
+  const hasSlid = event.detail > 0 && target === slidButton;
   const isSecondOfTwo = event.detail > 1 && !target.closest(".pager");
-  slid = null;
+  slidButton = null;
   if (hasSlid && !isSecondOfTwo) toast("problem", t("moved"));
   if (hasSlid || isSecondOfTwo || target.ariaBusy) {
     event.preventDefault();
     event.stopPropagation();
   } else if (!target.closest("dialog")) {
-    pressed = target;
+    pressedButton = target;
   }
-}, { capture: true });
+}
+
+addEventListener("click", guardClick, { capture: true });
+addEventListener("pointermove", ({ pointerType, clientX, clientY }) => {
+  pointer = pointerType === "touch" ? null : [clientX, clientY];
+  slidButton = null;
+});
+document.documentElement.addEventListener("pointerleave", () => {
+  pointer = null;
+});
