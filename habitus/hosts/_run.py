@@ -152,6 +152,7 @@ class Run:
 
     @property
     def gate(self) -> Gate:
+        """The way by which this run's tool calls reach its owner's approvals."""
         return Gate(self.owner, self.session, self.persistent_shell)
 
     @property
@@ -219,6 +220,7 @@ class Lookups(Generic[C]):
     reply_to: Callable[[C], str | None] | None
 
     def __post_init__(self) -> None:
+        """Refuse an option that is not a function. Only `owner` may not be left out."""
         for name, lookup in vars(self).items():
             is_left_out = lookup is None and name != "owner"
             if not (callable(lookup) or is_left_out):

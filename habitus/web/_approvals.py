@@ -79,6 +79,7 @@ async def current(visitor: Visitor, keys: Sequence[str]) -> dict[str, EntryStatu
 
 
 def _row(entry: LearnedEntry, threshold: int) -> EntryRow:
+    """Return an entry's row, worded in both languages."""
     title = in_both(partial(descriptions.title, entry))
     covers = in_both(partial(descriptions.describe, entry))
     return EntryRow(
@@ -94,6 +95,7 @@ def _row(entry: LearnedEntry, threshold: int) -> EntryRow:
 
 
 def _status(entry: LearnedEntry, threshold: int) -> EntryStatus:
+    """Return how an entry stands, where `threshold` approvals make it learned."""
     return EntryStatus(
         standing=entry.standing,
         words=in_both(partial(descriptions.standing, entry, threshold)),

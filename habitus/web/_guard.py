@@ -49,6 +49,7 @@ class Guard:
         self._headers = {**_HEADERS, "content-security-policy": security_policy}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """Answer a request or pass it on to the API, and add the security headers to the reply."""
         if scope["type"] != "http":
             # Only lifespan events matter here, since no route takes a WebSocket.
             return await self._routes(scope, receive, send)

@@ -218,6 +218,7 @@ def _has_recipients(value: object) -> bool:
 
 
 def _lists_recipients(key: str, value: object) -> bool:
+    """Whether this one argument names people who would be sent something."""
     if key == "to":
         return "@" in str(value)
     return bool(value and _RECIPIENTS.fullmatch(key_name(key)))
