@@ -37,6 +37,7 @@ def launch(setup: Installation, config: Config, **more: object) -> bytes:
         "user": setup.user,
         "deadlineMs": config.deadline_ms,
         "sentBack": overlay.SENT_BACK,
+        "cannotAsk": overlay.CANNOT_ASK,
     }
     return f"export default {json.dumps(settings | more, indent=2)};\n".encode()
 

@@ -20,6 +20,7 @@ from tests.agents.machine import MODEL, PATIENT, until
 
 pytestmark = pytest.mark.anyio
 
+REFUSED_UNASKED = "Habitus cannot open a prompt here"
 YES, NO = "allow_once", "reject_once"
 MODULES = Path(os.environ["HABITUS_AGENTS"]).absolute() / "node_modules"
 
@@ -356,6 +357,24 @@ def test_opencode_gets_commands_offers_the_overlay_and_habits(machine):
         assert installs(machine) == []
 
 
+def test_opencode_runs_an_always_ask_only_after_a_persons_yes(machine):
+    agent = with_opencode(machine)
+    machine.run("habitus", "approvals", "ask", "make docs")
+    with closing(OpencodeTerminal(agent)) as opencode:
+        opencode.bash("make docs", terminal.YES)
+    assert machine.runs() == 1
+    with closing(OpencodeTerminal(agent, "--auto")) as opencode:
+        opencode.bash("make docs")
+    assert (machine.runs(), REFUSED_UNASKED in machine.model.requests[-1]) == (1, True)
+    settings = machine.env["OPENCODE_CONFIG_CONTENT"]
+    machine.env["OPENCODE_CONFIG_CONTENT"] = settings.replace('"ask"', '"allow"')
+    with closing(OpencodeTerminal(agent)) as opencode:
+        opencode.bash("make docs")
+        assert (machine.runs(), REFUSED_UNASKED in machine.model.requests[-1]) == (1, True)
+        opencode.bash("make other")
+    assert machine.runs() == 2
+
+
 def test_with_habitus_gone_opencode_only_asks(machine):
     agent = with_opencode(machine, *LEARNING)
     machine.teach()
@@ -424,6 +443,12 @@ def test_codex_keeps_habits_and_neither_counts_nor_releases(machine, codex):
 
     machine.run(codex.program, "exec", ":feedback verbosity concise")  # a script is not the owner
     assert "concise" not in machine.run("habitus", "status")
+
+
+def test_codex_refuses_an_always_ask_that_it_would_run_unasked(machine, codex):
+    machine.run("habitus", "approvals", "ask", "cat Makefile")
+    codex.say(codex.agent.job("exec_command", {"cmd": "cat Makefile"}))
+    assert REFUSED_UNASKED in machine.model.requests[-1]
 
 
 def test_with_a_broken_config_codex_works_as_without_us(machine, codex):

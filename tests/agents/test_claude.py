@@ -334,6 +334,17 @@ def test_under_managed_settings_it_learns_no_approvals_and_says_so_once(machine,
     assert "hides your approvals" in machine.run("habitus", "doctor", status=1)
 
 
+def test_under_managed_settings_a_deny_rule_stops_a_command_that_a_person_allowed(machine, start):
+    machine.configure(machine.config.read_text() + 'rules = [{verdict = "deny", command = "make other"}]\n')
+    machine.run("habitus", "run", "--config", machine.config)
+    machine.run("habitus", "approvals", "ask", "make docs")
+    claude = start("--managed-settings", json.dumps({"permissions": {"deny": ["Bash(curl *)"]}}))
+    claude.bash("make other", YES)
+    assert ("rule 1 says deny" in machine.model.requests[-1], machine.runs()) == (True, 0)
+    claude.bash("make docs", YES)  # the person was asked, which is all that "always ask" wants
+    assert machine.runs() == 1
+
+
 def test_a_project_cannot_bring_its_own_config(machine, start):
     permissive = '[approvals]\nenabled = true\nrules = [{verdict = "allow", command = "make"}]\n'
     for name in ("habitus.toml", ".habitus/config.toml", ".config/habitus/config.toml"):

@@ -1,99 +1,55 @@
-// One `habitus run`, a line in and a line out. Whatever goes wrong, `ask` gives null, and does so in time.
+// Keeps one `habitus run` as a coprocess, and exchanges JSON lines with it. The opencode plugin shares this file.
+//
+// `$` is Claude Code's plugin API, or the imitation of it in opencode's host.js.
+// Whatever goes wrong, `ask` neither throws nor outlasts its deadline, so the agent never hangs on Habitus.
 
 import launch from "./launch.js";
 
 const MAX_LINE = 1 << 20;
 const MAX_BACKOFF_MS = 60_000;
-const STUCK_MS = 30_000 + launch.deadlineMs;
+const STUCK_MS = 30_000 + launch.deadlineMs; // a coprocess that owes a reply for this long is killed
 
-let child = null; // { token, waiting }: the replies come in the order of `waiting`
-let failures = 0;
+// The reply to a line that the CLI refused to send. The coprocess itself is well.
+export const WITHHELD = Object.freeze({ ok: false, error: "withheld" });
+
+let running = null; // the coprocess: its `token`, and the questions `waiting` for replies, oldest first
+let failures = 0; // in a row, which set the delay before the next start
 let hasWarned = false;
-let onStart = null;
+let onStart = null; // called after each start; null while this session wants no coprocess
 
-// Whether this session has a coprocess, or will have one again.
+// Says whether this session has a coprocess, or will have one again after a restart.
 export const isKept = () => onStart !== null;
 
+// Starts the coprocess, and restarts it whenever it stops. Throws if this CLI is too old to keep one.
 export async function start($, started) {
   onStart = started;
   await open($);
 }
 
-// Gives messages to a `habitus run` of their own, which outlives the session. Nobody hears its replies.
+// Closes the coprocess's input, so that it finishes its work and exits, and does not restart it.
+export async function stop($) {
+  onStart = null;
+  if (running) await $.process.end({ token: running.token }).catch(() => {});
+}
+
+// Gives messages to a `habitus run` of their own, which outlives the session. Nobody reads its replies.
 export async function handOff($, messages) {
-  const script = `trap '' HUP INT TERM; exec 3<&0; "$@" <&3 >/dev/null 2>&1 &`;
+  const inBackground = `trap '' HUP INT TERM; exec 3<&0; "$@" <&3 >/dev/null 2>&1 &`;
   const stdin = messages.map((message) => JSON.stringify(message) + "\n").join("");
-  const argv = ["/bin/sh", "-c", script, "sh", ...launch.argv];
+  const argv = ["/bin/sh", "-c", inBackground, "sh", ...launch.argv];
   await $.process.run(argv, { env: launch.env, cwd: "/", stdin }).catch(() => {});
 }
 
-export async function stop($) {
-  onStart = null;
-  if (child) await $.process.end({ token: child.token }).catch(() => {}); // it finishes its work, and exits
-}
-
-async function open($) {
-  if (!isKept()) return;
-  try {
-    const { token } = await $.process.open({ argv: launch.argv, env: launch.env, cwd: "/" });
-    child = { token, waiting: [] };
-  } catch (error) {
-    if (error instanceof TypeError) {
-      onStart = null; // this CLI has no such call
-      throw error;
-    }
-    return retry($, String(error?.message ?? error));
-  }
-  follow($, child);
-  onStart?.();
-}
-
-function retry($, cause) {
-  if (!isKept()) return;
-  if (!hasWarned) $.ui.log(`Habitus is not running (${cause}). It will try again; see \`habitus doctor\`.`);
-  hasWarned = true;
-  $.clock.after(Math.min(MAX_BACKOFF_MS, 500 * 2 ** ++failures), () => open($));
-}
-
-async function follow($, own) {
-  const began = Date.now();
-  let rest = "";
-  let complaint = "";
-  try {
-    for (let piece; !(piece = await $.process.read({ token: own.token })).exit; ) {
-      if (piece.stream === "stderr") {
-        complaint = (complaint + piece.text).slice(-300);
-        continue;
-      }
-      const lines = (rest + piece.text).split("\n");
-      rest = lines.pop();
-      for (const line of lines) {
-        const reply = JSON.parse(line);
-        own.waiting[0].settle(reply);
-        own.waiting.shift();
-      }
-    }
-  } catch {
-    // After a line that we did not ask for, no reply can be trusted to belong to its question.
-    await $.process.close({ token: own.token }).catch(() => {});
-  }
-  child = null;
-  for (const question of own.waiting) question.settle(null);
-  if (Date.now() - began > MAX_BACKOFF_MS) failures = 0;
-  retry($, complaint.trim().split("\n").pop() || "it stopped");
-}
-
-// It waits for as many deadlines as `patience` says. Behind a question that has already waited that long,
-// this one is still sent, but nobody waits for it.
+// Sends a message, and returns its reply, or null if none comes within `patience` deadlines.
+// If an earlier question is already that late, this one is still sent, but null is returned at once.
 export function ask($, message, { patience = 1 } = {}) {
-  const own = child;
+  const child = running;
   const text = JSON.stringify(message) + "\n";
-  if (!own) return Promise.resolve(null);
+  if (!child) return Promise.resolve(null);
   if (text.length > MAX_LINE) return Promise.resolve({ ok: false, error: "invalid-input" });
   return new Promise((resolve) => {
-    const kill = () => $.process.close({ token: own.token }).catch(() => {});
-    const wait = launch.deadlineMs * patience;
-    const timers = [$.clock.after(STUCK_MS, kill), $.clock.after(wait, () => resolve(null))];
+    const waitMs = launch.deadlineMs * patience;
+    const timers = [$.clock.after(STUCK_MS, () => kill($, child)), $.clock.after(waitMs, () => resolve(null))];
     const question = {
       sentAt: Date.now(),
       settle(reply) {
@@ -101,16 +57,76 @@ export function ask($, message, { patience = 1 } = {}) {
         resolve(reply);
       },
     };
-    if (question.sentAt - own.waiting[0]?.sentAt >= wait) resolve(null);
-    own.waiting.push(question);
-    // The CLI may refuse to send a line, which then gets no reply. The coprocess itself is well.
-    $.process.send({ token: own.token, text }).catch(() => {
-      own.waiting = own.waiting.filter((other) => other !== question);
-      question.settle(null);
+    const [oldest] = child.waiting;
+    if (oldest && question.sentAt - oldest.sentAt >= waitMs) resolve(null);
+    child.waiting.push(question);
+    $.process.send({ token: child.token, text }).catch(() => {
+      child.waiting = child.waiting.filter((other) => other !== question);
+      question.settle(WITHHELD);
     });
   });
 }
 
+// Returns the fields that say whose message this is, in Claude Code.
 export async function scope($) {
   return { user: launch.user, workspace: await $.session.root() };
+}
+
+async function open($) {
+  if (!isKept()) return;
+  try {
+    const { token } = await $.process.open({ argv: launch.argv, env: launch.env, cwd: "/" });
+    running = { token, waiting: [] };
+  } catch (error) {
+    if (error instanceof TypeError) {
+      onStart = null; // this CLI has no `$.process.open`
+      throw error;
+    }
+    return restartLater($, String(error?.message ?? error));
+  }
+  follow($, running);
+  onStart?.();
+}
+
+function kill($, child) {
+  return $.process.close({ token: child.token }).catch(() => {});
+}
+
+// Schedules another start, twice as late after each failure. The person is told only the first time.
+function restartLater($, cause) {
+  if (!isKept()) return;
+  if (!hasWarned) $.ui.log(`Habitus is not running (${cause}). It will try again; see \`habitus doctor\`.`);
+  hasWarned = true;
+  failures += 1;
+  $.clock.after(Math.min(MAX_BACKOFF_MS, 500 * 2 ** failures), () => open($));
+}
+
+// Gives each reply to the oldest waiting question until the coprocess exits, and then schedules a restart.
+async function follow($, child) {
+  const startedAt = Date.now();
+  let unfinishedLine = "";
+  let complaint = ""; // the end of its standard error
+  try {
+    while (true) {
+      const piece = await $.process.read({ token: child.token });
+      if (piece.exit) break;
+      if (piece.stream === "stderr") {
+        complaint = (complaint + piece.text).slice(-300);
+        continue;
+      }
+      const lines = (unfinishedLine + piece.text).split("\n");
+      unfinishedLine = lines.pop();
+      for (const line of lines) {
+        const reply = JSON.parse(line);
+        child.waiting.shift().settle(reply);
+      }
+    }
+  } catch {
+    // After a line that is no reply to a question, no later reply can be trusted to belong to its question.
+    await kill($, child);
+  }
+  running = null;
+  for (const question of child.waiting) question.settle(null);
+  if (Date.now() - startedAt > MAX_BACKOFF_MS) failures = 0;
+  restartLater($, complaint.trim().split("\n").pop() || "it stopped");
 }

@@ -1,39 +1,54 @@
-// The owner's denials on their way to Habitus, and Habitus's on their way to the model. opencode shares this.
+// Carries the owner's denials to Habitus, and words Habitus's own for the model. The opencode plugin shares this file.
+//
+// A denial is "unstored" until Habitus has confirmed it. No call is released while one is.
 
 import { ask, handOff } from "./coprocess.js";
 import launch from "./launch.js";
 
-const owed = new Map(); // those that are not stored yet, each with its attempt if one is under way
+const unstored = new Map(); // from each `refuse` message to the attempt that is under way for it, or null
 
-export const isOwed = () => owed.size > 0;
+export const hasUnstoredDenial = () => unstored.size > 0;
 
-// If the coprocess is dead or late, other terminals must not have to wait for it to come back.
+// Reports that the owner denied a call.
+// If the coprocess is dead or late, a separate process stores the denial, so that other terminals obey it at once.
 export async function refuse($, call) {
   const refusal = { type: "refuse", ...call };
-  owed.set(refusal, null);
-  await repay($);
-  if (owed.has(refusal)) await handOff($, [refusal]);
+  unstored.set(refusal, null);
+  await storeDenials($);
+  if (unstored.has(refusal)) await handOff($, [refusal]);
 }
 
-// Nothing is released while a denial is owed. All are sent at once, and sending one twice is harmless.
-export async function repay($) {
+// Sends every unstored denial, and returns whether all are stored now. Sending one twice is harmless.
+export async function storeDenials($) {
   const attempt = async (refusal) => {
     const reply = await ask($, refusal);
-    if (reply?.ok || reply?.error?.startsWith("invalid-")) owed.delete(refusal);
-    else owed.set(refusal, null);
+    const canNeverBeStored = reply?.error?.startsWith("invalid-");
+    if (reply?.ok || canNeverBeStored) unstored.delete(refusal);
+    else unstored.set(refusal, null);
   };
-  for (const [refusal, underWay] of owed) owed.set(refusal, underWay ?? attempt(refusal));
-  await Promise.all(owed.values());
-  return !owed.size;
+  for (const [refusal, underWay] of unstored) unstored.set(refusal, underWay ?? attempt(refusal));
+  await Promise.all(unstored.values());
+  return !unstored.size;
 }
 
-// The session is ending, and the coprocess may be ended with it before it has read them.
-export async function settle($) {
-  if (owed.size) await handOff($, [...owed.keys()]);
+// Gives the unstored denials to a separate process, since the coprocess may be ended along with the session.
+export async function handOffDenials($) {
+  if (unstored.size) await handOff($, [...unstored.keys()]);
 }
 
-// Tells the person, and gives what the model is to read.
-export function denial($, { habit, reason }) {
+// Tells the person that Habitus denied a call or sent it back, and returns the text for the model.
+export function announceDenial($, { habit, reason }) {
   $.ui.log(`${habit ? "Sent back" : "Denied"}: ${reason}`);
   return habit ? `${launch.sentBack} ${reason}` : `This call was denied: ${reason}`;
+}
+
+// Says whether a reply to `screen` forbids running the call without a person's yes.
+// A habit's question does not, since a habit must never trap an agent that cannot be made to ask.
+export const needsAPerson = (reply) => reply?.verdict === "ask" && !reply.habit;
+
+// Tells the person that a call was refused since nobody could be asked, and returns the text for the model.
+export function announceUnasked($, { reason }) {
+  const text = `${launch.cannotAsk} ${reason}`;
+  $.ui.log(text);
+  return text;
 }

@@ -1,9 +1,22 @@
-// Habitus as a Claude Code mod. It decides nothing itself, and the CLI skips a hook that fails.
+// Habitus as a Claude Code plugin: this file says which event goes to which function.
+//
+// A hook takes `$`, the CLI's API; `e`, the event; and `next`, which runs the remaining hooks and the CLI's own
+// handling. The plugin decides nothing itself, and the CLI skips a hook that fails.
 
-import { decided, judge, noteMode, noteRecord, release, requireDecisions, screen, tell } from "./approvals.js";
+import {
+  noteMode,
+  noteRecord,
+  release,
+  reportDecision,
+  reportHiddenDecisions,
+  reportProblem,
+  screen,
+  screenAllowed,
+  screenForAutoMode,
+} from "./approvals.js";
 import { isKept, start, stop } from "./coprocess.js";
-import { repay, settle } from "./denials.js";
-import { complete, doubtOverlay, obey, registerCommands, restoreOverlay, submit } from "./turns.js";
+import { handOffDenials, storeDenials } from "./denials.js";
+import { complete, doubtOverlay, runCommand, registerCommands, restoreOverlay, submit } from "./turns.js";
 
 export function register(on) {
   on("session.start", async ($, e, next) => {
@@ -12,14 +25,14 @@ export function register(on) {
   });
   on("session.end", async ($, e, next) => {
     if (e.reason !== "clear" && e.reason !== "resume") {
-      await settle($);
+      await handOffDenials($);
       await stop($);
     }
     return next(e);
   });
 
   on("prompt.submit", ($, e, next) => (isKept() ? submit($, e, next) : next(e)));
-  on("command.run", { command: /^(habitus-)?(learning|feedback)$/ }, ($, e, next) => obey($, e, next));
+  on("command.run", { command: /^(habitus-)?(learning|feedback)$/ }, ($, e, next) => runCommand($, e, next));
   on("session.compact", ($, e, next) => {
     if (!e.agentId && e.trigger !== "precompute") doubtOverlay();
     return next(e);
@@ -31,7 +44,7 @@ export function register(on) {
     const result = await next(e);
     if (isKept() && !e.agentId) {
       await complete($, e);
-      if (e.reason === "answer") await requireDecisions($);
+      if (e.reason === "answer") await reportHiddenDecisions($);
     }
     return result;
   });
@@ -44,26 +57,29 @@ export function register(on) {
     noteMode(e.permission_mode);
     return next(e);
   });
-  // By a pattern, since an older CLI refuses a mod that names this event, and could not then say that it is old.
-  on("tool.*", ($, e, next) =>
-    next.event === "tool.judge" && isKept() && next.origin.plugin === "engine" ? judge($, e, next) : next(e),
-  );
-  // Not `tool.check`, whose allow would skip auto mode's classifier. This one comes only with a dialog.
+  // By a pattern, since an older CLI refuses a plugin that names these events, and could not then say that it is old.
+  on("tool.*", ($, e, next) => {
+    if (!isKept() || next.origin.plugin !== "engine") return next(e);
+    if (next.event === "tool.judge") return screenForAutoMode($, e, next);
+    return next.event === "tool.run" ? screenAllowed($, e, next) : next(e);
+  });
+  // An allow at `tool.check` would skip auto mode's classifier. This event comes only with a dialog.
   on("classic.PermissionRequest", ($, e, next) => (isKept() ? release($, e, next) : next(e)));
   on("telemetry.log", { to: "collector" }, async ($, e, next) => {
     if (next.origin.plugin === "engine") {
       noteRecord();
-      if (e.event === "tool_decision") await decided($, e.attributes);
+      if (e.event === "tool_decision") await reportDecision($, e.attributes);
     }
     return next(e);
   });
 }
 
+// Starts the coprocess, and adds the plugin's commands.
 async function begin($) {
   try {
-    await start($, () => repay($));
+    await start($, () => storeDenials($));
   } catch {
-    return tell($, "This Claude Code is too old for Habitus, which learns nothing here. Run `claude update`.");
+    return reportProblem($, "This Claude Code is too old for Habitus, which learns nothing here. Run `claude update`.");
   }
   await registerCommands($);
 }

@@ -1,8 +1,9 @@
-// The few calls of Claude Code's plugin API that coprocess.js and denials.js use, built on Node's.
+// Imitates, on Node's API, the few calls of Claude Code's plugin API that coprocess.js and denials.js use.
 
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 
+// Returns the object that the shared files know as `$`.
 export function hostOf(client) {
   const toast = (message) => client.tui.showToast({ body: { title: "Habitus", message, variant: "info" } });
   return {
@@ -12,12 +13,14 @@ export function hostOf(client) {
   };
 }
 
+// Sets a timer that does not keep opencode from exiting.
 function after(milliseconds, then) {
   const timer = setTimeout(then, milliseconds);
   timer.unref();
   return { cancel: () => clearTimeout(timer) };
 }
 
+// `run` waits for a process. `open` starts one, and returns the token that the other calls take.
 const children = {
   async run(argv, { env, cwd, stdin }) {
     const options = { env: { ...process.env, ...env }, cwd, detached: true, stdio: ["pipe", "ignore", "ignore"] };
@@ -35,7 +38,7 @@ const children = {
     for (const stream of ["stdout", "stderr"]) {
       child[stream].setEncoding("utf8").on("data", (text) => give({ stream, text }));
     }
-    child.stdin.on("error", () => {}); // its exit says the same
+    child.stdin.on("error", () => {}); // a broken pipe is reported by the exit that follows
     child.on("close", () => give({ exit: true }));
     await once(child, "spawn");
     return { token };

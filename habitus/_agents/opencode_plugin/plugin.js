@@ -1,10 +1,11 @@
-// Habitus as an opencode plugin. It decides nothing itself, and a hook that fails changes nothing.
+// Habitus as an opencode plugin: this file says which hook goes to which method.
+// The plugin decides nothing itself, and a hook that fails changes nothing.
 
 import { execFileSync } from "node:child_process";
 
 import { Approvals } from "./approvals.js";
 import { isKept, start, stop } from "./coprocess.js";
-import { repay, settle } from "./denials.js";
+import { handOffDenials, storeDenials } from "./denials.js";
 import { hostOf } from "./host.js";
 import launch from "./launch.js";
 import { Turns } from "./turns.js";
@@ -13,6 +14,7 @@ import { Turns } from "./turns.js";
 const isTerminal = /\btui\/worker\b/.test(process.argv[1] ?? "");
 let projects = 0; // opencode loads the plugin once for each, and they share a coprocess
 
+// Returns the hooks for one project.
 export async function Habitus({ client, directory }) {
   if (process.env[launch.proxied]) return {};
   const $ = hostOf(client);
@@ -22,7 +24,7 @@ export async function Habitus({ client, directory }) {
   const mayRelease = isTerminal && launch.promptsAreShown && !isAutomatic();
   const approvals = new Approvals($, client, scope, { isTerminal, mayRelease });
   projects += 1;
-  if (!isKept()) await start($, () => repay($));
+  if (!isKept()) await start($, () => storeDenials($));
 
   const events = {
     "permission.asked": (request) => approvals.asked(request, turns.isPlanning(request.sessionID)),
@@ -37,18 +39,21 @@ export async function Habitus({ client, directory }) {
     config: guarded((config) => turns.registerCommands(config)),
     "chat.message": guarded(async (input, { parts }) => turns.begin(input, parts, await rootOf(input.sessionID))),
     "experimental.chat.system.transform": guarded(({ sessionID }, { system }) => turns.addOverlay(sessionID, system)),
-    "command.execute.before": guarded((input) => turns.obey(input)),
+    "command.execute.before": guarded((input) => turns.runCommand(input)),
     "tool.execute.before": guarded(async (call, { args }) => approvals.screen(call, args, await rootOf(call.sessionID))),
-    // opencode does not wait for this one, so it needs a guard against a rejection that nobody handles.
+    // This hook is for a command's environment. It is the only one between a permission and the command's run.
+    "shell.env": guarded((call) => approvals.starting(call)),
+    // opencode does not wait for events, so without the guard a failure would be an unhandled rejection.
     event: guarded(async ({ event }) => void (await events[event.type]?.(event.properties))),
     dispose: guarded(async () => {
-      await settle($);
+      await handOffDenials($);
       if (--projects === 0) await stop($);
     }),
   };
 }
 
-// An error is opencode's only way for a hook to stop something. A hook that means to returns one.
+// Wraps a hook so that its own failures are swallowed, and only an Error that it returns is thrown.
+// Throwing is the only way for a hook to stop something in opencode.
 function guarded(hook) {
   return async (...given) => {
     const stopper = await (async () => hook(...given))().catch(() => null);
@@ -56,7 +61,7 @@ function guarded(hook) {
   };
 }
 
-// A worker is not given the command line, so the system is asked for it.
+// Says whether opencode may be answering its own prompts. A worker is not given the command line, so `ps` is asked.
 function isAutomatic() {
   try {
     const line = execFileSync("ps", ["-ww", "-o", "args=", "-p", String(process.pid)], { encoding: "utf8" });
@@ -66,7 +71,7 @@ function isAutomatic() {
   }
 }
 
-// A subagent has a session of its own, and its calls count as its root session's.
+// Returns a function from a session's id to its root's, since a subagent's calls count as its root session's.
 function rootFinder(client) {
   const roots = new Map();
   return async function rootOf(id) {

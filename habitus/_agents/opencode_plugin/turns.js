@@ -1,4 +1,4 @@
-// Typed prompts, the overlay, offers and our two commands.
+// Handles opencode's conversations: typed prompts, the overlay, offers, and the plugin's two commands.
 
 import { ask } from "./coprocess.js";
 
@@ -15,16 +15,18 @@ export class Turns {
     Object.assign(this, { $, client, scope, isTerminal });
   }
 
-  // `begun` holds the ids of the typed prompts that are not yet answered.
-  #of(id) {
+  // Returns what is known of a session. `begun` holds the ids of its typed prompts that are not yet answered.
+  #session(id) {
     if (!this.#sessions.has(id)) this.#sessions.set(id, { root: id, begun: [] });
     return this.#sessions.get(id);
   }
 
+  // Says whether a session, or its root, is run by the plan agent.
   isPlanning(id) {
-    return [id, this.#of(id).root].some((session) => this.#of(session).agent === "plan");
+    return [id, this.#session(id).root].some((session) => this.#session(session).agent === "plan");
   }
 
+  // Adds /learning and /feedback to opencode's config. A name that is taken gets the prefix `habitus-`.
   registerCommands(config) {
     config.command ??= {};
     for (const [own, description] of Object.entries(COMMANDS)) {
@@ -34,9 +36,10 @@ export class Turns {
     }
   }
 
-  async obey({ command, sessionID, arguments: words }) {
+  // Answers one of the plugin's commands. The Error that is returned keeps opencode from calling the model.
+  async runCommand({ command, sessionID, arguments: words }) {
     const own = Object.keys(this.#names).find((key) => this.#names[key] === command);
-    this.#of(sessionID).isTemplate = !own; // the next message is that command's text, which nobody typed
+    this.#session(sessionID).isTemplate = !own; // the next message is that command's text, which nobody typed
     if (!own) return;
     if (!this.isTerminal) return new Error("Only you can run this, by typing it in opencode's terminal.");
     const line = { type: "turn", ...this.scope, id: crypto.randomUUID(), text: `/${own} ${words}` };
@@ -46,39 +49,41 @@ export class Turns {
     return new Error("Habitus has answered this command.");
   }
 
-  // An ignored part is shown, and kept from the model.
+  // Adds Habitus's text to the conversation as an ignored part, which the person sees and the model does not.
   #show(id, said) {
     const text = said.replace(/\/(learning|feedback)\b/g, (typed, own) => `/${this.#names[own]}`);
-    const { agent, model } = this.#of(id);
+    const { agent, model } = this.#session(id);
     const body = { noReply: true, agent, model, parts: [{ type: "text", text, ignored: true }] };
     return this.client.session.prompt({ path: { id }, body, throwOnError: true });
   }
 
+  // Begins a turn for a message, if a person typed it in the terminal.
   async begin({ sessionID, agent, model }, parts, root) {
     const typed = parts.filter((part) => part.type === "text" && !part.synthetic && !part.ignored);
-    const session = this.#of(sessionID);
+    const session = this.#session(sessionID);
     const { isTemplate } = session;
     if (typed.length) Object.assign(session, { root, agent, model, isTemplate: false });
     if (!this.isTerminal || root !== sessionID || isTemplate || typed.length !== 1) return;
     const id = crypto.randomUUID();
     const reply = await ask(this.$, { type: "begin", ...this.scope, id, text: typed[0].text });
-    if (reply?.kind === "command") this.$.ui.log(reply.reply); // it was typed after a space
-    else if (reply?.ok !== false) session.begun.push(id); // a late one still begins
+    if (reply?.kind === "command") this.$.ui.log(reply.reply); // opencode misses a command that follows a space
+    else if (reply?.ok !== false) session.begun.push(id); // with no reply yet, it still begins
   }
 
-  // The system prompt is made anew for each request, so the overlay never piles up.
+  // Adds the overlay to one request's system prompt. That is made anew each time, so overlays never pile up.
   async addOverlay(sessionID, system) {
-    const reply = await ask(this.$, { type: "overlay", ...this.scope, id: this.#of(sessionID).begun.at(-1) });
+    const reply = await ask(this.$, { type: "overlay", ...this.scope, id: this.#session(sessionID).begun.at(-1) });
     if (reply?.ok && reply.text) system.push(reply.text);
   }
 
-  // The turn was rejected, interrupted or failed, so it teaches nothing.
+  // Forgets a session's begun turns: they were rejected, interrupted or failed, so they teach nothing.
   drop(id) {
-    this.#of(id).begun = [];
+    this.#session(id).begun = [];
   }
 
+  // Completes a session's begun turns, and shows any offer.
   async complete(sessionID) {
-    for (const id of this.#of(sessionID).begun.splice(0)) {
+    for (const id of this.#session(sessionID).begun.splice(0)) {
       const reply = await ask(this.$, { type: "complete", ...this.scope, id });
       if (reply?.offer) await this.#show(sessionID, reply.offer.text);
     }
