@@ -1,8 +1,8 @@
-"""What each message does: one call of the public API, or one write for a run of turns."""
+"""Applies the channel's messages to the library: one call of the API for each, or one for several turns."""
 
-from collections.abc import Awaitable, Callable, Sequence
-from contextlib import suppress
-from functools import lru_cache, partial
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, suppress
+from functools import lru_cache
 from typing import Any
 
 from habitus_codecs.signals import Reading
@@ -13,121 +13,159 @@ from .._preferences.chat import ParsedMessage, parse_message
 from . import lines
 
 Reply = dict[str, Any]
-_Outcome = tuple[Reply, str | None]  # a reply's fields, and why the store did not answer
 
+# The channel names its fields as the API names its arguments and the attributes of its results.
 _CALL = ("tool", "args", "session", "cwd", "effect")
 _VERDICT = ("verdict", "reason", "habit")
 _PROGRESS = ("risk", "skeleton", "notice", "counts", "count", "threshold", "forced", "parts")
-_NO_OBJECTION: Reply = {"verdict": None, "reason": "", "habit": False}
 
 
-def answering(app: App) -> Callable[[Sequence[lines.Message]], Awaitable[list[Reply]]]:
-    # Making a handle costs about as much as a line's own work.
-    return partial(_answer, lru_cache(1024)(app.user))
+class Answerer:
+    """The library, as `Lanes` uses it."""
+
+    def __init__(self, app: App) -> None:
+        self._app = app
+        self._owner = lru_cache(1024)(app.user)  # making a handle costs about as much as a line's own work
+        self.patience = app.config.control_deadline_ms / 1000  # seconds to wait for the store when stopping
+
+    async def apply(self, queued: Sequence[lines.Message]) -> list[Reply]:
+        """Apply the first of one user's messages, and any turns behind it that can share its write.
+
+        Returns one reply for each message that was applied.
+        """
+        first = queued[0]
+        owner = self._owner(first.user, workspace=first.workspace, preset=first.preset)
+        if len(queued) > 1:
+            with suppress(HabitusError):  # nothing has changed, and taking them singly finds the bad line
+                if heard := await _leading_turns(owner, queued):
+                    return [_turn_reply(turn) for turn in await turns.converse(owner._client, heard, True)]
+        return [await _apply(owner, first)]
+
+    def is_held_up(self, message: lines.Message) -> bool:
+        """Whether a slow message is waiting for another process's lock, or for the reviewer."""
+        may_be_in_review = self._app.has_reviewer and isinstance(message, lines.Check)
+        return may_be_in_review or self._app._gateway.engine.writer.is_locked_out
+
+    def announcing(self, no: lines.Message) -> AbstractContextManager[None]:
+        """Return a block in which other processes release no call of the user who said this No."""
+        return self._app._gateway.engine.backlog.announcements.announcing(self._owner(no.user)._client.user)
 
 
-def is_held_up(app: App, message: lines.Message) -> bool:
-    """Whether a message that takes long is waiting for another process's lock, or for the reviewer."""
-    return app._gateway.engine.writer.is_locked_out or (app.has_reviewer and isinstance(message, lines.Check))
-
-
-def refusal(error: HabitusError) -> Reply:
+def error_reply(error: HabitusError) -> Reply:
     return {"ok": False, "error": error.code, "message": error.message}
 
 
-async def _answer(user: Callable[..., Owner], queued: Sequence[lines.Message]) -> list[Reply]:
-    """The reply to the first message, and to those behind it that can share its write."""
-    first = queued[0]
-    owner = user(first.user, workspace=first.workspace, preset=first.preset)
-    if len(queued) == 1:
-        return [_reply(*await _apply(owner, first))]
-    run: list[tuple[ParsedMessage, Reading]] = []
-    with suppress(HabitusError):  # nothing has changed, and taking them singly finds the bad line
-        for m in queued:
-            if not isinstance(m, lines.Turn) or (m.workspace, m.preset) != (first.workspace, first.preset):
-                break
-            heard = await parse_message(owner._client, m.text, m.id, m.reply_to, m.from_owner)
-            if not isinstance(heard.meaning, Reading):
-                break
-            run.append((heard, heard.meaning))
-        if run:
-            return [_reply(*_of_turn(turn)) for turn in await turns.converse(owner._client, run, True)]
-    return [_reply(*await _apply(owner, first))]
+async def _leading_turns(owner: Owner, queued: Sequence[lines.Message]) -> list[tuple[ParsedMessage, Reading]]:
+    """Classify the completed turns at the head of the queue, up to a command or a change of scope."""
+    client, workspace, preset = owner._client, queued[0].workspace, queued[0].preset
+    turns_heard = []
+    for message in queued:
+        if not isinstance(message, lines.Turn) or message.workspace != workspace or message.preset != preset:
+            break
+        heard = await parse_message(client, message.text, message.id, message.reply_to, message.from_owner)
+        if not isinstance(heard.meaning, Reading):
+            break
+        turns_heard.append((heard, heard.meaning))
+    return turns_heard
 
 
-def _reply(fields: Reply, degraded: str | None) -> Reply:
-    if degraded:  # "ok" promises that the effect is durable
-        message = "the store did not answer; send the line again"
-        return {"ok": False, "error": degraded, "message": message, **fields}
-    return {"ok": True, **fields}
+async def _apply(owner: Owner, message: lines.Message) -> Reply:
+    if isinstance(message, lines.Screen | lines.Check | lines.Resolve | lines.Refuse):
+        return await _apply_to_call(owner, message)
+    if isinstance(message, lines.Begin | lines.Overlay | lines.Complete):
+        return await _apply_to_turn(owner, message)
+    return {"ok": True, **await _apply_control(owner, message)}
 
 
-def _of_turn(turn: Turn) -> _Outcome:
-    return _fields(turn, "kind", "language", "reply", "active", "offer"), turn.degraded
-
-
-async def _apply(owner: Owner, m: lines.Message) -> _Outcome:
-    if isinstance(m, lines.Screen | lines.Check | lines.Resolve | lines.Refuse):
-        return await _of_call(owner, m)
-    if isinstance(m, lines.Begin | lines.Overlay | lines.Complete):
-        return await _of_conversation(owner, m)
-    return await _of_control(owner, m), None
-
-
-async def _of_conversation(owner: Owner, m: lines.Begin | lines.Overlay | lines.Complete) -> _Outcome:
-    match m:
+async def _apply_to_turn(owner: Owner, message: lines.Begin | lines.Overlay | lines.Complete) -> Reply:
+    match message:
         case lines.Begin():
-            admit = owner.record_turn if isinstance(m, lines.Turn) else owner.begin_turn
-            return _of_turn(await admit(m.text, id=m.id, reply_to=m.reply_to, from_owner=m.from_owner))
+            admit = owner.record_turn if isinstance(message, lines.Turn) else owner.begin_turn
+            return _turn_reply(await admit(message.text, **_fields(message, "id", "reply_to", "from_owner")))
+        case lines.Overlay(id=str(id)):
+            overlay = await owner.turn(id).overlay(session=message.session)
         case lines.Overlay():
-            shown = await (owner.overlay() if m.id is None else owner.turn(m.id).overlay(session=m.session))
-            return _fields(shown, "text", "active", "dropped"), shown.degraded
+            overlay = await owner.overlay()
         case lines.Complete():
-            done = await owner.turn(m.id).complete(reply_id=m.reply_id)
-            return _fields(done, "counted", "active", "offer"), done.degraded
+            completion = await owner.turn(message.id).complete(reply_id=message.reply_id)
+            return _reply(completion, "counted", "active", "offer")
+    return _reply(overlay, "text", "active", "dropped")
 
 
-async def _of_call(owner: Owner, m: lines.Screen | lines.Check | lines.Resolve | lines.Refuse) -> _Outcome:
+async def _apply_to_call(
+    owner: Owner, message: lines.Screen | lines.Check | lines.Resolve | lines.Refuse
+) -> Reply:
     approvals = owner.approvals
-    match m:
+    match message:
         case lines.Screen():
-            objection = await approvals.screen(**_fields(m, *_CALL, "persistent_shell", "unattended"))
-            return (_fields(objection, *_VERDICT), objection.degraded) if objection else (_NO_OBJECTION, None)
+            objection = await approvals.screen(**_fields(message, *_CALL, "persistent_shell", "unattended"))
+            if objection is None:
+                return {"ok": True, "verdict": None, "reason": "", "habit": False}
+            return _reply(objection, *_VERDICT)
         case lines.Check():
-            check = await approvals.check(**_fields(m, *_CALL, "id", "reason", "direct", "persistent_shell"))
-            return _fields(check, *_VERDICT, *_PROGRESS), check.degraded
+            arguments = _fields(message, *_CALL, "id", "reason", "direct", "persistent_shell")
+            return _reply(await approvals.check(**arguments), *_VERDICT, *_PROGRESS)
         case lines.Resolve():
-            done = await approvals.resolve(**_fields(m, "id", "session", "allowed", "by", "edited", "always"))
+            arguments = _fields(message, "id", "session", "allowed", "by", "edited", "always")
+            resolution = await approvals.resolve(**arguments)
         case lines.Refuse():
-            done = await approvals.refuse(**_fields(m, *_CALL, "id", "always"))
-    return _fields(done, "counted", "known", "always"), done.degraded
+            resolution = await approvals.refuse(**_fields(message, *_CALL, "id", "always"))
+    return _reply(resolution, "counted", "known", "always")
 
 
-async def _of_control(owner: Owner, m: lines.Message) -> Reply:
-    """These raise when the store fails."""
-    match m:
+async def _apply_control(owner: Owner, message: lines.Message) -> dict[str, Any]:
+    """Apply a message whose API call raises when the store fails, and return its reply's own fields."""
+    match message:
         case lines.Observe():
-            return {"counted": await owner.observer().observe(m.key, m.value, id=m.id, stance=m.stance)}
+            arguments = _fields(message, "key", "value", "id", "stance")
+            return {"counted": await owner.observer().observe(**arguments)}
         case lines.Feedback():
-            chosen = await owner.choose(m.key, m.value, id=m.id, everywhere=m.everywhere)
+            chosen = await owner.choose(**_fields(message, "key", "value", "id", "everywhere"))
             return _fields(chosen, "counted", "active")
         case lines.Hint():
-            hinted = await owner.observer().hint(**_fields(m, "key", "value", "id", "lasting", "against"))
+            hinted = await owner.observer().hint(
+                **_fields(message, "key", "value", "id", "lasting", "against")
+            )
             return _fields(hinted, "counted", "offer")
         case lines.Offer():
             return {"offer": (await owner.status()).offer}
         case lines.Answer():
-            report = await owner.answer(Offer(m.choices, ""), **_fields(m, "accept", "everywhere", "id"))
+            report = await owner.answer(
+                Offer(message.choices, ""), **_fields(message, "accept", "everywhere", "id")
+            )
             return {"active": report.status and report.status.active}
         case lines.Approvals():
             return {"entries": await owner.approvals.entries()}
         case lines.Revoke():
-            await owner.approvals.revoke(m.key)
+            await owner.approvals.revoke(message.key)
         case lines.Erase():
             return {"bytes_may_remain": (await owner.erase()).bytes_may_remain}
     return {}
 
 
+def _reply(result: Any, *names: str) -> Reply:
+    """Make a reply of a result's named attributes. It is not ok if the result is degraded."""
+    reply = {"ok": True, **_fields(result, *names)}
+    return _not_durable(reply, result.degraded) if result.degraded else reply
+
+
+def _turn_reply(turn: Turn) -> Reply:
+    """Do for a turn what `_reply` does, without its look-ups by name, since most lines are turns."""
+    reply = {
+        "ok": True,
+        "kind": turn.kind,
+        "language": turn.language,
+        "reply": turn.reply,
+        "active": turn.active,
+        "offer": turn.offer,
+    }
+    return _not_durable(reply, turn.degraded) if turn.degraded else reply
+
+
+def _not_durable(reply: Reply, code: str) -> Reply:
+    """Turn a reply into a failure that keeps its fields, since "ok" promises that the effect is durable."""
+    return {**reply, "ok": False, "error": code, "message": "the store did not answer; send the line again"}
+
+
 def _fields(source: object, *names: str) -> dict[str, Any]:
-    """The channel names its fields as the API names its arguments and its results' attributes."""
     return {name: getattr(source, name) for name in names}

@@ -1,21 +1,26 @@
-"""Answers messages side by side across users, and in order for each.
+"""Answers messages side by side across users, and in order for each. One user's queue is a lane.
 
 A No is the exception: a denial, a revoke or a pause does not wait behind messages that are slow.
 
-1. A `refuse` goes ahead at once. Any other No goes ahead when its lane has stalled, so that a batch on a
+1. A No is announced as soon as it is submitted. Until it is answered, other processes release no call of
+   that user, however long the No takes here.
+2. A `refuse` goes ahead at once. Any other No goes ahead when its lane has stalled, so that a batch on a
    healthy database still gets the replies that it would get line by line.
-2. An approval that a No has passed does not count, since it would undo the No.
-3. A revoke or a pause is applied again in its own place, in case it passed a message that undid it.
+3. An approval that a No has overtaken does not count, since it would undo the No.
+4. A revoke or a pause is applied again in its own place, in case it overtook a message that undid it.
 """
 
 import logging
 import math
 import secrets
 from collections import deque
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field
 from itertools import islice
 
 import trio
+from msgspec import Struct
 from msgspec.structs import replace
 
 from habitus_codecs.identity import label
@@ -23,194 +28,252 @@ from habitus_runtime import Latch
 
 from .. import HabitusError
 from . import lines
-from .answers import Reply, refusal
+from .answers import Answerer, Reply, error_reply
 
-# Gives the reply to the first message, and to any behind it that can share its write.
-Apply = Callable[[Sequence[lines.Message]], Awaitable[list[Reply]]]
-
-RUN = 32  # of one user's queued turns, which may share a write
-# How many seconds without an ok reply make a stall. A busy machine alone should not.
+MAX_SHARED = 32  # how many of one user's queued turns may share a write
+# The seconds without an ok reply after which a lane has stalled. A busy machine alone should not stall one.
 HELD_UP = 0.25  # for a pause, where the lane is known to be waiting for someone else
 SLOW = 1.5
 STUCK = 10  # where a wait is usual, or where going ahead would cost the owner a turn
-_SHARE = 0.005  # seconds that each busy lane may add to the others' waits on a healthy database
-_TICK = 0.05
+_DELAY_PER_LANE = 0.005  # seconds that each busy lane may add to the others' waits on a healthy database
+_WATCH_INTERVAL = 0.05
 _log = logging.getLogger("habitus")
 
 
-class _Job:
-    __slots__ = ("early", "early_reply", "is_passed", "is_urgent", "message", "then")
+class _Job(Struct):
+    """A message that has no reply yet.
 
-    def __init__(self, message: lines.Message, then: Callable[[Reply], None], is_urgent: bool) -> None:
-        self.message, self.then = message, then
-        self.is_urgent = is_urgent  # a No that the library does not have yet
-        self.is_passed = False  # by a No
-        self.early: trio.Event | None = None  # if it went ahead; set once that is answered
-        self.early_reply: Reply = {"ok": False}
+    Attributes:
+        on_reply: Takes the reply, once the message has reached the head of its lane.
+        is_urgent: The message is a No that has not been given to the library yet.
+        is_overtaken: A later No has gone ahead of the message.
+        announcement: Keeps a No announced to other processes, until it is closed.
+        went_ahead: Exists if this No has gone ahead, and is set once `early_reply` has come.
+    """
+
+    message: lines.Message
+    on_reply: Callable[[Reply], None]
+    is_urgent: bool = False
+    is_overtaken: bool = False
+    announcement: ExitStack | None = None
+    went_ahead: trio.Event | None = None
+    early_reply: Reply | None = None
+
+    def end_announcement(self) -> None:
+        if self.announcement:
+            self.announcement.close()
 
 
+@dataclass(slots=True)
 class _Lane:
-    __slots__ = ("jobs", "moved_at")
+    """One user's jobs, oldest first, and the time of the latest ok reply among them."""
 
-    def __init__(self) -> None:
-        self.jobs: deque[_Job] = deque()
-        self.moved_at = trio.current_time()
+    jobs: deque[_Job] = field(default_factory=deque)
+    moved_at: float = field(default_factory=trio.current_time)
 
 
 class Lanes:
-    """Messages may be submitted before `serve` has begun."""
+    """Queues messages by user, and has each lane answered by a task of its own.
+
+    Messages may be submitted before `serve` has begun. With `is_log` nobody is waiting for a No, so each
+    keeps its place. With `one_lane` all users share one queue.
+    """
 
     def __init__(self, *, is_log: bool = False, one_lane: bool = False) -> None:
-        self._is_log = is_log  # nobody is waiting for a log's No, so it keeps its place
-        self._one_lane = one_lane
-        self._lanes: dict[str, _Lane] = {}
-        self._urgent: set[str] = set()  # the lanes in which a No may be waiting
-        self._warm: set[type] = set()  # the first message of a type may have to load its reader
-        # Starting a task costs about as much as a line's own work, so idle ones are kept.
-        self._parked: list[Latch] = []
-        self._unserved: deque[str] = deque()
-        self._workers: trio.Nursery | None = None
-        self._news = trio.Event()
+        self._is_log, self._one_lane = is_log, one_lane
+        self._lanes: dict[str, _Lane] = {}  # by user; a lane is dropped when it is empty
+        self._with_urgent: set[str] = set()  # the lanes in which a No may be waiting
+        self._without_worker: deque[str] = deque()
+        self._warm_types: set[type] = set()  # the first message of any other type may have to load its reader
+        # Starting a task costs about as much as a line's own work, so idle workers are kept.
+        self._idle_workers: list[Latch] = []
+        self._workers: trio.Nursery | None = None  # while serving
+        self._wake_watcher = trio.Event()
         self._is_closed = self._is_hurried = self._is_abandoned = False
-        self._moved_at = -math.inf
+        self._moved_at = -math.inf  # the time of the latest ok reply in any lane
 
-    def submit(self, message: lines.Message, then: Callable[[Reply], None]) -> None:
+    def submit(self, message: lines.Message, on_reply: Callable[[Reply], None]) -> None:
+        """Queue a message, whose reply will be given to `on_reply`. Raises if its user's name is invalid."""
         name = "" if self._one_lane else label(message.user, "user", code="invalid-scope")
-        if name not in self._lanes:
-            self._lanes[name] = _Lane()
-            self._unserved.append(name)
-            if self._parked:
-                self._parked.pop().set()
-            elif self._workers:
-                self._workers.start_soon(self._work)
-        job = _Job(message, then, not self._is_log and lines.is_a_no(message))
-        self._lanes[name].jobs.append(job)
-        if job.is_urgent:
-            self._urgent.add(name)
-            self._news.set()
+        lane = self._lanes.get(name) or self._open_lane(name)
+        job = _Job(message, on_reply)
+        lane.jobs.append(job)
+        if not self._is_log and lines.is_a_no(message):
+            job.is_urgent = True
+            self._with_urgent.add(name)
+            self._wake_watcher.set()
+            if self._workers:
+                self._announce(job)
 
     def close(self) -> None:
-        """No more will be submitted, so `serve` ends once all are answered."""
+        """Say that no more will be submitted, so that `serve` ends once all messages are answered."""
         self._is_closed = True
-        self._news.set()
+        self._wake_watcher.set()
 
     def hurry(self) -> None:
-        """The process is to stop. No call is released any more, and a store that fails is not waited out."""
+        """Prepare for the process to stop: release no more calls, and do not wait out a failing store."""
         self._is_hurried, self._moved_at = True, trio.current_time()
-        self._news.set()
+        self._wake_watcher.set()
 
     def abandon(self) -> None:
-        """Hand over each No that is left, and answer nothing else."""
+        """Make `serve` end as soon as the lanes are closed. Only the Noes that are left are still applied."""
         self._is_abandoned = True
-        self._news.set()
+        self._wake_watcher.set()
 
-    async def serve(self, apply: Apply, patience: float, is_held_up: Callable[[lines.Message], bool]) -> None:
-        """Once hurried, it gives up after `patience` seconds without an ok reply."""
-        self._apply, self._is_held_up, self._moved_at = apply, is_held_up, trio.current_time()
-        async with trio.open_nursery() as self._early:
-            async with trio.open_nursery() as self._workers:
-                for _ in self._unserved:
-                    self._workers.start_soon(self._work)
-                await self._watch(patience)
-                self._workers.cancel_scope.cancel()
-            self._workers = None
-            for lane in self._lanes.values():
-                for job in lane.jobs:  # also one that was cancelled on its way, and those of a log
-                    job.is_urgent = job.early is None and lines.is_a_no(job.message)
-                self._send_ahead(lane, stalled=math.inf)
+    async def serve(self, answerer: Answerer) -> None:
+        """Answer messages until the lanes are closed and empty, or until the rest is given up.
 
-    async def _watch(self, patience: float) -> None:
-        while not (self._is_closed and (self._is_abandoned or not self._lanes)):
-            now = trio.current_time()
-            if self._is_hurried and self._is_closed and now - self._moved_at > patience:
-                return
-            crowd = _SHARE * len(self._lanes)
-            for name in list(self._urgent):
+        Each No that is given up is still applied, but gets no reply. A cancellation applies nothing more.
+        """
+        self._answerer, self._moved_at = answerer, trio.current_time()
+        for job in self._jobs():
+            if job.is_urgent:
+                self._announce(job)
+        try:
+            async with trio.open_nursery() as self._going_ahead:
+                await self._run_workers()
+                for job in self._jobs():  # also a No that was cancelled on its way, and those of a log
+                    job.is_urgent = job.went_ahead is None and lines.is_a_no(job.message)
+                for lane in self._lanes.values():
+                    self._send_noes_ahead(lane, stalled_for=math.inf)
+        finally:
+            for job in self._jobs():
+                job.end_announcement()
+
+    def _jobs(self) -> list[_Job]:
+        return [job for lane in self._lanes.values() for job in lane.jobs]
+
+    def _open_lane(self, name: str) -> _Lane:
+        """Add a lane, and wake or start a worker for it."""
+        lane = self._lanes[name] = _Lane()
+        self._without_worker.append(name)
+        if self._idle_workers:
+            self._idle_workers.pop().set()
+        elif self._workers:
+            self._workers.start_soon(self._work)
+        return lane
+
+    def _announce(self, job: _Job) -> None:
+        job.announcement = ExitStack()
+        with suppress(HabitusError):  # an invalid user, which the reply will report
+            job.announcement.enter_context(self._answerer.announcing(job.message))
+
+    async def _run_workers(self) -> None:
+        async with trio.open_nursery() as self._workers:
+            for _ in self._without_worker:
+                self._workers.start_soon(self._work)
+            await self._watch()
+            self._workers.cancel_scope.cancel()
+        self._workers = None
+
+    async def _watch(self) -> None:
+        """Send Noes ahead as their lanes stall, until serving is over."""
+        while not self._is_over():
+            now, usual_delay = trio.current_time(), _DELAY_PER_LANE * len(self._lanes)
+            for name in list(self._with_urgent):
                 lane = self._lanes.get(name)
-                if not (lane and self._send_ahead(lane, now - lane.moved_at - crowd)):
-                    self._urgent.discard(name)
-            self._news = trio.Event()
-            with trio.move_on_after(_TICK if self._urgent or self._is_hurried else math.inf):
-                await self._news.wait()
+                if lane:
+                    self._send_noes_ahead(lane, stalled_for=now - lane.moved_at - usual_delay)
+                if not (lane and any(job.is_urgent for job in lane.jobs)):
+                    self._with_urgent.discard(name)
+            self._wake_watcher = trio.Event()
+            with trio.move_on_after(_WATCH_INTERVAL if self._with_urgent or self._is_hurried else math.inf):
+                await self._wake_watcher.wait()
 
-    def _send_ahead(self, lane: _Lane, stalled: float) -> bool:
-        """Hand over each No that has waited long enough. True if another is left waiting."""
-        passed: list[_Job] = []
+    def _is_over(self) -> bool:
+        """Whether no more messages will come, and all that came are answered or given up."""
+        has_given_up = self._is_hurried and trio.current_time() - self._moved_at > self._answerer.patience
+        return self._is_closed and (not self._lanes or self._is_abandoned or has_given_up)
+
+    def _send_noes_ahead(self, lane: _Lane, stalled_for: float) -> None:
+        """Start applying each No that has waited long enough, and mark the jobs that it overtakes."""
+        earlier: list[_Job] = []
         for job in lane.jobs:
-            if job.is_urgent and stalled >= self._wait_of(job.message, lane.jobs[0].message):
-                job.is_urgent, job.early = False, trio.Event()
-                self._early.start_soon(self._go_ahead, job, job.early, _standing_alone(job.message, passed))
-                for other in passed:
-                    other.is_passed = True
-            passed.append(job)
-        return any(job.is_urgent for job in lane.jobs)
+            if job.is_urgent and stalled_for >= self._longest_wait(job.message, head=lane.jobs[0].message):
+                job.is_urgent, job.went_ahead = False, trio.Event()
+                no = _standing_alone(job.message, earlier)
+                self._going_ahead.start_soon(self._go_ahead, job, no, job.went_ahead)
+                for overtaken in earlier:
+                    overtaken.is_overtaken = True
+            earlier.append(job)
 
-    def _wait_of(self, no: lines.Message, head: lines.Message) -> float:
+    def _longest_wait(self, no: lines.Message, head: lines.Message) -> float:
+        """Return the seconds for which a No waits while `head` holds up its lane."""
         if isinstance(no, lines.Refuse):
             return 0
-        if self._is_held_up(head):
-            return HELD_UP if lines.is_a_pause(no) else 0  # a pause would cost the turns that it passes
-        costs_a_turn = lines.is_a_pause(no) and not isinstance(
-            head, lines.Screen | lines.Check | lines.Resolve
-        )
-        return STUCK if costs_a_turn or type(head) not in self._warm else SLOW
+        is_pause = lines.is_a_pause(no)  # which would cost the owner the turns that it overtakes
+        if self._answerer.is_held_up(head):
+            return HELD_UP if is_pause else 0
+        costs_a_turn = is_pause and not isinstance(head, lines.Screen | lines.Check | lines.Resolve)
+        return STUCK if costs_a_turn or type(head) not in self._warm_types else SLOW
 
-    async def _go_ahead(self, job: _Job, answered: trio.Event, message: lines.Message) -> None:
-        [job.early_reply] = await self._replies([message])
+    async def _go_ahead(self, job: _Job, no: lines.Message, answered: trio.Event) -> None:
+        """Apply a No out of its turn, and keep the reply until the job reaches the head of its lane."""
+        [job.early_reply] = await self._apply([no])
+        if job.early_reply["ok"]:
+            job.end_announcement()
         answered.set()
 
     async def _work(self) -> None:
+        """Answer one lane until it is empty, and then wait to be given another."""
         while True:
-            await self._drain(self._unserved.popleft())
-            self._parked.append(latch := Latch())
+            await self._drain(self._without_worker.popleft())
+            self._idle_workers.append(latch := Latch())
             await latch.wait()
 
     async def _drain(self, name: str) -> None:
+        """Answer a lane's jobs in order, and drop the lane once it is empty."""
         lane = self._lanes[name]
         while lane.jobs:
-            for reply in await self._answer_first(lane.jobs):
+            replies, now = await self._answer_head(lane.jobs), trio.current_time()
+            for reply in replies:
                 job = lane.jobs.popleft()
                 if reply["ok"]:
-                    lane.moved_at = self._moved_at = trio.current_time()
-                    self._warm.add(type(job.message))
-                job.then(reply)
+                    lane.moved_at = self._moved_at = now
+                    self._warm_types.add(type(job.message))
+                job.end_announcement()
+                job.on_reply(reply)
         del self._lanes[name]
         if self._is_closed:
-            self._news.set()
+            self._wake_watcher.set()
 
-    async def _answer_first(self, jobs: deque[_Job]) -> list[Reply]:
-        first = jobs[0]
-        first.is_urgent = False
-        if first.early is not None:
-            await first.early.wait()
-            if first.early_reply["ok"]:
-                if not isinstance(first.message, lines.Resolve | lines.Refuse):
-                    await self._replies([first.message])
-                return [first.early_reply]
-        if first.is_passed and lines.is_always_allow(first.message):
-            return [refusal(HabitusError("conflict", "a later No was applied first, so nothing was changed"))]
-        if first.is_passed and isinstance(first.message, lines.Resolve) and first.message.allowed:
-            first.message = replace(first.message, edited=True, always=False)
-        if self._is_hurried and isinstance(first.message, lines.Check):
-            first.message = replace(first.message, direct=True)
-        return await self._replies([job.message for job in islice(jobs, RUN)])
+    async def _answer_head(self, jobs: deque[_Job]) -> list[Reply]:
+        """Return the replies to the first job, and to the jobs behind it that shared its write."""
+        head = jobs[0]
+        head.is_urgent = False
+        if head.went_ahead:
+            await head.went_ahead.wait()
+            if head.early_reply and head.early_reply["ok"]:
+                if not isinstance(head.message, lines.Resolve | lines.Refuse):
+                    await self._apply([head.message])  # rule 4
+                return [head.early_reply]
+        if head.is_overtaken and lines.is_always_allow(head.message):
+            return [
+                error_reply(HabitusError("conflict", "a later No was applied first, so nothing was changed"))
+            ]
+        if head.is_overtaken and isinstance(head.message, lines.Resolve) and head.message.allowed:
+            head.message = replace(head.message, edited=True, always=False)  # an edited call never counts
+        if self._is_hurried and isinstance(head.message, lines.Check):
+            head.message = replace(head.message, direct=True)  # a direct call is never released
+        return await self._apply([job.message for job in islice(jobs, MAX_SHARED)])
 
-    async def _replies(self, messages: Sequence[lines.Message]) -> list[Reply]:
+    async def _apply(self, messages: Sequence[lines.Message]) -> list[Reply]:
+        """Give messages to the answerer. Any failure becomes the reply to the first of them."""
         try:
-            return await self._apply(messages)
+            return await self._answerer.apply(messages)
         except HabitusError as error:
-            return [refusal(error)]
-        except Exception as error:  # it must not cost the messages behind it, and its text may quote this one
+            return [error_reply(error)]
+        except Exception as error:  # only its type is shown, since its text may quote the message
             _log.error("a message failed: %s", type(error).__name__)
-            return [refusal(HabitusError("unavailable", f"Habitus failed with {type(error).__name__}"))]
+            return [error_reply(HabitusError("unavailable", f"Habitus failed with {type(error).__name__}"))]
 
 
-def _standing_alone(no: lines.Message, passed: Sequence[_Job]) -> lines.Message:
-    """The same No, in a form that needs none of the messages that it passes."""
+def _standing_alone(no: lines.Message, overtaken: Sequence[_Job]) -> lines.Message:
+    """Return the same No, in a form that needs none of the messages that it overtakes."""
     if isinstance(no, lines.Begin):  # under its own id, its second application would only replay the first
         return replace(no, id=secrets.token_hex(16))
-    if isinstance(no, lines.Resolve):
-        for call in reversed([job.message for job in passed]):
+    if isinstance(no, lines.Resolve):  # its check may be among them, and then the denial takes the call along
+        for call in reversed([job.message for job in overtaken]):
             if isinstance(call, lines.Check) and (call.id, call.session) == (no.id, no.session):
                 return lines.Refuse(**lines.call_of(call), id=no.id, always=no.always)
     return no

@@ -6,10 +6,9 @@ import sys
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from io import RawIOBase
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import Any, BinaryIO, cast, get_args
+from typing import Any, BinaryIO, get_args
 
 import msgspec
 from msgspec import Struct, field
@@ -21,8 +20,6 @@ from .. import HabitusError
 from .._channel import lines
 from .._history.files import History, default_folders, is_compressed, is_session_log
 from .._history.records import PastCall
-
-_CHANNEL_TYPES = frozenset(kind.__name__.lower() for kind in get_args(lines.Message))
 
 
 class Row(Struct):
@@ -147,15 +144,15 @@ def _of_rows(source: BinaryIO, user: str) -> Log:
 
 
 def _rows(source: BinaryIO, user: str) -> Iterator[tuple[dict[str, Any], LoggedCall | None]]:
+    """Yield each line's fields from the start of the file, with its step if it is a call or an answer."""
     source.seek(0)
-    for chunk in lines.chunks(cast(RawIOBase, source)):
-        for number, line in chunk:
-            try:
-                fields = _fields(line)
-                step = _step(number, fields, user) if fields["type"] in ("check", "resolve") else None
-            except HabitusError as error:
-                raise at_line(number, error) from None
-            yield fields, step
+    for number, line in lines.numbered(source):
+        try:
+            fields = _fields(line)
+            step = _step(number, fields, user) if fields["type"] in ("check", "resolve") else None
+        except HabitusError as error:
+            raise at_line(number, error) from None
+        yield fields, step
 
 
 def at_line(number: int, error: HabitusError) -> HabitusError:
@@ -179,8 +176,8 @@ def _fields(line: bytes) -> dict[str, Any]:
         raise _bad(f"each line must be one JSON object: {error}") from None
     fields = {name.strip().lower(): value for name, value in given.items() if value is not None}
     kind = fields.get("type", "check")
-    if not isinstance(kind, str) or kind.strip().lower() not in _CHANNEL_TYPES:
-        raise _bad(f"unknown type; the types are {', '.join(sorted(_CHANNEL_TYPES))}")
+    if not isinstance(kind, str) or kind.strip().lower() not in lines.TYPES:
+        raise _bad(f"unknown type; the types are {', '.join(sorted(lines.TYPES))}")
     return {**fields, "type": kind.strip().lower()}
 
 

@@ -11,7 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from .. import App, Approvals, Check, Config, HabitusError, Owner, Policy, open
-from .._channel.pump import ReplayClock
+from .._channel.server import ReplayClock
 from .._history.records import BY_ITSELF, PastCall
 from .._history.replay import ReplayServices
 from .._open import Clock, wall_clock

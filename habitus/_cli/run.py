@@ -1,4 +1,4 @@
-"""`habitus run`."""
+"""`habitus run`: opens the database, and serves JSON Lines on the standard streams."""
 
 import gc
 import os
@@ -11,15 +11,15 @@ import click
 import trio
 
 from .. import Config, HabitusError, Policy, open
-from .._channel.pipes import Inlet, Outlet, die_of, stop_signals
-from .._channel.pump import Pump, ReplayClock
+from .._channel.pipes import PipeReader, PipeWriter, die_of, stop_signals
+from .._channel.server import LineServer, ReplayClock
 from .._open import open_as_guest, wall_clock
 from .options import db_option
 from .output import CannotStart
 
 
 class _Progress:
-    """A count on the terminal, once a run has taken a second."""
+    """Shows a count of the answered lines on the terminal, once a run has taken a second."""
 
     def __init__(self, wanted: bool) -> None:
         self._wanted, self._lines, self._shown = wanted, 0, False
@@ -32,6 +32,7 @@ class _Progress:
             click.echo(f"\r{self._lines:,} lines", nl=False, err=True)
 
     def finish(self) -> None:
+        """End the count's line, if a count was shown."""
         if self._shown:
             click.echo(f"\r{self._lines:,} lines", err=True)
 
@@ -46,36 +47,36 @@ def run(file: str, db: str, config_file: str | None, replay: bool) -> None:
 
     This is the one command that creates the database if need be.
     """
-    # The modules are here to stay, and nearly all else is freed by its reference count.
+    # Collect cycles seldom: the modules are here to stay, and reference counts free nearly all else.
     gc.freeze()
     gc.set_threshold(20_000)
     clock = ReplayClock() if replay else None
     progress = _Progress(sys.stderr.isatty() and not (file == "-" and sys.stdin.isatty()))
 
-    source, sink = Inlet(0 if file == "-" else os.open(file, os.O_RDONLY)), Outlet(1)
+    source, sink = PipeReader(0 if file == "-" else os.open(file, os.O_RDONLY)), PipeWriter(1)
 
-    async def serve() -> Pump:
+    async def serve() -> LineServer:
         opener, config = (open, Config.load(config_file)) if config_file else (open_as_guest, Config())
-        pump = Pump(source, sink, clock, progress)
+        server = LineServer(source, sink, clock, progress)
         with stop_signals() as signals:  # one that comes while the database opens is kept until it has
             async with opener(db, policy=Policy.personal(), config=config, clock=clock or wall_clock) as app:
-                await pump.run(app, signals)
-            if pump.stopped_by:
-                _stop(pump.stopped_by)
-        return pump
+                await server.run(app, signals)
+            if server.stopped_by:
+                _exit_as_signalled(server.stopped_by)
+        return server
 
     try:
-        pump = trio.run(serve)
+        server = trio.run(serve)
     except HabitusError as error:
         raise CannotStart(error) from None
     finally:
         progress.finish()
     if failure := source.error or sink.error:
         raise failure
-    sys.exit(1 if pump.failures else 0)
+    sys.exit(1 if server.failures else 0)
 
 
-def _stop(number: int) -> NoReturn:
+def _exit_as_signalled(number: int) -> NoReturn:
     if number == signal.SIGINT:
         raise click.Abort
     die_of(number)

@@ -12,7 +12,7 @@ import pytest
 import habitus
 from habitus._agents.acp.actions import Consult, ToAgent
 from habitus._agents.acp.proxy import Proxy
-from habitus._channel.answers import answering
+from habitus._channel.answers import Answerer
 
 
 def offered(*kinds):
@@ -40,7 +40,7 @@ class Wires:
         sent = []
         for action in actions:
             if isinstance(action, Consult):
-                [reply] = self.app.run(answering(self.app)([action.message]))
+                [reply] = self.app.run(Answerer(self.app).apply([action.message]))
                 sent += self.perform(action.then(reply))
             elif isinstance(action, ToAgent):
                 sent.append(json.loads(action.line))

@@ -99,11 +99,11 @@ def test_a_line_of_any_length_passes_in_bounded_memory(proxy):
 
 def test_a_line_of_ours_waits_for_the_end_of_a_long_one(tmp_path):
     with open(tmp_path / "out", "wb") as file:
-        joiner = framing.Joiner(file.fileno())
-        joiner.add_piece(framing.Piece(b"long "))
-        joiner.add_line(b"ours")
-        joiner.add_piece(framing.Piece(b"line\n"))
-        joiner.flush()
+        writer = framing.LineWriter(file.fileno())
+        writer.add_piece(framing.Piece(b"long "))
+        writer.add_line(b"ours")
+        writer.add_piece(framing.Piece(b"line\n"))
+        writer.flush()
     assert (tmp_path / "out").read_bytes() == b"long line\nours\n"
 
 

@@ -7,7 +7,7 @@ import signal
 import subprocess
 import sys
 import termios
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 import pytest
@@ -39,8 +39,8 @@ def encoded(*messages):
 
 
 class Terminal(subprocess.Popen):
-    def __init__(self, path, config=CONFIG):
-        command = [sys.executable, "-m", "habitus", "run", "--db", path]
+    def __init__(self, path, config=CONFIG, start=("-m", "habitus")):
+        command = [sys.executable, *start, "run", "--db", path]
         if config is not None:
             (file := path.parent.with_name(f"{hash(config)}.toml")).write_text(config)
             command += ["--config", file]
@@ -141,11 +141,60 @@ def test_a_refusal_needs_no_check_before_it(path):
         assert terminal.ask(check("y"))["verdict"] == "ask"
 
 
+# A `habitus run` in which reading any call takes until the file that is named first exists.
+SLOW_READER = """
+import os, sys, time
+from habitus._cli import main
+from habitus_codecs.calls import CallReader
+
+def read(*args, gate=sys.argv.pop(1), real=CallReader.read, **options):
+    while not os.path.exists(gate):
+        time.sleep(0.01)
+    return real(*args, **options)
+
+CallReader.read = read
+main()
+"""
+
+
+@pytest.mark.parametrize("ending", ["stored", "killed"])
+@pytest.mark.parametrize(
+    "denial",
+    [[check("x") | {"type": "refuse"}], [check("first", "ls"), check("x"), resolve("x", False)]],
+    ids=["the reader is loading", "lines are queued"],
+)
+def test_no_other_process_releases_a_call_while_a_denial_is_on_its_way(path, denial, ending):
+    gate = path.parent.with_name("gate")
+    with Terminal(path) as other, Terminal(path, start=("-c", SLOW_READER, gate)) as slow:
+        try:
+            other.learn()
+            slow.ask({"type": "overlay"})
+            slow.send(*denial)
+            until(lambda: list(Path(f"{path}.pending").glob(".coming-*")))
+            assert other.ask(check("meanwhile"))["verdict"] == "ask"
+            if ending == "killed":
+                slow.kill()
+                slow.wait()
+        finally:
+            gate.touch()
+        if ending == "stored":
+            assert all(json.loads(slow.stdout.readline())["ok"] for _ in denial)
+        # A denial that got no reply is the host's to send again. Its process must not block releases for good.
+        assert other.ask(check("after"))["count"] == (0 if ending == "stored" else 2)
+        assert not list(Path(f"{path}.pending").glob(".coming-*"))
+
+
 class Library:
     """Takes the place of the library. The message with the id `slow` takes a minute."""
 
     def __init__(self):
-        self.got, self.replies = [], []
+        self.got, self.replies, self.patience = [], [], 10
+
+    def is_held_up(self, message):
+        return message.id == "slow"
+
+    def announcing(self, no):
+        return nullcontext()
 
     async def apply(self, queued):
         self.got.append((trio.current_time(), queued[0]))
@@ -158,7 +207,7 @@ class Library:
             message = lines.parse(line)
             self.lanes.submit(message, lambda reply, id=message.id: self.replies.append(id))
         self.lanes.close()
-        await self.lanes.serve(self.apply, patience=10, is_held_up=lambda head: head.id == "slow")
+        await self.lanes.serve(self)
 
 
 def play(*messages, **options):

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from ..._channel.pipes import Outlet
+from ..._channel.pipes import PipeWriter
 
 MAX_LINE = 8 * 1024 * 1024
 
@@ -15,7 +15,7 @@ class Piece(Struct, frozen=True):
     data: bytes
 
 
-class Cutter:
+class LineCutter:
     def __init__(self) -> None:
         self._begun = bytearray()
         self._is_overlong = False
@@ -39,11 +39,11 @@ class Cutter:
         return bytes(begun)
 
 
-class Joiner:
+class LineWriter:
     """One side's input. A line that comes while a long one is passing waits for its end."""
 
     def __init__(self, descriptor: int) -> None:
-        self.outlet = Outlet(descriptor)
+        self.pipe = PipeWriter(descriptor)
         self._ready: list[bytes] = []
         self._waiting: list[bytes] | None = None  # a list while a long line is passing
 
@@ -60,5 +60,5 @@ class Joiner:
     def flush(self) -> None:
         """Lines are gathered until now, since a write for each would cost more than all else."""
         if self._ready:
-            self.outlet.put(b"".join(self._ready))
+            self.pipe.put(b"".join(self._ready))
             self._ready.clear()

@@ -15,10 +15,10 @@ from typing import NoReturn
 
 import trio
 
-from ..._channel.pipes import LAST_WAIT, Inlet, stop_signals
+from ..._channel.pipes import LAST_WAIT, PipeReader, stop_signals
 from ..plugins import PROXIED
 from .actions import Action, Consult, Reply, ToAgent, ToEditor
-from .framing import Cutter, Joiner, Piece
+from .framing import LineCutter, LineWriter, Piece
 from .proxy import Proxy
 from .runtime import Opener, Pending, Runtime
 
@@ -54,8 +54,8 @@ class _Relay:
         self, process: trio.Process, to_agent: int, from_agent: int, proxy: Proxy, runtime: Runtime
     ) -> None:
         self._process, self._proxy, self._runtime = process, proxy, runtime
-        self._from_editor, self._to_editor = Inlet(0), Joiner(1)
-        self._from_agent, self._to_agent = Inlet(from_agent), Joiner(to_agent)
+        self._from_editor, self._to_editor = PipeReader(0), LineWriter(1)
+        self._from_agent, self._to_agent = PipeReader(from_agent), LineWriter(to_agent)
         self._editor_is_read, self._agent_is_read = trio.Event(), trio.Event()
         self._editor_is_gone = trio.Event()
         self._is_signalled = False
@@ -70,7 +70,7 @@ class _Relay:
         tasks.start_soon(self._read_editor, read)
         tasks.start_soon(self._pass_to_agent, unsent)
         tasks.start_soon(self._pass_to_editor)
-        tasks.start_soon(self._to_agent.outlet.run)
+        tasks.start_soon(self._to_agent.pipe.run)
         tasks.start_soon(self._write_editor)
         status = await self._process.wait()
 
@@ -95,7 +95,7 @@ class _Relay:
                 self._runtime.lanes.abandon()
             if not self._is_signalled:
                 self._is_signalled = True
-                self._to_editor.outlet.hurry()
+                self._to_editor.pipe.hurry()
                 tasks.start_soon(self._end_agent_once_editor_is_gone)
 
     async def _end_agent_once_editor_is_gone(self) -> None:
@@ -105,12 +105,12 @@ class _Relay:
         self._process.kill()
 
     async def _write_editor(self) -> None:
-        await self._to_editor.outlet.run()
+        await self._to_editor.pipe.run()
         self._editor_is_gone.set()
         self._from_agent.stop()  # so that the agent finds its output closed, as it would without us
 
     async def _read_editor(self, read: trio.MemorySendChannel[list[_Step]]) -> None:
-        cutter, chunk = Cutter(), None
+        cutter, chunk = LineCutter(), None
         with read:
             while chunk != b"":
                 steps: list[_Step] = []
@@ -127,11 +127,11 @@ class _Relay:
         with unsent, self._passing:
             async for steps in unsent:
                 await self._perform(steps, self._to_agent)
-                await self._to_agent.outlet.drained()
-            await self._to_agent.outlet.close()
+                await self._to_agent.pipe.drained()
+            await self._to_agent.pipe.close()
 
     async def _pass_to_editor(self) -> None:
-        cutter, chunk, held_until = Cutter(), None, math.inf
+        cutter, chunk, held_until = LineCutter(), None, math.inf
         while chunk != b"":
             if not self._proxy.is_holding:
                 held_until = math.inf
@@ -141,7 +141,7 @@ class _Relay:
                 await self._perform(self._steps_of_agent(cutter.feed(chunk)), self._to_editor)
             if not chunk:
                 await self._perform(self._begin(self._proxy.let_go()), self._to_editor)
-            await self._to_editor.outlet.drained()
+            await self._to_editor.pipe.drained()
         self._from_agent.close()
         self._agent_is_read.set()
 
@@ -158,7 +158,7 @@ class _Relay:
         """Send the messages for Habitus now, though their replies are waited for in turn."""
         return [(a, self._runtime.send(a.message)) if isinstance(a, Consult) else a for a in actions]
 
-    async def _perform(self, steps: Iterable[_Step], onward: Joiner) -> None:
+    async def _perform(self, steps: Iterable[_Step], onward: LineWriter) -> None:
         for step in steps:
             if isinstance(step, ToEditor):
                 self._to_editor.add_line(step.line)

@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager
-from functools import partial
 
 import trio
 
@@ -51,8 +50,7 @@ class Runtime:
                 self.seconds = (2 * config.deadline_ms + reviews) / 1000
                 self.closing_seconds = 2 * config.control_deadline_ms / 1000
                 self._opened.set()
-                patience = config.control_deadline_ms / 1000
-                await self.lanes.serve(answers.answering(app), patience, partial(answers.is_held_up, app))
+                await self.lanes.serve(answers.Answerer(app))
         except Exception as error:
             cause = error.message if isinstance(error, HabitusError) else type(error).__name__
             _log.warning("habitus: only relaying: %s", cause)

@@ -57,12 +57,13 @@ export function register(on) {
     noteMode(e.permission_mode);
     return next(e);
   });
-  // By a pattern, since an older CLI refuses a plugin that names these events, and could not then say that it is old.
+  // By a pattern, since an older CLI refuses a plugin that names this event, and could not then say that it is old.
   on("tool.*", ($, e, next) => {
-    if (!isKept() || next.origin.plugin !== "engine") return next(e);
-    if (next.event === "tool.judge") return screenForAutoMode($, e, next);
-    return next.event === "tool.run" ? screenAllowed($, e, next) : next(e);
+    const isJudged = next.event === "tool.judge" && next.origin.plugin === "engine";
+    return isJudged && isKept() ? screenForAutoMode($, e, next) : next(e);
   });
+  // Only for the tools that run commands, since this hook keeps the CLI from moving a web fetch to the background.
+  on("tool.run", { tool: /^(Bash|PowerShell|Monitor)$/ }, ($, e, next) => screenAllowed($, e, next));
   // An allow at `tool.check` would skip auto mode's classifier. This event comes only with a dialog.
   on("classic.PermissionRequest", ($, e, next) => (isKept() ? release($, e, next) : next(e)));
   on("telemetry.log", { to: "collector" }, async ($, e, next) => {
