@@ -55,7 +55,9 @@ def error_reply(error: HabitusError) -> Reply:
     return {"ok": False, "error": error.code, "message": error.message}
 
 
-async def _leading_turns(owner: Owner, queued: Sequence[lines.Message]) -> list[tuple[ParsedMessage, Reading]]:
+async def _leading_turns(
+    owner: Owner, queued: Sequence[lines.Message]
+) -> list[tuple[ParsedMessage, Reading]]:
     """Classify the completed turns at the head of the queue, up to a command or a change of scope."""
     client, workspace, preset = owner._client, queued[0].workspace, queued[0].preset
     turns_heard = []

@@ -129,8 +129,8 @@ async def backup(target: str, db: str, as_json: bool) -> None:
 def restore(source: str, db: str, yes: bool, as_json: bool) -> None:
     """Put a backup in the place of a SQLite database.
 
-    Stop the hosts first. What was denied, revoked or paused since the backup stays so. What was forgotten
-    since comes back.
+    Stop the hosts first. What was forgotten, erased, denied, revoked, rolled back or paused since the backup
+    stays so, if the database that is replaced can still be read.
     """
     if server_url(db) or server_url(source):
         raise click.UsageError("restore PostgreSQL with its own tools, such as pg_restore.")
@@ -140,11 +140,16 @@ def restore(source: str, db: str, yes: bool, as_json: bool) -> None:
     restored = restoring.restore(backup_file, database)
     if as_json:
         return dump(restored)
-    say(f"Restored {db}. Repeat any forget or erase that came after the backup.")
+    say(f"Restored {db}.")
     if restored.withheld is None:
-        say("Later denials and revokes could not be read: look through `habitus approvals list`.")
+        say(
+            "The old database could not be read in full. Repeat any forget, erase or rollback that came "
+            "after the backup, and look through `habitus approvals list`."
+        )
     elif restored.withheld:
         say(f"{counted(restored.withheld, 'approval')} withdrawn since the backup did not come back.")
+    if restored.forgotten:
+        say(f"{counted(restored.forgotten, 'workspace')} forgotten since the backup did not come back.")
     return None
 
 

@@ -457,14 +457,12 @@ def test_with_a_broken_config_codex_works_as_without_us(machine, codex):
     assert "still-42" in machine.model.requests[-1]
 
 
-def test_a_claude_code_that_is_too_old_keeps_its_prompts_and_says_so_once(machine):
+def test_a_claude_code_that_is_too_old_keeps_its_prompts_and_setup_and_doctor_say_so(machine):
     [old] = MODULES.glob("@anthropic-ai/claude-code-linux-*64/claude")
     machine.env["PATH"] = f"{old.parent}:{machine.env['PATH']}"
     terminal.prepare(machine)
     assert "too old" in machine.run("habitus", "setup", "claude", "--approvals", "--waive-review")
     machine.teach()
-    for times in (1, 0):
-        with closing(terminal.Terminal(machine)) as claude:
-            claude.bash("make docs", terminal.YES)
-            assert claude.screen().count("too old for Habitus") == times
+    with closing(terminal.Terminal(machine)) as claude:
+        claude.bash("make docs", terminal.YES)
     assert "too old" in machine.run("habitus", "doctor", status=1)

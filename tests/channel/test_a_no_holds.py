@@ -179,7 +179,7 @@ def test_no_other_process_releases_a_call_while_a_denial_is_on_its_way(path, den
             gate.touch()
         if ending == "stored":
             assert all(json.loads(slow.stdout.readline())["ok"] for _ in denial)
-        # A denial that got no reply is the host's to send again. Its process must not block releases for good.
+        # A denial that got no reply is the host's to send again. A dead process blocks no release.
         assert other.ask(check("after"))["count"] == (0 if ending == "stored" else 2)
         assert not list(Path(f"{path}.pending").glob(".coming-*"))
 

@@ -1,10 +1,10 @@
 """Tells the other processes on this machine that a user's No has arrived, before it can be stored.
 
-A No binds every process once it is a note in `pending.py`. Making the note can take seconds: the call reader
-may still be loading, or earlier messages of the same user may be queued. An announcement covers that time.
-While it stands, no other process releases a call of that user.
+A No binds every process once it is a pending write: see `pending.py`. Getting that far can take seconds,
+since the call reader may still be loading, or earlier messages of the same user may be queued. While an
+announcement stands, no other process releases a call of that user.
 
-An announcement is an empty file in the folder of the notes, which its process keeps locked. The system drops
+An announcement is an empty file among the pending writes, which its process keeps locked. The system drops
 the lock when the process dies, so a crash cannot stop releases for good.
 """
 
@@ -20,8 +20,6 @@ from pathlib import Path
 from . import files
 
 log = logging.getLogger("habitus.approvals")
-
-_ATTEMPTS = 5
 
 
 class Announcements:
@@ -48,10 +46,10 @@ class Announcements:
                 self._withdraw(user)
 
     def is_announced_elsewhere(self, user: bytes) -> bool:
-        """Whether another runtime has a No of this user's that may not be a note yet.
+        """Whether another runtime has a No of this user's that may not be a pending write yet.
 
-        Ask this before looking for notes. An announcement ends only after its note is written, so in that
-        order one of the two is always seen.
+        Ask this before looking for pending writes. An announcement ends only after its No is written, so in
+        that order one of the two is always seen.
         """
         try:
             names = os.listdir(self._folder)
@@ -62,15 +60,10 @@ class Announcements:
         return any(self._is_locked(self._folder / name) for name in others)
 
     def _announce(self, user: bytes) -> None:
-        for _ in range(_ATTEMPTS):
-            try:
-                self._locks[user] = self._create_locked(self._path(user))
-                return
-            except FileNotFoundError:
-                continue  # another process has just removed the empty folder
-            except OSError as error:
-                log.warning("other processes cannot be told that a No is coming: %s", error.strerror)
-                return
+        try:
+            self._locks[user] = self._create_locked(self._path(user))
+        except OSError as error:
+            log.warning("other processes cannot be told that a No is coming: %s", error.strerror)
 
     def _create_locked(self, path: Path) -> int:
         """Return the file's descriptor. The file gets its name only once locked, or it would look stale."""
@@ -108,12 +101,11 @@ class Announcements:
     def _remove(self, path: Path) -> None:
         with suppress(OSError):
             path.unlink()
-            self._folder.rmdir()  # which fails while it holds anything else
 
     def _path(self, user: bytes) -> Path:
         return self._folder / f"{_prefix(user)}{self._suffix}"
 
 
 def _prefix(user: bytes) -> str:
-    """Return the start of the names of a user's announcements. The dot tells them from notes."""
+    """Return the start of the names of a user's announcements. The dot tells them from pending writes."""
     return f".coming-{user.hex()}-"

@@ -57,11 +57,9 @@ export function register(on) {
     noteMode(e.permission_mode);
     return next(e);
   });
-  // By a pattern, since an older CLI refuses a plugin that names this event, and could not then say that it is old.
-  on("tool.*", ($, e, next) => {
-    const isJudged = next.event === "tool.judge" && next.origin.plugin === "engine";
-    return isJudged && isKept() ? screenForAutoMode($, e, next) : next(e);
-  });
+  on("tool.judge", ($, e, next) =>
+    isKept() && next.origin.plugin === "engine" ? screenForAutoMode($, e, next) : next(e),
+  );
   // Only for the tools that run commands, since this hook keeps the CLI from moving a web fetch to the background.
   on("tool.run", { tool: /^(Bash|PowerShell|Monitor)$/ }, ($, e, next) => screenAllowed($, e, next));
   // An allow at `tool.check` would skip auto mode's classifier. This event comes only with a dialog.
