@@ -29,7 +29,7 @@ class Row(Struct):
     user: str | None = None
     workspace: str | None = None
     session: str | int | None = None
-    trajectory: str | int | None = None
+    trajectory: str | int | None = None  # another name for the session
     id: str | int | None = None
     tool: str = "bash"
     args: Any = None
@@ -46,7 +46,9 @@ class Row(Struct):
     always: bool = False
 
 
-class LoggedCall(Struct):
+class Step(Struct):
+    """One call or answer to play, with the fields that its row left out filled in."""
+
     line: int
     at: int | None
     user: str
@@ -57,22 +59,31 @@ class LoggedCall(Struct):
 
     @property
     def file(self) -> str | None:
-        return self.past.file or None if self.past else None
+        """The log that holds it, if several were read."""
+        return self.past.file if self.past and self.past.file else None
 
     @property
-    def call(self) -> tuple[str, str, str]:
+    def is_denial(self) -> bool:
+        """Whether the log shows a person's No. An interruption that may have been one is not enough."""
+        if self.past:
+            return self.past.answer == "no"
+        return self.row.allowed is False and self.row.by == "human"
+
+    @property
+    def call_id(self) -> tuple[str, str, str]:
+        """The same for a call and for its answer, and for nothing else in the log."""
         return self.user, self.session, self.id
 
 
 class Log(Struct):
-    """What a first pass has found. `steps` reads the log again, so that a long one is never held whole."""
+    """What a first pass over a log has found. `steps` reads it again, so that it is never held whole."""
 
-    steps: Callable[[], Iterator[LoggedCall]]
-    length: int = 0
+    steps: Callable[[], Iterator[Step]]
+    length: int = 0  # how many steps there are
     calls: int = 0
     starts_at: int | None = None
     answered: set[tuple[str, str, str]] = set()  # the calls whose answer has a line of its own
-    other_lines: int = 0
+    other_lines: int = 0  # which hold neither a call nor an answer
     unused_fields: set[str] = set()
     lacking: Counter[str] = field(default_factory=Counter)  # the calls with no `workspace`, or no `session`
     history: History | None = None
@@ -80,13 +91,12 @@ class Log(Struct):
 
 @contextmanager
 def opened(file: str | None, user: str, update: Callable[[int, int], None]) -> Iterator[Log]:
-    """With no file, the histories of the agents on this machine."""
-    history = History()
-    if file is None or os.path.isdir(file) or is_compressed(file):
-        history.read_paths([Path(file)] if file else default_folders(), update)
-        yield _of_history(history, user)
-        return
-    with ExitStack() as stack:
+    """Make the first pass over a log. With no file, the log is the agents' histories on this machine."""
+    with History() as history, ExitStack() as stack:
+        if file is None or os.path.isdir(file) or is_compressed(file):
+            history.read_paths([Path(file)] if file else default_folders(), update)
+            yield _of_history(history, user)
+            return
         source: BinaryIO = sys.stdin.buffer if file == "-" else stack.enter_context(open(file, "rb"))
         if not source.seekable():  # a pipe, which cannot be read twice
             shutil.copyfileobj(source, copy := stack.enter_context(TemporaryFile()))
@@ -100,29 +110,47 @@ def opened(file: str | None, user: str, update: Callable[[int, int], None]) -> I
 
 
 def _of_history(history: History, user: str) -> Log:
-    calls = history.calls()
+    """Describe an agent's history as a log of rows, each of which holds a call and its answer."""
 
-    def steps() -> Iterator[LoggedCall]:
-        for number, call in enumerate(calls):
-            teaches = call.answer in ("no", "unclear") or (call.answer == "yes" and not call.forced)
+    def steps() -> Iterator[Step]:
+        for number, call in enumerate(history.calls()):
+            is_refused = call.answer in ("no", "unclear")
+            teaches = is_refused or (call.answer == "yes" and not call.forced)
             row = Row(
                 workspace=history.workspace(call.session),
                 tool=call.tool,
                 args=call.args,
                 cwd=call.cwd,
-                allowed=call.answer not in ("no", "unclear"),
+                allowed=not is_refused,
                 by="human" if teaches else "policy",
                 direct=call.forced,
             )
-            yield LoggedCall(call.line, call.at, user, call.session, str(number), row, call)
+            yield Step(
+                line=call.line,
+                at=call.at,
+                user=user,
+                session=call.session,
+                id=str(number),
+                row=row,
+                past=call,
+            )
 
-    total = history.unasked.total() + sum(call.unasked is None for call in calls)
-    starts_at = next((call.at for call in calls if call.at is not None), None)
-    return Log(steps, len(calls), total, starts_at, other_lines=history.skipped, history=history)
+    starts_at = next((call.at for call in history.calls() if call.at is not None), None)
+    return Log(
+        steps,
+        length=history.kept_count,
+        calls=history.call_count,
+        starts_at=starts_at,
+        other_lines=history.skipped,
+        history=history,
+    )
 
 
 def _of_rows(source: BinaryIO, user: str) -> Log:
-    """Stops at the first bad line, since a figure for part of a log would mislead."""
+    """Check and count a file of rows.
+
+    A bad line is an error, since a figure for part of a log would mislead.
+    """
     log = Log(lambda: (step for _, step in _rows(source, user) if step))
     for fields, step in _rows(source, user):
         if step is None:
@@ -135,7 +163,7 @@ def _of_rows(source: BinaryIO, user: str) -> Log:
                 raise at_line(step.line, _bad("`at` looks like epoch seconds; give milliseconds or RFC 3339"))
             log.starts_at = step.at
         if step.row.type == "resolve":
-            log.answered.add(step.call)
+            log.answered.add(step.call_id)
         else:
             log.calls += 1
             log.lacking["workspace"] += step.row.workspace is None
@@ -143,7 +171,7 @@ def _of_rows(source: BinaryIO, user: str) -> Log:
     return log
 
 
-def _rows(source: BinaryIO, user: str) -> Iterator[tuple[dict[str, Any], LoggedCall | None]]:
+def _rows(source: BinaryIO, user: str) -> Iterator[tuple[dict[str, Any], Step | None]]:
     """Yield each line's fields from the start of the file, with its step if it is a call or an answer."""
     source.seek(0)
     for number, line in lines.numbered(source):
@@ -156,6 +184,7 @@ def _rows(source: BinaryIO, user: str) -> Iterator[tuple[dict[str, Any], LoggedC
 
 
 def at_line(number: int, error: HabitusError) -> HabitusError:
+    """Return the same error, with its line's number in the message."""
     return HabitusError(error.code, f"line {number}: {error.message}")
 
 
@@ -164,6 +193,7 @@ def _bad(cause: str) -> HabitusError:
 
 
 def _fields(line: bytes) -> dict[str, Any]:
+    """Decode a line into its fields that are not null, with their names and the type in lower case."""
     if len(line) > lines.MAX_LINE:
         raise _bad("the line is longer than 1 MiB")
     try:
@@ -181,7 +211,8 @@ def _fields(line: bytes) -> dict[str, Any]:
     return {**fields, "type": kind.strip().lower()}
 
 
-def _step(number: int, fields: dict[str, Any], user: str) -> LoggedCall:
+def _step(number: int, fields: dict[str, Any], user: str) -> Step:
+    """Check a row's fields, and make its step. `user` is for a row that names none."""
     if fields.get("by", "human") not in get_args(By):  # msgspec would quote it
         raise _bad(f"`by` is one of {', '.join(get_args(By))}")
     try:
@@ -197,4 +228,5 @@ def _step(number: int, fields: dict[str, Any], user: str) -> LoggedCall:
     session = next((name for name in (row.session, row.trajectory) if name is not None), "the whole log")
     id = f"line {number} has no id" if row.id is None else str(row.id)
     at = None if row.at is None else lines.milliseconds(row.at)
-    return LoggedCall(number, at, user if row.user is None else row.user, str(session), id, row)
+    user = user if row.user is None else row.user
+    return Step(line=number, at=at, user=user, session=str(session), id=id, row=row)

@@ -1,6 +1,7 @@
 """`habitus dry-run`: reports the prompts that learning would have saved on a log."""
 
 import os
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 
 import click
@@ -10,27 +11,26 @@ from msgspec.structs import replace
 from habitus_actors.storage.address import server_url
 from habitus_actors.storage.files import SUFFIXES
 
-from .. import Config, HabitusError
+from .. import ApprovalConfig, Config, HabitusError
 from .._history.files import no_history
 from . import call_log
-from .call_log import Log, LoggedCall
+from .call_log import Log
 from .options import attached, db_option, folder_option, json_option, synchronous
 from .output import CannotStart, counted, dump, progress, say, table
-from .replay import Savings, play
+from .replay import Saving, Tally, play
 
 _DEFAULTS = "the defaults"
 
 
 async def _base_config(config_file: str | None, db: str, user: str | None) -> tuple[Config, str]:
-    """The config to try, and where it comes from."""
+    """Return the config to try, and words for where it comes from: a file, the host or the defaults."""
     if config_file:
         try:
             return Config.load(config_file), config_file
         except HabitusError as error:
             raise CannotStart(error) from None
-    if click.get_current_context().get_parameter_source(
-        "db"
-    ) is ParameterSource.DEFAULT and not os.path.exists(db):
+    is_default_db = click.get_current_context().get_parameter_source("db") is ParameterSource.DEFAULT
+    if is_default_db and not os.path.exists(db):
         return Config(), _DEFAULTS
     async with attached(db) as app:
         rules = app.config.approvals
@@ -89,77 +89,99 @@ async def dry_run(
         with progress("Playing the log") as update:
             tally = await play(log, replace(base, approvals=rules), workspace, update)
 
-    saved, asked = tally.verdicts["saved"], tally.verdicts["ask"]
-    savings = sorted(tally.savings.values(), key=lambda saving: -saving.saved)
     if as_json:
-        return dump(
-            {
-                "calls": tally.verdicts.total(),
-                "prompts": saved + asked,
-                "saved": saved,
-                "asked": asked,
-                "allowed_by_rule": tally.verdicts["allow"],
-                "denied": tally.verdicts["deny"],
-                "released_but_denied": [step.line for step in tally.released_but_denied],
-                "threshold": rules.threshold,
-                "shell": rules.shell,
-                "skeletons": savings,
-                "still_asked": dict(tally.reasons.most_common()),
-                "other_lines": log.other_lines,
-                "unused_fields": sorted(log.unused_fields),
-                "unprompted": tally.unasked.total(),
-                "unprompted_by_cause": dict(tally.unasked),
-                "presumed_prompts": tally.presumed,
-            }
-        )
-    share = saved / max(1, saved + asked)
-    if log.history and not tally.verdicts:
-        say("In this history you were never asked, so there was no prompt to save.")
-    else:
-        say(f"Learning would have saved {saved:,} of {counted(saved + asked, 'prompt')} ({share:.1%}).")
+        dump(_as_json(log, tally, rules))
+        return
+    say(_headline(log, tally))
     say(f"Settings: {origin}, with learning on, threshold {rules.threshold} and shell = {rules.shell}.")
-    for note in _notes(log, tally, workspace, reviewed=base.approvals.review != "none"):
+    for note in *_notes_on_calls(tally), *_notes_on_log(log, tally, workspace):
         say(note)
-    if any(saving.file for saving in savings):  # a file's name is too long for the table; --json has it
-        _top(("Saved", "Skeleton"), [(s.saved, s.skeleton) for s in savings], top)
-    else:
-        _top(
-            ("Saved", "First on line", "Skeleton"),
-            [(s.saved, s.first_line, s.skeleton) for s in savings],
-            top,
-        )
-    return _top(("Asked", "Why"), [(count, why) for why, count in tally.reasons.most_common()], top)
+    if base.approvals.review != "none":
+        say("It assumes that the reviewer allows every learned call.")
+    _print_tables(tally, top)
 
 
-def _where(step: LoggedCall) -> str:
-    return f"{step.line} of {step.file}" if step.file else str(step.line)
-
-
-def _notes(log: Log, tally: Savings, workspace: str, *, reviewed: bool) -> list[str]:
-    gone = sum(not os.path.isdir(folder) for folder in tally.workspaces) if log.history else 0
-    presumed = tally.presumed
-    damaged = log.history.damaged if log.history else 0
-    allowed, denied, wrong = tally.verdicts["allow"], tally.verdicts["deny"], tally.released_but_denied
-    notes = {
-        f"Careful: it would have released {counted(len(wrong), 'call')} that the human denied, "
-        f"on line {', '.join(map(_where, wrong[:10]))}.": wrong,
-        **{f"Left out: {counted(count, 'call')} {why}.": True for why, count in tally.unasked.most_common()},
-        f"For {counted(presumed, 'call')} the log shows only that there was time to ask.": presumed,
-        "Codex's prompts can be saved only in an editor, through `habitus acp`.": log.history
-        and log.history.has_codex_prompts,
-        f"The files of {counted(gone, 'project')} are not here, so their scripts could not be read.": gone,
-        f"{counted(damaged, 'file')} could not be read to the end.": damaged,
-        "It assumes that the reviewer allows every learned call.": reviewed,
-        f"Rules allowed {allowed:,} more calls and denied {denied:,}, with no prompt.": allowed or denied,
-        f"Calls without a workspace ran in {workspace}; --workspace changes that.": log.lacking["workspace"],
-        "Calls without a session share one, and so one cap on learned allows.": log.lacking["session"],
-        f"Skipped {counted(log.other_lines, 'line')} of other types.": log.other_lines and not log.history,
-        f"Fields that were not used: {', '.join(sorted(log.unused_fields)[:20])}.": log.unused_fields,
+def _as_json(log: Log, tally: Tally, rules: ApprovalConfig) -> dict[str, object]:
+    saved, asked = tally.verdicts["saved"], tally.verdicts["ask"]
+    return {
+        "calls": tally.verdicts.total(),
+        "prompts": saved + asked,
+        "saved": saved,
+        "asked": asked,
+        "allowed_by_rule": tally.verdicts["allow"],
+        "denied": tally.verdicts["deny"],
+        "released_but_denied": [step.line for step in tally.released_but_denied],
+        "threshold": rules.threshold,
+        "shell": rules.shell,
+        "skeletons": _largest_savings_first(tally),
+        "still_asked": dict(tally.reasons.most_common()),
+        "other_lines": log.other_lines,
+        "unused_fields": sorted(log.unused_fields),
+        "unprompted": tally.unasked.total(),
+        "unprompted_by_cause": dict(tally.unasked),
+        "presumed_prompts": tally.presumed,
     }
-    return [note for note, applies in notes.items() if applies]
 
 
-def _top(headers: tuple[str, ...], rows: list[tuple[object, ...]], top: int) -> None:
+def _largest_savings_first(tally: Tally) -> list[Saving]:
+    return sorted(tally.savings.values(), key=lambda saving: -saving.saved)
+
+
+def _headline(log: Log, tally: Tally) -> str:
+    if log.history and not tally.verdicts:
+        return "In this history you were never asked, so there was no prompt to save."
+    saved = tally.verdicts["saved"]
+    prompts = saved + tally.verdicts["ask"]
+    return f"Learning would have saved {saved:,} of {counted(prompts, 'prompt')} ({saved / max(1, prompts):.1%})."
+
+
+def _notes_on_calls(tally: Tally) -> Iterator[str]:
+    """Yield a sentence on each group of calls that the headline does not explain."""
+    if wrong := tally.released_but_denied:
+        places = [f"{step.line} of {step.file}" if step.file else str(step.line) for step in wrong[:10]]
+        calls = counted(len(wrong), "call")
+        yield f"Careful: it would have released {calls} that the human denied, on line {', '.join(places)}."
+    for why, count in tally.unasked.most_common():
+        yield f"Left out: {counted(count, 'call')} {why}."
+    if tally.presumed:
+        yield f"For {counted(tally.presumed, 'call')} the log shows only that there was time to ask."
+    allowed, denied = tally.verdicts["allow"], tally.verdicts["deny"]
+    if allowed or denied:
+        yield f"Rules allowed {allowed:,} more calls and denied {denied:,}, with no prompt."
+
+
+def _notes_on_log(log: Log, tally: Tally, workspace: str) -> Iterator[str]:
+    """Yield a sentence on each thing that the log lacks, or that was not used."""
+    if log.history:
+        if log.history.has_codex_prompts:
+            yield "Codex's prompts can be saved only in an editor, through `habitus acp`."
+        if gone := sum(not os.path.isdir(folder) for folder in tally.workspaces):
+            yield f"The files of {counted(gone, 'project')} are not here, so their scripts could not be read."
+        if log.history.damaged:
+            yield f"{counted(log.history.damaged, 'file')} could not be read to the end."
+        return
+    if log.lacking["workspace"]:
+        yield f"Calls without a workspace ran in {workspace}; --workspace changes that."
+    if log.lacking["session"]:
+        yield "Calls without a session share one, and so one cap on learned allows."
+    if log.other_lines:
+        yield f"Skipped {counted(log.other_lines, 'line')} of other types."
+    if log.unused_fields:
+        yield f"Fields that were not used: {', '.join(sorted(log.unused_fields)[:20])}."
+
+
+def _print_tables(tally: Tally, top: int) -> None:
+    """Print what was saved, and why the rest was still asked about."""
+    savings = _largest_savings_first(tally)
+    if any(saving.file for saving in savings):  # a file's name is too long for the table; --json has it
+        _print_first_rows(("Saved", "Skeleton"), [(saving.saved, saving.skeleton) for saving in savings], top)
+    else:
+        rows = [(saving.saved, saving.first_line, saving.skeleton) for saving in savings]
+        _print_first_rows(("Saved", "First on line", "Skeleton"), rows, top)
+    _print_first_rows(("Asked", "Why"), [(count, why) for why, count in tally.reasons.most_common()], top)
+
+
+def _print_first_rows(headers: tuple[str, ...], rows: Sequence[Sequence[object]], top: int) -> None:
     if rows:
         say()
         table(headers, rows[:top])

@@ -72,8 +72,7 @@ async def _find(folder: str | None, db: str, user: str) -> tuple[list[Suggestion
     """The suggestions, and whether a call could be allowed."""
     async with attached(db) if _exists(db) else scratch(Config.everyday()) as app:
         wishes = Wishes(app)
-        history = History(wishes.parse_message)
-        with progress("Reading your history") as update:
+        with History(wishes.parse_message) as history, progress("Reading your history") as update:
             history.read_paths([Path(folder)] if folder else default_folders(), update)
             if not history.files:
                 raise HabitusError("not-found", f"{folder} holds no agent's logs" if folder else no_history())

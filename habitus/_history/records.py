@@ -1,4 +1,4 @@
-"""What is kept of an agent's history, and what the readers of both formats share."""
+"""Defines what is kept of an agent's history, and what the readers of both formats share."""
 
 import hashlib
 import os
@@ -7,9 +7,10 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-# Nobody reads and answers a dialog faster, in milliseconds.
+# Nobody reads and answers a dialog in fewer milliseconds than this.
 FASTEST_ANSWER = 1000
-_MAX_COMMAND, _MAX_VALUE, _MAX_MESSAGE = 16_384, 512, 4000
+_MAX_COMMAND, _MAX_VALUE, _MAX_MESSAGE = 16_384, 512, 4000  # characters that are kept
+_RECENT_CALLS = 64  # a later record may still add to one of these, though it has had its result
 
 # Why no person was asked about a call, in words that complete "12 calls ...".
 Unasked = Literal[
@@ -25,9 +26,10 @@ NEVER_RAN: Unasked = "that never got as far as a prompt"
 
 
 class PastCall(Struct):
-    """One tool call.
+    """One tool call in a log.
 
     Attributes:
+        at: When it was made, in epoch milliseconds, if the log says.
         unasked: Why nobody was asked, or None if a person was, or may have been.
         is_certain: The log itself shows the prompt. Otherwise it only shows time enough for one.
         answer: A person's answer. `unclear` is an interruption that may have been a No.
@@ -64,7 +66,10 @@ class PastMessage(Struct, frozen=True):
 
 
 class Session(Struct):
-    """What several files may say of one session: it may be resumed, and its subagents have their own."""
+    """What is known of one session.
+
+    Several files may add to it, since it may be resumed or have subagents.
+    """
 
     started_at: int
     workspace: str
@@ -72,7 +77,13 @@ class Session(Struct):
 
 
 class LogFile:
-    """One file, and what its records have said so far. `take` returns whether a record was of any use."""
+    """What the records of one file have said so far. Each agent's format has a subclass.
+
+    Attributes:
+        line: The number of the line that is being read.
+        calls: The calls that `pop_settled` has not handed out yet, by id, oldest first.
+        messages: What a person typed, until the caller clears the list.
+    """
 
     def __init__(self, name: str, sessions: dict[str, Session]) -> None:
         self.line = 0
@@ -80,20 +91,34 @@ class LogFile:
         self.messages: list[PastMessage] = []
         self._name, self._sessions = name, sessions
         self._session, self._cwd, self._branch = name, "", ""
-        self._at: int | None = None
+        self._at: int | None = None  # the time of the latest record that has one
 
     def take(self, record: dict[str, Any]) -> bool:
+        """Read the next record, and return whether it told anything about a call."""
         raise NotImplementedError
 
-    def finish(self) -> None:
-        """Decide what could only be known at the end of the file."""
+    def pop_settled(self, *, at_end: bool) -> list[PastCall]:
+        """Remove and return the calls that no later record can change. At the file's end, that is all."""
+        calls = list(self.calls.values())
+        if not at_end:
+            calls = [call for call in calls[:-_RECENT_CALLS] if not self._awaits_result(call)]
+        for call in calls:
+            del self.calls[call.id]
+        return calls
 
-    def _tick(self, record: dict[str, Any]) -> None:
+    def _awaits_result(self, call: PastCall) -> bool:
+        raise NotImplementedError
+
+    def _note_time(self, record: dict[str, Any]) -> None:
         if stamp := record.get("timestamp"):
             self._at = max(0, round(datetime.fromisoformat(stamp).timestamp() * 1000))
 
-    def _move(self, session: object, cwd: object) -> None:
-        """A session's workspace is the folder that it began in. One that is no POSIX path is left unread."""
+    def _note_place(self, session: object, cwd: object) -> None:
+        """Note the session and the folder of the records that follow.
+
+        A session's workspace is the folder that it began in. Calls in a folder that is no POSIX path are
+        left unread.
+        """
         self._session = str(session or self._session)[:100]
         self._cwd = str(cwd) if _is_path(cwd) else ""
         if self._cwd:
@@ -101,21 +126,31 @@ class LogFile:
             if (self._at or 0) < known.started_at:
                 known.started_at, known.workspace = self._at or 0, self._cwd
 
-    def _add(self, id: object, tool: object, args: object, folder: str = "") -> PastCall | None:
+    def _add_call(self, id: object, tool: object, args: object, folder: str = "") -> PastCall | None:
+        """Return the call with this id, adding it if it is new, or None if its fields are not sound."""
         cwd = os.path.join(self._cwd, folder) if folder else self._cwd
-        is_sound = isinstance(id, str) and isinstance(tool, str) and isinstance(args, dict)
-        if not (is_sound and self._cwd and _is_path(cwd)):
+        if not (isinstance(id, str) and isinstance(tool, str) and isinstance(args, dict)):
             return None
-        assert isinstance(args, dict)
-        short = {name: _shortened(name, value) for name, value in args.items()}
-        where = self._name, self.line, self._at, self._session
-        return self.calls.setdefault(str(id), PastCall(*where, str(id), str(tool), short, cwd, self._branch))
+        if not (self._cwd and _is_path(cwd)):
+            return None
+        call = PastCall(
+            file=self._name,
+            line=self.line,
+            at=self._at,
+            session=self._session,
+            id=id,
+            tool=tool,
+            args={name: _shortened(name, value) for name, value in args.items()},
+            cwd=cwd,
+            branch=self._branch,
+        )
+        return self.calls.setdefault(id, call)
 
-    def _typed(self, id: object, text: str) -> None:
+    def _add_message(self, id: object, text: str) -> None:
+        """Keep the start of something that a person typed. Without an id, its place in the file names it."""
         if self._cwd and text.strip():
-            self.messages.append(
-                PastMessage(self._session, str(id or (self._name, self.line)), text[:_MAX_MESSAGE])
-            )
+            id = id or (self._name, self.line)
+            self.messages.append(PastMessage(self._session, str(id), text[:_MAX_MESSAGE]))
 
 
 def _is_path(path: object) -> bool:
@@ -123,9 +158,16 @@ def _is_path(path: object) -> bool:
 
 
 def _shortened(name: str, value: object) -> object:
-    """Most of a history is the bodies of files, and a digest tells two of those apart as well."""
+    """Cut a long argument short. Most of a history is the bodies of files, and a digest tells those apart."""
     limit = _MAX_COMMAND if name in ("command", "input", "url") else _MAX_VALUE
     if not isinstance(value, str) or len(value) <= limit:
         return value
-    # A command that is cut short must not pass for a harmless one, so it ends in an open quote.
-    return f"{value[:_MAX_VALUE]} {hashlib.sha256(value.encode(errors='replace')).hexdigest()[:16]} $('"
+    return value[:_MAX_VALUE] + cut_mark(hashlib.sha256(value.encode(errors="replace")).hexdigest())
+
+
+def cut_mark(digest: str) -> str:
+    """Return the end for a text that was cut short.
+
+    The digest tells two such texts apart. The open quote keeps a cut command from passing for a harmless one.
+    """
+    return f" {digest[:16]} $('"

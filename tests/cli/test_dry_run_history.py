@@ -1,12 +1,15 @@
 """`habitus dry-run` on session logs. The real agents' own logs are read in tests/agents."""
 
 import gzip
+import io
 import json
 import tracemalloc
 
 import pytest
 
+from habitus._approvals.services import CallServices
 from habitus._history.files import History, zstd
+from habitus._history.long_lines import WHOLE, bounded_lines
 from tests.cli.logs import (
     ACCEPTED,
     DENIED,
@@ -156,13 +159,45 @@ def test_with_no_argument_it_finds_each_agents_history(cli, save, tmp_path, suff
     assert "saved 1 of 4" in said and "1 file could not be read to the end" in said
 
 
-def test_a_history_is_not_held_in_memory(save):
-    log = save(several(200, claude, tool="Write", file_path="/ws/a.py", content="x" * 50_000))
+@pytest.mark.parametrize(
+    ("count", "call"),
+    [
+        (200, {"tool": "Write", "file_path": "/ws/a.py", "content": "x" * 250_000}),
+        (3000, {"command": "echo " + "x" * 16_000}),
+        (1, {"result": "a line\n" * 6_000_000}),
+    ],
+    ids=["long values", "many calls", "one huge line"],
+)
+def test_a_history_is_not_held_in_memory(save, count, call):
+    log = save(several(count, claude, **call))
     tracemalloc.start()
-    (history := History()).read_paths([log], lambda done, total: None)
+    with History() as history:
+        history.read_paths([log], lambda done, total: None)
+        answers = [call.answer for call in history.calls()]
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert len(history.calls()) == 200 and peak < log.stat().st_size / 5
+    assert answers == ["yes"] * count and peak < log.stat().st_size / 4
+
+
+@pytest.mark.parametrize("ascii_only", [True, False])
+@pytest.mark.parametrize("shift", range(13))
+def test_a_huge_line_keeps_its_structure_wherever_it_is_cut(shift, ascii_only):
+    text = "x" * shift + '😀\\"é\n' * (WHOLE // 8)
+    record = {"before": 1, "text": text, "other": text + "!", "after": {"toolDenialByPerson": True}}
+    line = json.dumps(record, ensure_ascii=ascii_only).encode()
+    first, second = map(json.loads, bounded_lines(io.BytesIO(line + b"\n{}")))
+    assert (first["before"], first["after"], second) == (1, record["after"], {})
+    assert first["text"][:1000] == text[:1000] and first["text"] != first["other"]
+
+
+def test_a_huge_line_of_small_values_is_skipped(play):
+    assert play([{"type": "note", "values": [0] * WHOLE}, *several(5, claude)], "other_lines") == (2, 5, 1)
+
+
+def test_each_call_is_read_once(play, monkeypatch):
+    read, real = [], CallServices.read
+    monkeypatch.setattr(CallServices, "read", lambda *args, **more: read.append(1) or real(*args, **more))
+    assert (play(several(5, claude, OLDER)), len(read)) == ((2, 5), 5)
 
 
 def test_codex_asks_when_a_call_leaves_its_sandbox(play):
