@@ -1,4 +1,4 @@
-"""Installs the plugin, whose source is in mod/, through Claude Code's own commands."""
+"""Installs and diagnoses the plugin for Claude Code, whose source is in mod/. This is an `Integration`."""
 
 import hashlib
 import json
@@ -29,30 +29,33 @@ def saves_prompts(setup: Installation) -> str:
 
 
 def own_folder() -> Path:
+    """Return the folder of Claude Code's own settings."""
     return Path(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude").expanduser().absolute()
 
 
 def protected() -> list[str]:
-    """Claude Code's copy of the plugin, and the settings that turn it on."""
+    """Return the paths of Claude Code's copy of the plugin, and of the settings that turn it on."""
     paths = [own_folder() / "plugins", own_folder() / "settings.json"]
     if cache := os.environ.get("CLAUDE_CODE_PLUGIN_CACHE_DIR"):
         paths.append(Path(cache).expanduser().absolute())
     return list(map(str, paths))
 
 
-def _market() -> Path:
+def _marketplace() -> Path:
+    """Return the folder that Claude Code installs the plugin from."""
     return installation.folder() / "claude"
 
 
-def _report() -> Path:
-    return _market() / "report.txt"
+def _report_file() -> Path:
+    """Return the file in which the plugin leaves a session's problem for `habitus doctor`."""
+    return _marketplace() / "report.txt"
 
 
 def _contents(setup: Installation, config: Config) -> tuple[str, dict[str, bytes]]:
-    """A marketplace of one plugin, and its version."""
+    """Return the plugin's version, and the files of a marketplace that holds only the plugin."""
     hooks = plugins.sources("mod")
     hooks["launch.js"] = plugins.launch(
-        setup, config, report=str(_report()), replaces=overlay.REPLACES, withdrawn=overlay.WITHDRAWN
+        setup, config, report=str(_report_file()), replaces=overlay.REPLACES, withdrawn=overlay.WITHDRAWN
     )
     hooks["hooks.json"] = b'{"modules": ["./mod.js"]}'
     # Claude Code keeps its copy until the version changes.
@@ -66,8 +69,11 @@ def _contents(setup: Installation, config: Config) -> tuple[str, dict[str, bytes
     }
 
 
-def _call(program: str, *words: str) -> str:
-    """Outside any project, whose own settings Claude Code would otherwise read and change."""
+def _run_claude(program: str, *words: str) -> str:
+    """Run Claude Code, and return its output.
+
+    It runs outside any project, since it would otherwise read and change that project's settings.
+    """
     try:
         done = subprocess.run(
             [program, *words], stdin=subprocess.DEVNULL, capture_output=True, text=True, cwd="/", timeout=120
@@ -81,46 +87,49 @@ def _call(program: str, *words: str) -> str:
 
 
 def _listed(program: str, *words: str) -> list[dict[str, Any]]:
+    """Return Claude Code's list of plugins, or with the word "marketplace" its list of those."""
     try:
-        return list(json.loads(_call(program, "plugin", *words, "list", "--json")))
+        return list(json.loads(_run_claude(program, "plugin", *words, "list", "--json")))
     except ValueError:
         raise HabitusError("unavailable", "Claude Code's list of plugins could not be read") from None
 
 
-def _installed(program: str) -> dict[str, Any] | None:
+def _installed_plugin(program: str) -> dict[str, Any] | None:
     return next((plugin for plugin in _listed(program) if plugin.get("id") == _ID), None)
 
 
 def too_old(program: str) -> str | None:
-    version = tuple(map(int, re.findall(r"\d+", _call(program, "--version"))[:3]))
+    """Return a warning if this Claude Code is older than the oldest that is known to work."""
+    version = tuple(map(int, re.findall(r"\d+", _run_claude(program, "--version"))[:3]))
     found, oldest = (".".join(map(str, numbers)) for numbers in (version, OLDEST))
     return f"Claude Code {found} may be too old; update it to {oldest} or later" if version < OLDEST else None
 
 
 def install(program: str, setup: Installation, config: Config) -> None:
+    """Write the plugin's files, and have Claude Code install, update or enable the plugin as needed."""
     if old := too_old(program):
         warnings.warn(old, stacklevel=1)
     version, contents = _contents(setup, config)
     for name, data in contents.items():
-        installation.write(_market() / name, data)
-    _report().unlink(missing_ok=True)
-    _call(program, "plugin", "marketplace", "add", str(_market()))
-    if not (plugin := _installed(program)):
-        _call(program, "plugin", "install", _ID)
+        installation.write(_marketplace() / name, data)
+    _report_file().unlink(missing_ok=True)
+    _run_claude(program, "plugin", "marketplace", "add", str(_marketplace()))
+    if not (plugin := _installed_plugin(program)):
+        _run_claude(program, "plugin", "install", _ID)
         return
     if plugin.get("version") != version:
-        _call(program, "plugin", "update", _ID)
+        _run_claude(program, "plugin", "update", _ID)
     if not plugin.get("enabled"):
-        _call(program, "plugin", "enable", _ID)
+        _run_claude(program, "plugin", "enable", _ID)
 
 
 def uninstall(program: str | None) -> None:
-    if program and _installed(program):
-        _call(program, "plugin", "uninstall", _ID)
+    if program and _installed_plugin(program):
+        _run_claude(program, "plugin", "uninstall", _ID)
     if program and any(market.get("name") == _NAME for market in _listed(program, "marketplace")):
-        _call(program, "plugin", "marketplace", "remove", _NAME)
-    if _market().exists():
-        shutil.rmtree(_market())
+        _run_claude(program, "plugin", "marketplace", "remove", _NAME)
+    if _marketplace().exists():
+        shutil.rmtree(_marketplace())
 
 
 def problems(program: str, setup: Installation, config: Config) -> Iterator[str]:
@@ -128,18 +137,17 @@ def problems(program: str, setup: Installation, config: Config) -> Iterator[str]
     if old := too_old(program):
         yield old
     version, contents = _contents(setup, config)
-    if not (plugin := _installed(program)):
+    files = {_marketplace() / name: data for name, data in contents.items()}
+    if not (plugin := _installed_plugin(program)):
         yield f"the plugin is not installed; {again}"
     elif not plugin.get("enabled"):
         yield f"the plugin is turned off; {again}"
     elif plugin.get("errors"):
         yield f"the plugin does not load: {plugin['errors']}"
-    elif plugin.get("version") != version or not plugins.is_current(
-        {_market() / n: d for n, d in contents.items()}
-    ):
+    elif plugin.get("version") != version or not plugins.is_current(files):
         yield f"the plugin was changed, or is from another Habitus or config; {again}"
     with suppress(ValueError, AttributeError):
         if json.loads(plugins.read(own_folder() / "settings.json")).get("disableAllHooks"):
             yield "disableAllHooks in Claude Code's settings.json keeps the plugin from running"
-    if said := plugins.read(_report()):
+    if said := plugins.read(_report_file()):
         yield f"its last session said: {said.decode(errors='replace')}"

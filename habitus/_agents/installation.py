@@ -1,4 +1,4 @@
-"""What `habitus setup` leaves in the user's config folder. Nothing is ever looked up in a project."""
+"""Reads and writes what `habitus setup` leaves in the user's config folder. No project is ever looked in."""
 
 import getpass
 import os
@@ -11,23 +11,24 @@ from msgspec import Struct
 
 
 class Installation(Struct, frozen=True):
-    """The defaults that the commands take after setup, and each integration's program."""
+    """What setup has done: the commands' default database and user, and each agent's program, if set up."""
 
     db: str
     user: str
     claude: str | None = None
     acp: tuple[str, ...] | None = None  # the agent's command line
-    client_asks: bool = False
+    client_asks: bool = False  # the owner's word that their editor shows them each prompt
     opencode: str | None = None
     opencode_asks: bool = False  # the owner's word that its terminal shows them each prompt
     codex: str | None = None
 
 
 def folder() -> Path:
+    """Return setup's folder. A relative XDG_CONFIG_HOME is ignored, since it would point into a project."""
     import platformdirs
 
     path = platformdirs.user_config_path("habitus")
-    return path if path.is_absolute() else Path.home() / ".config" / "habitus"  # or a project could hold it
+    return path if path.is_absolute() else Path.home() / ".config" / "habitus"
 
 
 def config_file(within: Path | None = None) -> Path:
@@ -35,10 +36,12 @@ def config_file(within: Path | None = None) -> Path:
 
 
 def _record(within: Path | None = None) -> Path:
+    """Return the file that holds the `Installation`."""
     return (within or folder()) / "setup.json"
 
 
 def load(within: Path | None = None) -> Installation | None:
+    """Return what setup has recorded, or None if it has not run or its record is damaged."""
     try:
         return msgspec.json.decode(_record(within).read_text("utf-8-sig"), type=Installation)
     except (FileNotFoundError, NotADirectoryError, PermissionError):
@@ -49,7 +52,7 @@ def load(within: Path | None = None) -> Installation | None:
 
 
 def save(installation: Installation) -> None:
-    """With no integration left, the commands go back to their own defaults."""
+    """Record an installation. With no integration left, the record goes, and so do its defaults."""
     if {installation.claude, installation.acp, installation.opencode, installation.codex} == {None}:
         _record().unlink(missing_ok=True)
     else:
@@ -62,7 +65,10 @@ def default_user() -> str:
 
 
 def write(path: Path, data: bytes) -> None:
-    """Whole or not at all, for its owner alone, and through a link, as dotfiles often are."""
+    """Replace a file whole or not at all, readable by its owner alone.
+
+    A link is followed, as dotfiles need.
+    """
     path = path.resolve()
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as draft:

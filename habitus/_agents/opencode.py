@@ -1,4 +1,4 @@
-"""Installs the plugin for opencode, whose source is in opencode_plugin/."""
+"""Installs and diagnoses the plugin for opencode, from opencode_plugin/. This is an `Integration`."""
 
 import json
 import os
@@ -22,12 +22,16 @@ def saves_prompts(setup: Installation) -> str:
 
 
 def _entry() -> Path:
-    """opencode loads every file in this folder, so the rest of the plugin is kept elsewhere."""
+    """Return the one file that opencode loads.
+
+    It loads all files in that folder, so the rest is elsewhere.
+    """
     given = Path(os.environ.get("XDG_CONFIG_HOME", ""))
     return (given if given.is_absolute() else Path.home() / ".config") / "opencode/plugins/habitus.js"
 
 
 def _folder() -> Path:
+    """Return the folder that holds the rest of the plugin."""
     return installation.folder() / "opencode"
 
 
@@ -36,6 +40,7 @@ def protected() -> list[str]:
 
 
 def _contents(setup: Installation, config: Config) -> dict[Path, bytes]:
+    """Return every file of the installed plugin, by path."""
     shared = plugins.sources("mod")
     own = plugins.sources("opencode_plugin") | {name: shared[name] for name in _SHARED}
     own["launch.js"] = plugins.launch(

@@ -15,22 +15,29 @@ PROXIED = "HABITUS_PROXIED"
 
 
 def python_command(module: str) -> list[str]:
-    """This Habitus, whatever the PATH. It imports nothing from the current folder or from PYTHONPATH."""
+    """Return the command that runs a module of this Habitus, whatever the PATH.
+
+    It imports nothing from the current folder or from PYTHONPATH.
+    """
     return [sys.executable, "-E", "-P", "-m", module]
 
 
 def run_command() -> list[str]:
+    """Return the command with which a plugin starts `habitus run`."""
     return [*python_command("habitus"), "run", "--config", str(installation.config_file())]
 
 
 def sources(folder: str) -> dict[str, bytes]:
-    """The JavaScript files of one of this package's folders, by name."""
+    """Return the JavaScript files in one of this package's folders, by name."""
     found = sorted((files(__package__) / folder).iterdir(), key=str)
     return {file.name: file.read_bytes() for file in found if file.name.endswith(".js")}
 
 
 def launch(setup: Installation, config: Config, **more: object) -> bytes:
-    """A plugin's launch.js. Every path is fixed here, so no project can move one."""
+    """Return a plugin's launch.js, which holds its settings.
+
+    Every path is fixed, so no project can move one.
+    """
     settings = {
         "argv": run_command(),
         "env": {"HABITUS_DB": setup.db},  # a URL may hold a password, and others can see arguments
@@ -43,8 +50,10 @@ def launch(setup: Installation, config: Config, **more: object) -> bytes:
 
 
 def read(path: Path) -> bytes:
+    """Return a file's bytes, which are empty if it does not exist."""
     return path.read_bytes() if path.exists() else b""
 
 
 def is_current(contents: Mapping[Path, bytes]) -> bool:
+    """Whether each of these files holds exactly the given bytes."""
     return all(read(path) == data for path, data in contents.items())

@@ -1,4 +1,4 @@
-"""Writes the user's config, and keeps their own settings and comments."""
+"""Reads and writes the coding agents' config.toml."""
 
 import codecs
 import os
@@ -18,11 +18,16 @@ profile = "everyday"
 
 
 def load() -> Config:
+    """Return the user's config, or the everyday profile if there is no file."""
     file = installation.config_file()
     return checked(Config.load(file)) if file.exists() else Config.everyday()
 
 
 def update(approvals: dict[str, object], protected: Sequence[str]) -> Config:
+    """Set keys of `[approvals]`, add protected paths, and return the new config.
+
+    The user's own settings and comments stay.
+    """
     import tomlkit
 
     file, before = installation.config_file(), load()  # a broken file is refused, not replaced

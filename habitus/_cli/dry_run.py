@@ -132,7 +132,8 @@ def _headline(log: Log, tally: Tally) -> str:
         return "In this history you were never asked, so there was no prompt to save."
     saved = tally.verdicts["saved"]
     prompts = saved + tally.verdicts["ask"]
-    return f"Learning would have saved {saved:,} of {counted(prompts, 'prompt')} ({saved / max(1, prompts):.1%})."
+    share = saved / max(1, prompts)
+    return f"Learning would have saved {saved:,} of {counted(prompts, 'prompt')} ({share:.1%})."
 
 
 def _notes_on_calls(tally: Tally) -> Iterator[str]:

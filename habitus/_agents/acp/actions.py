@@ -1,4 +1,7 @@
-"""What the core asks to have done. A line's actions are performed in order, and before the next line's."""
+"""Defines what the core asks the relay to do.
+
+A line's actions are performed in order, before the next line's.
+"""
 
 from collections.abc import Callable
 from typing import Any
@@ -11,10 +14,14 @@ Reply = dict[str, Any] | None  # the channel's reply, or None if it is late or n
 
 
 class ToEditor(Struct, frozen=True):
+    """Write a line to the editor."""
+
     line: bytes
 
 
 class ToAgent(Struct, frozen=True):
+    """Write a line to the agent."""
+
     line: bytes
 
 

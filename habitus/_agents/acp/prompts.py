@@ -1,4 +1,4 @@
-"""Takes part in a prompt: our two commands, the overlay, and the turn that it becomes."""
+"""Handles the editor's prompts: answers our two commands, adds the overlay, and reports each turn."""
 
 import re
 from collections.abc import Callable
@@ -14,7 +14,8 @@ from . import wire
 from .actions import Action, Consult, Reply, ToAgent, ToEditor
 from .session import Session
 
-_MAX_FOLLOW_UPS = 3  # to one prompt
+_MAX_FOLLOW_UPS = 3  # how often the agent is told of a habit after one prompt of the editor's
+# The name, the description and the hint of each of our commands.
 _COMMANDS = (
     ("learning", "See and control what Habitus has learned", "status, explain, yes, no, pause, forget"),
     ("feedback", "Tell Habitus how you like to be answered", "too-long, too-short, or KEY VALUE"),
@@ -33,23 +34,27 @@ class PromptRequest(Struct, rename="camel"):
 
 @dataclass
 class _Prompt:
+    """One prompt of the editor's, from its arrival until the agent's response."""
+
     id: str | int
     line: bytes
     session: Session
-    is_command: bool = False
+    is_command: bool = False  # it is one of our commands
     follow_ups: int = 0
     turn: str | None = None  # its id, once it has begun
 
 
 class Prompts:
+    """Follows each prompt through Habitus to the agent, and the agent's response back."""
+
     def __init__(self, new_id: Callable[[], str]) -> None:
         self._new_id = new_id
         self._names = {name: name for name, *_ in _COMMANDS}  # each with a prefix if the agent has taken it
-        self._running: dict[str | int, _Prompt] = {}
+        self._running: dict[str | int, _Prompt] = {}  # by the request's id, until the agent responds
         self.only_relays = False  # there is no runtime
 
     def with_commands(self, line: bytes, update: dict[str, Any]) -> bytes:
-        """The agent's list of commands with ours, since an editor may refuse one that is not listed."""
+        """Return the agent's list of commands with ours added, since an editor may refuse an unlisted one."""
         if self.only_relays:
             return line
         listed = {command["name"] for command in update["availableCommands"]}
@@ -61,6 +66,7 @@ class Prompts:
         return bytes(wire.extended(line, ("params", "update", "availableCommands"), ours))
 
     def sent(self, id: str | int, line: bytes, session: Session, request: PromptRequest) -> list[Action]:
+        """Handle a new prompt. Typed text begins a turn, and the agent's own commands pass untouched."""
         session.was_cancelled = session.was_refused = False
         session.is_prompted = True
         session.sent_back.clear()
@@ -69,21 +75,24 @@ class Prompts:
         # Of several text blocks nobody knows which was typed. An attached file never was.
         texts = [block.text for block in request.prompt if block.type == "text"]
         typed = texts[0] if len(texts) == 1 else None
-        first = texts[0].split(maxsplit=1)[0].lower() if texts and texts[0].strip() else ""
+        words = texts[0].split(maxsplit=1) if texts else []
+        first = words[0].lower() if words else ""
         own = next((own for own, name in self._names.items() if first == f"/{name}"), None)
         if typed and own:
-            typed, prompt.is_command = f"/{own}{typed.lstrip()[len(first) :]}", True
+            arguments = typed.lstrip()[len(first) :]
+            typed, prompt.is_command = f"/{own}{arguments}", True
         elif first.startswith("/") and "/" not in first[1:]:
             return [ToAgent(line)]  # the agent's own command, which would take an overlay for its arguments
         if typed is None:
             return self._seek_overlay(prompt)
         begin = lines.Begin(**session.scope, id=self._new_id(), text=typed)
-        return [Consult(begin, partial(self._begun, prompt, begin.id))]
+        return [Consult(begin, partial(self._after_begin, prompt, begin.id))]
 
-    def _begun(self, prompt: _Prompt, turn: str, begun: Reply) -> list[Action]:
+    def _after_begin(self, prompt: _Prompt, turn: str, begun: Reply) -> list[Action]:
+        """Answer a command in the agent's place, or else go on to fetch the overlay."""
         reply = begun["reply"] if begun else None
         if reply is not None or (prompt.is_command and not self.only_relays):
-            text = self._renamed(reply or "Habitus did not answer; see `habitus doctor`.")
+            text = self._with_command_names(reply or "Habitus did not answer; see `habitus doctor`.")
             self._running.pop(prompt.id, None)
             end = wire.result(prompt.id, {"stopReason": "end_turn"})
             return [ToEditor(wire.message(prompt.session.id, text)), ToEditor(end)]
@@ -94,10 +103,13 @@ class Prompts:
 
     def _seek_overlay(self, prompt: _Prompt) -> list[Action]:
         asked = lines.Overlay(**prompt.session.scope, id=prompt.turn, session=wire.label(prompt.session.id))
-        return [Consult(asked, partial(self._pass_on, prompt))]
+        return [Consult(asked, partial(self._send_with_overlay, prompt))]
 
-    def _pass_on(self, prompt: _Prompt, overlay: Reply) -> list[Action]:
-        """The overlay goes with every prompt, since the protocol does not say when the agent compacts."""
+    def _send_with_overlay(self, prompt: _Prompt, overlay: Reply) -> list[Action]:
+        """Pass a prompt to the agent with the overlay, or with word that the last one is withdrawn.
+
+        The overlay goes with every prompt, since the protocol does not say when the agent compacts.
+        """
         session = prompt.session
         if not overlay or not (overlay["text"] or session.has_overlay):
             return [ToAgent(prompt.line)]
@@ -110,7 +122,10 @@ class Prompts:
         return [ToAgent(bytes(wire.extended(prompt.line, ("params", "prompt"), [block])))]
 
     def responded(self, id: str | int, line: bytes, result: dict[str, Any] | None) -> list[Action]:
-        """Any response of the agent's. If it is to a prompt, that turn has ended."""
+        """Handle a response of the agent's.
+
+        One that answers a prompt completes its turn, or gets a follow-up.
+        """
         prompt, ending = self._running.pop(id, None), (result or {}).get("stopReason")
         if not prompt or prompt.session.was_cancelled:
             return [ToEditor(line)]
@@ -120,10 +135,14 @@ class Prompts:
         if not prompt.turn or ending != "end_turn" or session.was_refused:
             return [ToEditor(line)]
         complete = lines.Complete(**session.scope, id=prompt.turn)
-        return [Consult(complete, partial(self._offer, session)), ToEditor(line)]
+        return [Consult(complete, partial(self._show_offer, session)), ToEditor(line)]
 
     def _follow_up(self, prompt: _Prompt) -> list[Action]:
-        """Tell the agent why a call was sent back. Under the same id, its response ends the editor's turn."""
+        """Prompt the agent with why a call was sent back.
+
+        The follow-up takes the id of the editor's request, so the agent's response to it ends the editor's
+        turn.
+        """
         session = prompt.session
         text = " ".join([SENT_BACK, *dict.fromkeys(session.sent_back)])
         session.sent_back, session.was_refused = [], False
@@ -132,10 +151,11 @@ class Prompts:
         params = {"sessionId": session.id, "prompt": [{"type": "text", "text": text}]}
         return [ToAgent(wire.request(prompt.id, "session/prompt", params))]
 
-    def _offer(self, session: Session, done: Reply) -> list[Action]:
+    def _show_offer(self, session: Session, done: Reply) -> list[Action]:
         if not (done and done["offer"]):
             return []
-        return [ToEditor(wire.aside(session.id, self._renamed(done["offer"].text)))]
+        return [ToEditor(wire.aside(session.id, self._with_command_names(done["offer"].text)))]
 
-    def _renamed(self, text: str) -> str:
+    def _with_command_names(self, text: str) -> str:
+        """Rewrite Habitus's text to name the commands as this editor knows them."""
         return re.sub(r"(?<=/)(learning|feedback)\b", lambda found: self._names[found[0]], text)

@@ -1,4 +1,4 @@
-"""The core: follows the sessions, and says what is to be done with each line. Most pass as they came."""
+"""The proxy's core: follows the sessions, and says what to do with each line. Most pass as they came."""
 
 from collections.abc import Callable
 from functools import partial
@@ -26,6 +26,8 @@ class _Kind(Struct, rename="camel"):
 
 
 class _Update(Struct, rename="camel"):
+    """As much of a `session/update` as tells its session and its kind, which is all that most need."""
+
     session_id: str
     update: _Kind
 
@@ -40,45 +42,51 @@ _update = msgspec.json.Decoder(_Update).decode
 
 
 class Proxy:
+    """Turns each line from the editor or the agent into a list of actions."""
+
     def __init__(self, user: str, client_asks: bool, new_id: Callable[[], str]) -> None:
         self._sessions = Sessions(user)
         self._permissions = Permissions(self._sessions, client_asks)
         self._prompts = Prompts(new_id)
         self._unasked = Unasked(self._sessions, new_id)
-        self._awaited: dict[str | int, Callable[[_Result], None]] = {}  # by the id of the editor's request
+        # What to do with the agent's response to a request, by the id of the editor's request.
+        self._awaited: dict[str | int, Callable[[_Result], None]] = {}
         self._is_known_version = True
 
     def only_relay(self) -> None:
-        """There is no runtime, so our commands are no longer listed or answered."""
+        """Stop listing and answering our commands, since there is no runtime."""
         self._prompts.only_relays = True
 
     @property
     def is_holding(self) -> bool:
-        """A request is waiting for an update. If none comes soon, call `let_go`."""
+        """Whether a request is waiting for an update. If none comes soon, call `stop_holding`."""
         return bool(self._permissions.held)
 
-    def let_go(self) -> list[Action]:
-        return self._permissions.let_go(everything=True)
+    def stop_holding(self) -> list[Action]:
+        """Return the actions for every held request, which then waits no longer."""
+        return self._permissions.stop_holding(everything=True)
 
     def from_editor(self, line: bytes) -> list[Action]:
+        """Return the actions for a line of the editor's: an answer, a prompt or another request."""
         try:
-            m = wire.envelope(line)
-            if m.method is None and m.id is not None:
-                result = _result(m) or {}
-                ours = self._unasked.answered(m.id, result)
-                return ours or [*self._permissions.answered(m.id, result), ToAgent(line)]
-            if m.method == "session/prompt" and m.id is not None:
-                request = _decode(m.params, type=PromptRequest)
+            message = wire.envelope(line)
+            if message.method is None and message.id is not None:
+                result = _result(message) or {}
+                ours = self._unasked.answered(message.id, result)
+                return ours or [*self._permissions.answered(message.id, result), ToAgent(line)]
+            if message.method == "session/prompt" and message.id is not None:
+                request = _decode(message.params, type=PromptRequest)
                 if (session := self._sessions.get(request.session_id)) and not session.parent:
                     self._sessions.latest = session
-                    return self._prompts.sent(m.id, line, session, request)
-            elif m.method and (m.method == "initialize" or m.method.startswith("session/")):
-                self._follow(m.id, m.method, _object(m.params))
+                    return self._prompts.sent(message.id, line, session, request)
+            elif message.method and (message.method == "initialize" or message.method.startswith("session/")):
+                self._follow_request(message.id, message.method, _object(message.params))
         except _UNREADABLE:
             pass
         return [ToAgent(line)]
 
-    def _follow(self, id: str | int | None, method: str, params: dict[str, Any]) -> None:
+    def _follow_request(self, id: str | int | None, method: str, params: dict[str, Any]) -> None:
+        """Note what an editor's request does to the sessions, now or once the agent has responded."""
         session = self._sessions.get(params.get("sessionId"))
         if session and method == "session/cancel":
             session.was_cancelled = True
@@ -89,58 +97,71 @@ class Proxy:
         elif method == "initialize":
             self._awaited[id] = self._initialized
         elif method in _OPENING and self._is_known_version and str(params.get("cwd")).startswith("/"):
-            if method in ("session/load", "session/resume") and not session:  # its replay may name the mode
+            if method in ("session/load", "session/resume") and not session:
+                # Open it now, since the agent replays it before responding, and the replay may name the mode.
                 self._sessions.open(params["sessionId"], params["cwd"], is_new=False)
             self._awaited[id] = partial(self._opened, params, method == "session/new")
         elif session and method in _SETTING:
             if "plan" in (params.get("modeId"), params.get("value")):
-                session.wishes.add(id)
-            self._awaited[id] = partial(_set, session, id, params)
+                session.plan_requests.add(id)
+            self._awaited[id] = partial(_setting_answered, session, id, params)
 
     def _initialized(self, result: _Result) -> None:
         if result is not None:
             self._is_known_version = result.get("protocolVersion") == 1
 
     def _opened(self, params: dict[str, Any], is_new: bool, result: _Result) -> None:
+        """Note a session that the agent has agreed to open, with its mode."""
         if result is not None:
             id = result.get("sessionId") or params["sessionId"]
             self._sessions.open(id, params["cwd"], is_new=is_new).note_modes(result)
 
     def from_agent(self, line: bytes) -> list[Action]:
+        """Return the actions for a line of the agent's: an update, a request or a response."""
         try:
-            m = wire.envelope(line)
-            if m.method == "session/update":
-                actions = self._updated(line, m.params)
-                return actions + self._permissions.let_go(everything=False) if self.is_holding else actions
-            if m.method == "session/request_permission" and m.id is not None:
-                return self._permissions.asked(m.id, line, _decode(m.params, type=PermissionRequest))
-            actions = self._other(m, line)
+            message = wire.envelope(line)
+            if message.method == "session/update":
+                actions = self._take_update(line, message.params)
+                if self.is_holding:
+                    actions += self._permissions.stop_holding(everything=False)
+                return actions
+            if message.method == "session/request_permission" and message.id is not None:
+                return self._permissions.asked(
+                    message.id, line, _decode(message.params, type=PermissionRequest)
+                )
+            actions = self._delegated_or_response(message, line)
         except _UNREADABLE:
-            return self._permissions.salvage(line) or [*self.unread(), ToEditor(line)]
-        return [*self.let_go(), *actions]  # only an update may overtake a request
+            return self._permissions.salvage(line) or [*self.before_unread_line(), ToEditor(line)]
+        return [*self.stop_holding(), *actions]  # only an update may overtake a request
 
-    def unread(self) -> list[Action]:
-        """What comes ahead of a line of the agent's that cannot be read, or is too long to be."""
+    def before_unread_line(self) -> list[Action]:
+        """Return the actions that go ahead of an agent's line that cannot be read, or is too long.
+
+        Such a line may have changed any running call, so none of those calls is released any more.
+        """
         for session in self._sessions:
             session.doubt_calls()
-        return self.let_go()
+        return self.stop_holding()
 
-    def _other(self, m: wire.Envelope, line: bytes) -> list[Action]:
-        if m.id is not None and m.method in DELEGATED:
-            return self._unasked.delegated(m.id, line, m.method, _object(m.params))
-        if m.id is None or m.method is not None:
+    def _delegated_or_response(self, message: wire.Envelope, line: bytes) -> list[Action]:
+        """Handle a call that the agent delegates to the editor, or a response. Anything else passes."""
+        if message.id is not None and message.method in DELEGATED:
+            return self._unasked.delegated(message.id, line, message.method, _object(message.params))
+        if message.id is None or message.method is not None:
             return [ToEditor(line)]
-        result = _result(m)
-        if note := self._awaited.pop(m.id, None):
+        result = _result(message)
+        if note := self._awaited.pop(message.id, None):
             note(result)
-        return self._prompts.responded(m.id, line, result)
+        return self._prompts.responded(message.id, line, result)
 
-    def _updated(self, line: bytes, params: msgspec.Raw) -> list[Action]:
+    def _take_update(self, line: bytes, params: msgspec.Raw) -> list[Action]:
+        """Note what a `session/update` says of calls, modes and subagents, and pass it on."""
         about = _update(params)
         kind, session = about.update.session_update, self._sessions.get_or_guess(about.session_id)
         if kind == "available_commands_update":
             # It may come before the response that opens its session.
-            if self._is_known_version and not (session and session.parent and not session.is_guess):
+            is_subagent = session and session.parent and not session.is_guess
+            if self._is_known_version and not is_subagent:
                 line = self._prompts.with_commands(line, _object(params)["update"])
         elif not session:
             pass
@@ -157,11 +178,14 @@ class Proxy:
 
 
 def _result(response: wire.Envelope) -> _Result:
-    return (_decode(response.result, type=dict[str, Any] | None) or {}) if response.result else None
+    """Return a response's result, or None if the response is an error."""
+    if not response.result:
+        return None
+    return _decode(response.result, type=dict[str, Any] | None) or {}
 
 
-def _set(session: Session, id: str | int, params: dict[str, Any], result: _Result) -> None:
-    """The agent has answered a request to change a setting. If it refused, the mode is as it was."""
+def _setting_answered(session: Session, id: str | int, params: dict[str, Any], result: _Result) -> None:
+    """Note the agent's response to a request to change a setting. If it refused, the mode is as it was."""
     if result is not None:
         session.note_modes({**params, **result})
-    session.wishes.discard(id)
+    session.plan_requests.discard(id)

@@ -1,4 +1,4 @@
-"""Habitus, at arm's length: it opens beside the agent, and nobody waits for it past a deadline."""
+"""Opens Habitus beside the agent, and takes the proxy's messages to it. No wait outlasts a deadline."""
 
 import logging
 from collections.abc import Callable
@@ -13,41 +13,49 @@ from ..._channel.lines import Message
 from .actions import Reply
 
 Opener = Callable[[], AbstractAsyncContextManager[App]]
-_START_SECONDS = 5
+_START_SECONDS = 5  # that a message waits for the database to open
 _log = logging.getLogger("habitus")
 
 
 class Pending:
-    """A message that has been sent."""
+    """The place for the reply to a message that has been sent."""
 
     def __init__(self) -> None:
         self.reply: Reply = None
         self.answered = trio.Event()
 
     def fill(self, reply: answers.Reply) -> None:
+        """Take the reply. One that is not ok counts as none."""
         self.reply = reply if reply["ok"] else None
         self.answered.set()
 
 
 class Runtime:
-    """Messages are applied in order, late ones too, so a denial is stored before the next call is checked."""
+    """Habitus, as the relay sees it.
+
+    Messages are applied in order, late ones too, so a denial is stored before the next call is checked.
+    """
 
     def __init__(self, opener: Opener, user: str) -> None:
         self._opener, self._user = opener, user
         self.lanes = Lanes(one_lane=True)
         self._opened = trio.Event()
-        self._late: Pending | None = None
+        self._late: Pending | None = None  # the latest message that missed its deadline
         self.closed = trio.Event()
-        self.seconds = 4.0  # for one message
+        self.reply_seconds = 4.0  # for one message
         self.closing_seconds = 20.0  # to take what is left, and to close
 
     async def run(self, on_failure: Callable[[], None]) -> None:
+        """Open the database, and answer messages until the lanes are closed.
+
+        On any failure, call `on_failure`.
+        """
         try:
             async with self._opener() as app:
-                app.user(self._user)
+                app.user(self._user)  # raises now if the name is invalid
                 config, rules = app.config, app.config.approvals
-                reviews = (rules.review_retries + 1) * rules.review_timeout_ms if rules.reviewer else 0
-                self.seconds = (2 * config.deadline_ms + reviews) / 1000
+                review_ms = (rules.review_retries + 1) * rules.review_timeout_ms if rules.reviewer else 0
+                self.reply_seconds = (2 * config.deadline_ms + review_ms) / 1000
                 self.closing_seconds = 2 * config.control_deadline_ms / 1000
                 self._opened.set()
                 await self.lanes.serve(answers.Answerer(app))
@@ -59,19 +67,24 @@ class Runtime:
         self.closed.set()
 
     def send(self, message: Message) -> Pending:
+        """Queue a message, also before the database has opened. Once it is closed, no reply ever comes."""
         pending = Pending()
         if not self.closed.is_set():
             self.lanes.submit(message, pending.fill)
         return pending
 
     async def reply_to(self, pending: Pending) -> Reply:
-        """None if it failed or is late. Behind a late message, nobody waits at all."""
+        """Wait for a message's reply, and return None if it failed or is late.
+
+        While an earlier message is still late, this does not wait at all. A cancellation leaves the message
+        queued.
+        """
         if self._late and not self._late.answered.is_set():
             return pending.reply
         with trio.move_on_after(_START_SECONDS):
             await self._opened.wait()
         if self._opened.is_set() and not self.closed.is_set():
-            with trio.move_on_after(self.seconds):
+            with trio.move_on_after(self.reply_seconds):
                 await pending.answered.wait()
         if not pending.answered.is_set():
             self._late = pending

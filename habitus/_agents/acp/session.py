@@ -1,4 +1,4 @@
-"""What the proxy knows of each session."""
+"""Keeps what the proxy knows of each session: its folder, its mode and its running calls."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -14,7 +14,7 @@ _MAX_CALLS = 256
 
 @dataclass
 class Session:
-    """One that the editor opened, or a subagent's. A subagent's calls count as its root session's."""
+    """A session that the editor opened, or a subagent's. A subagent's calls count as its root session's."""
 
     id: str
     user: str
@@ -26,15 +26,17 @@ class Session:
     was_cancelled: bool = False
     was_refused: bool = False  # the last thing that happened was a rejection
     sent_back: list[str] = field(default_factory=list)  # the habits that the agent has yet to be told of
-    wishes: set[str | int] = field(default_factory=set)  # requests for plan mode that are not yet answered
-    _modes: dict[object, object] = field(default_factory=dict)
-    _calls: dict[str, ToolCall] = field(default_factory=dict)
-    _doubted: set[str] = field(default_factory=set)
+    plan_requests: set[str | int] = field(default_factory=set)  # for plan mode, and not yet answered
+    _modes: dict[object, object] = field(
+        default_factory=dict
+    )  # the value of each setting, the mode among them
+    _calls: dict[str, ToolCall] = field(default_factory=dict)  # those that are running, by id
+    _doubted: set[str] = field(default_factory=set)  # the calls that an unread line may have changed
     asked: set[str] = field(default_factory=set)  # the running calls that permission was requested for
-    _delegating: set[str] = field(default_factory=set)
+    _delegating: set[str] = field(default_factory=set)  # the calls that ran during the latest delegation
 
     def lineage(self) -> Iterator["Session"]:
-        """This session, its parent, and so on."""
+        """Yield this session, its parent, and so on up to the root."""
         session: Session | None = self
         while session:
             yield session
@@ -55,22 +57,31 @@ class Session:
 
     @property
     def call_scope(self) -> dict[str, Any]:
-        """The same, for a message about a call."""
+        """The fields that every message about one of this session's calls has."""
         return {**self.scope, "session": wire.label(self.root.id)}
 
     @property
     def may_release(self) -> bool:
-        """Not in plan mode, which holds from when it is asked for, and for subagents too."""
-        return not any(s.is_guess or s.wishes or "plan" in s._modes.values() for s in self.lineage())
+        """Whether calls may be released: not in or under a session that is a guess, or in plan mode."""
+        return not any(session.is_guess or session._is_planning for session in self.lineage())
+
+    @property
+    def _is_planning(self) -> bool:
+        """Whether the session is in plan mode, which counts from the moment that the editor asks for it."""
+        return bool(self.plan_requests) or "plan" in self._modes.values()
 
     @property
     def is_cancelled(self) -> bool:
         return any(session.was_cancelled for session in self.lineage())
 
     def note_call(self, update: ToolCall, *, is_new: bool) -> ToolCall | None:
-        """Returns the call, if it has now ended without Habitus having seen it."""
-        before = self._calls.pop(id := update.tool_call_id, None)
-        call = before.then(update) if before and not is_new else update
+        """Merge an update into what is known of its call.
+
+        Return the call if it has now ended without Habitus having seen it, by a request or a delegation.
+        """
+        id = update.tool_call_id
+        before = self._calls.pop(id, None)
+        call = before.updated_by(update) if before and not is_new else update
         if call.status not in ("completed", "failed"):
             diffs = [block for block in call.content or () if block.get("type") == "diff"]
             self._calls[id] = replace(call, content=diffs)
@@ -85,21 +96,22 @@ class Session:
         return None if was_seen else call
 
     def note_delegation(self) -> None:
-        """The agent has the editor do something, presumably for one of its running calls."""
+        """Note that the agent has had the editor do something, presumably for one of its running calls."""
         self._delegating = set(self._calls)
 
     def doubt_calls(self) -> None:
-        """A line that could not be read may have changed them. What is known still serves a denial."""
+        """Stop trusting what is known of the running calls. It can still serve a denial, but no release."""
         self._doubted = set(self._calls)
 
     def is_doubted(self, id: str) -> bool:
         return id in self._doubted
 
     def announced(self, id: str) -> ToolCall:
+        """Return what the updates have said of a running call, which may be nothing."""
         return self._calls.get(id) or ToolCall(id)
 
     def note_modes(self, said: dict[str, Any]) -> None:
-        """From any message that names the mode: a request, a result or an update."""
+        """Take the mode and other settings from a request, a result or an update that names them."""
         if mode := said.get("modeId") or (said.get("modes") or said).get("currentModeId"):
             self._modes["mode"] = mode
         for option in said.get("configOptions") or ():
@@ -108,6 +120,8 @@ class Session:
 
 
 class Sessions:
+    """All open sessions, by id."""
+
     def __init__(self, user: str) -> None:
         self._user = user
         self._by_id: dict[str, Session] = {}
@@ -120,18 +134,22 @@ class Sessions:
         return self._by_id.get(id) if isinstance(id, str) else None
 
     def get_or_guess(self, id: str) -> Session | None:
-        """An agent may use a subagent's session without announcing it. A No must hold there too."""
+        """Return a session. An unknown one is taken for a subagent of the latest session.
+
+        An agent may use a subagent's session without announcing it, and a No must hold there too.
+        """
         if id not in self._by_id and self.latest:
             self._by_id[id] = Session(id, self._user, parent=self.latest, is_guess=True)
         return self.get(id)
 
     def open(self, id: str, cwd: str, *, is_new: bool) -> Session:
+        """Note a session of the editor's own. One that is not new may hold an overlay from before."""
         self.latest = self._by_id.setdefault(id, Session(id, self._user, has_overlay=not is_new))
         self.latest.own_cwd, self.latest.parent, self.latest.is_guess = cwd, None, False
         return self.latest
 
     def note_subagent(self, parent: Session, update: dict[str, Any]) -> None:
-        """The first update announces it. A field that a later one leaves out stays as it was."""
+        """Add or update a subagent's session. A field that an update leaves out stays as it was."""
         id = update["sessionId"]
         child = self._by_id.setdefault(id, Session(id, self._user, parent=parent))
         if child.parent is None:  # one of the editor's own, whose workspace the agent may not change
@@ -144,4 +162,9 @@ class Sessions:
             child.is_guess = True
 
     def close(self, closed: Session) -> None:
-        self._by_id = {id: s for id, s in self._by_id.items() if all(a is not closed for a in s.lineage())}
+        """Forget a session, and the sessions of its subagents."""
+        self._by_id = {
+            id: session
+            for id, session in self._by_id.items()
+            if all(ancestor is not closed for ancestor in session.lineage())
+        }

@@ -1,4 +1,4 @@
-"""JSON-RPC lines. What we do not change stays the bytes that it was."""
+"""Reads and writes JSON-RPC lines. What the proxy does not change stays the bytes that it was."""
 
 import hashlib
 import re
@@ -8,12 +8,14 @@ import msgspec
 from msgspec import Raw, Struct
 
 _MARKUP = re.compile(r"[\\`*_\[\]<>&~$]")
-_fields = msgspec.json.Decoder(dict[str, Raw]).decode
-_items = msgspec.json.Decoder(list[Raw]).decode
+_decode_fields = msgspec.json.Decoder(dict[str, Raw]).decode
+_decode_items = msgspec.json.Decoder(list[Raw]).decode
 encode = msgspec.json.encode
 
 
 class Envelope(Struct):
+    """A request, a notification or a response, with its contents left undecoded."""
+
     id: str | int | None = None
     method: str | None = None
     params: Raw = Raw(b"{}")
@@ -24,7 +26,10 @@ envelope = msgspec.json.Decoder(Envelope).decode
 
 
 def label(id: str) -> str:
-    """An agent's id may be any string, and Habitus takes only short, printable ones."""
+    """Return an id that Habitus takes.
+
+    An agent's may be any string, and Habitus needs a short, printable one.
+    """
     return hashlib.sha256(id.encode(errors="surrogatepass")).hexdigest()
 
 
@@ -41,20 +46,29 @@ def result(id: str | int, value: object) -> bytes:
 
 
 def message(session: str, text: str) -> bytes:
-    """Shown as the agent's own words, since the protocol has no others. The model never sees it."""
+    """Return a line that shows text as the agent's words, since the protocol has no others.
+
+    No model sees it.
+    """
     update = {"sessionUpdate": "agent_message_chunk", "content": {"type": "text", "text": text}}
     params = {"sessionId": session, "update": update}
     return encode({"jsonrpc": "2.0", "method": "session/update", "params": params})
 
 
 def aside(session: str, text: str) -> bytes:
-    """A paragraph of its own. It may quote a command, which must not be drawn as Markdown."""
+    """Return a `message` that is a paragraph of its own.
+
+    Markdown is escaped, since it may quote a command.
+    """
     return message(session, "\n\n" + _MARKUP.sub(r"\\\g<0>", text) + "\n\n")
 
 
 def extended(document: bytes | Raw, path: tuple[str, ...], more: list[Any]) -> Raw:
-    """The document, with `more` at the end of the list that `path` leads to."""
+    """Return the document with `more` added to the list that `path` leads to.
+
+    Other values keep their bytes.
+    """
     if not path:
-        return Raw(encode([*_items(document), *more]))
-    fields = _fields(document)
+        return Raw(encode([*_decode_items(document), *more]))
+    fields = _decode_fields(document)
     return Raw(encode({**fields, path[0]: extended(fields[path[0]], path[1:], more)}))
