@@ -241,7 +241,7 @@ class Lanes:
         """Return the replies to the first job, and to the jobs behind it that shared its write."""
         head = jobs[0]
         head.is_urgent = False
-        if head.went_ahead:
+        if head.went_ahead is not None:
             await head.went_ahead.wait()
             if head.early_reply and head.early_reply["ok"]:
                 if not isinstance(head.message, lines.Resolve | lines.Refuse):

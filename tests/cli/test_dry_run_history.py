@@ -191,7 +191,7 @@ def test_a_huge_line_keeps_its_structure_wherever_it_is_cut(shift, ascii_only):
 
 
 def test_a_huge_line_of_small_values_is_skipped(play):
-    assert play([{"type": "note", "values": [0] * WHOLE}, *several(5, claude)], "other_lines") == (2, 5, 1)
+    assert play([*several(5, claude), {"values": [0] * WHOLE}], "other_lines") == (2, 5, 1)
 
 
 def test_each_call_is_read_once(play, monkeypatch):
