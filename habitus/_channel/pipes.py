@@ -41,13 +41,15 @@ class PipeReader:
 
     def stop(self) -> None:
         """End the input after the bytes that are in the pipe now. A regular file is read no further."""
-        self._bytes_left = min(self._bytes_left, 0 if self.is_file else self._bytes_in_pipe())
+        self._bytes_left = min(self._bytes_left, self._bytes_in_pipe())
         self._waiting.cancel()
 
     def _bytes_in_pipe(self) -> int:
         try:
+            if self.is_file:
+                return 0
             return int.from_bytes(fcntl.ioctl(self._descriptor, termios.FIONREAD, bytes(4)), sys.byteorder)
-        except OSError:
+        except OSError:  # it is closed, or is a device that cannot say
             return 0
 
     def close(self) -> None:
