@@ -1,6 +1,7 @@
 """The full export: all that is held on one user, as one JSON document."""
 
 import json
+import re
 from typing import Any
 
 from msgspec import Struct
@@ -61,9 +62,13 @@ def _scope(id: bytes, rows: Rows) -> dict[str, Any]:
 def _plain(value: bytes | Struct) -> object:
     """Return bytes as hex, and a struct as all its fields, even those that its stored form leaves out.
 
-    A field goes by its encoded name, so that renaming it in the code leaves the document as it was.
+    A field goes by its encoded name, in snake case, so that a rename in the code leaves the document alone.
     """
     if isinstance(value, bytes):
         return value.hex()
     names = zip(value.__struct_encode_fields__, value.__struct_fields__, strict=True)
-    return {encoded: getattr(value, attribute) for encoded, attribute in names}
+    return {_snake_case(encoded): getattr(value, attribute) for encoded, attribute in names}
+
+
+def _snake_case(name: str) -> str:
+    return re.sub("[A-Z]", lambda capital: f"_{capital[0].lower()}", name)

@@ -131,6 +131,7 @@ async def test_the_export_leaves_out_no_row_of_any_table(opened):
     assert all(stored.values())
     assert {table: len([*filter(None, rows)]) for table, rows in exported.items()} == stored
     assert [(e["skeleton"], e["count"]) for e in approvals["entries"]] == [(CALL[1]["command"], 3)]
+    assert {"first_at", "last_at"} < approvals["entries"][0].keys()
     assert {s["workspace"] for s in scopes} == {"/ws", "/pending", "/waits", None}
     assert across("signals")[0]["signal"]["value"] == "long-term"
 
