@@ -66,11 +66,25 @@ async def test_a_connection_dropped_while_idle_goes_unnoticed(app, ada, postgres
 
 
 @pytest.mark.parametrize("fault", ["request", "answer"])
-@pytest.mark.parametrize("statement", [b"SAVEPOINT step", b"ROLLBACK TO step", b"RELEASE step"])
+@pytest.mark.parametrize("statement", [b"ROLLBACK", b"SAVEPOINT step", b"ROLLBACK TO step", b"RELEASE step"])
 async def test_a_connection_that_drops_around_a_conflict_crashes_nothing(app, ada, relay, statement, fault):
-    await ada.choose(KEY, "concise", id="1")
+    # Only a batch of several writes has savepoints.
+    owners = [ada] if statement == b"ROLLBACK" else [ada, app.user("bo")]
+
+    async def choose(owner):
+        assert (await owner.choose(KEY, "concise", id="1")).active == {KEY: "concise"}
+
+    for owner in owners:
+        await choose(owner)
     relay.fault, relay.target = fault, statement + b"\0"
-    assert (await ada.choose(KEY, "concise", id="1")).active == {KEY: "concise"}
+    async with anyio.create_task_group() as tasks:
+
+        async def queue_while_the_writer_is_held(store):
+            for owner in owners:
+                tasks.start_soon(choose, owner)
+            await anyio.wait_all_tasks_blocked()
+
+        await app._gateway.engine.writer.alone(queue_while_the_writer_is_held)
     assert (relay.fault, (await app.health()).restarts, (await ada.status()).signals) == (None, {}, 1)
 
 
