@@ -16,7 +16,7 @@ import anyio
 
 import habitus
 from habitus.testing import Clock
-from habitus_actors.storage import sqlite
+from habitus_actors.storage import schema, sqlite
 
 from .effects import CALL, ENGLISH, VERBOSITY, confirm, confirmations, promote
 
@@ -32,7 +32,7 @@ MOMENTS = {
     "any": (("",), 3000),
     "commit": (("COMMIT",), 100),
     "purge": (("UPDATE keys", "PRAGMA wal_checkpoint"), 8),
-    "migration": (("CREATE", "DROP", "ALTER"), 60),
+    "migration": (("CREATE TABLE",), len(schema.TABLES)),
     "delivery": (("deliver",), 8),
 }
 
