@@ -1,4 +1,11 @@
-"""The `habitus` command. Heavy libraries are imported where they are used, so that `run` starts fast."""
+"""The `habitus` command.
+
+1. A command's module, and any heavy library, is imported only where it is used, so that `run` starts fast.
+2. Every mistake ends as one line on standard error, and no message shows a database's URL.
+3. Users' text is printed through `output.py`, so that it stays text on a terminal.
+
+Start at `_SECTIONS`, which says where each command is. `options.py` has what the commands share.
+"""
 
 import io
 import re
@@ -14,7 +21,7 @@ import click
 from .. import HabitusError
 from .output import CannotStart, warn
 
-# The commands of each module, which is imported only when one of them is wanted.
+# For each section of the help, its modules and the commands that each defines.
 _SECTIONS = {
     "Coding agents": {"setup": "setup", "import_": "import", "acp": "acp"},
     "Preferences": {
@@ -31,7 +38,7 @@ _MAY_HOLD_PASSWORD = re.compile(r"://|password\s*=", re.IGNORECASE)
 
 
 class _Main(click.Group):
-    """Every mistake ends as one line on standard error."""
+    """The top command, which loads its subcommands on demand, and turns errors into one line and a status."""
 
     def main(self, args: Sequence[str] | None = None, *rest: Any, **options: Any) -> NoReturn:
         words = sys.argv[1:] if args is None else args
@@ -75,13 +82,14 @@ class _Main(click.Group):
 
 
 def _command(name: str) -> click.Command:
+    """Import a command. Its function has the same name, spelled as Python needs."""
     function = name.replace("-", "_") + ("_" if iskeyword(name) else "")
     command: click.Command = getattr(import_module(f".{_MODULES[name]}", __name__), function)
     return command
 
 
 def _without_urls(message: str, words: Sequence[str]) -> str:
-    """A message may quote a word that was typed in the wrong place, and that may be a database's URL."""
+    """Hide any typed word that may be a database's URL, which a message may quote if it was misplaced."""
     for word in filter(_MAY_HOLD_PASSWORD.search, words):
         value = word.partition("=")[2] if word.startswith("--") else word
         for spelling in filter(None, (value, repr(value)[1:-1], re.sub("/+", "/", value))):

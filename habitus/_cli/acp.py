@@ -21,6 +21,10 @@ from .output import CannotStart
 
 
 def _open(db: str, config_file: str | None) -> AbstractAsyncContextManager[App]:
+    """Open the runtime for the proxy.
+
+    Setup's config is for setup's database. So with no --config, any other database keeps its stored config.
+    """
     # An editor starts us in the project, so a relative name would let a cloned repository bring its own.
     for option, path in (("--config", config_file), ("--db", None if server_url(db) else db)):
         if path is not None and not os.path.isabs(os.path.expanduser(path)):
@@ -29,8 +33,8 @@ def _open(db: str, config_file: str | None) -> AbstractAsyncContextManager[App]:
     rules = config.approvals
     rules = replace(rules, protected=(*rules.protected, str(installation.folder())))
     setup = installation.load()
-    is_its_own = config_file or (setup and setup.db == db)  # setup's config is for setup's database
-    opener = open if is_its_own else open_as_guest
+    owns_config = config_file or (setup and setup.db == db)
+    opener = open if owns_config else open_as_guest
     return opener(db, policy=Policy.personal(), config=replace(config, approvals=rules))
 
 
@@ -54,6 +58,7 @@ def acp(agent: Sequence[str], db: str, user: str, config_file: str | None, clien
 
 
 def _leave(status: int) -> NoReturn:
+    """Exit at once, as the agent did: with its status, or by its signal."""
     if status < 0:
         die_of(-status)
     os._exit(status)

@@ -1,11 +1,12 @@
-"""`habitus approvals`, and `habitus why`."""
+"""`habitus approvals` and `habitus why`: the commands for one user's learned approvals."""
 
 import json
 import re
 import secrets
 import shlex
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import click
 from msgspec.structs import asdict, replace
@@ -15,7 +16,7 @@ from habitus_codecs.catalog import LANGUAGE
 
 from .. import Check, HabitusError, LearnedEntry, Owner
 from .._approvals.controls import to_revoke
-from .options import Visit, confirm, folder_option, for_user, yes_option
+from .options import Invocation, confirm, folder_option, for_user, stacked, workspace_option, yes_option
 from .output import counted, dump, moment, say, table
 
 _KEY_PREFIX = re.compile(r"#?([0-9a-f]{4,64})")
@@ -31,7 +32,14 @@ _tool_option = click.option(
 _cwd_option = folder_option("--cwd", "The call's working directory. By default, the workspace.")
 
 
-def _typed(words: Sequence[str]) -> str:
+def _for_call(metavar: str, workspace: Callable[[Any], Any] = workspace_option) -> Callable[[Any], Any]:
+    """Return the decorator for a command that names a call: its words, its user, and where it runs."""
+    words = click.argument("words", metavar=metavar, nargs=-1, required=True)
+    return stacked(words, for_user, workspace, _cwd_option, _tool_option)
+
+
+def _as_one_line(words: Sequence[str]) -> str:
+    """Return a typed command as one line: a single word as it is, and several with a shell's quoting."""
     return words[0] if len(words) == 1 else shlex.join(words)
 
 
@@ -43,8 +51,9 @@ def _json_object(typed: str) -> dict[str, object] | None:
     return given if isinstance(given, dict) else None
 
 
-def _arguments(visit: Visit, tool: str, typed: str) -> object:
-    shells = {"bash", "pwsh", *(name.lower() for name in visit.app.config.approvals.shell_tools)}
+def _arguments(invocation: Invocation, tool: str, typed: str) -> object:
+    """Return the arguments of a typed call: a JSON object as it is, or for a shell its command line."""
+    shells = {"bash", "pwsh", *(name.lower() for name in invocation.app.config.approvals.shell_tools)}
     if (given := _json_object(typed)) is not None:
         return given
     if tool.lower() in shells:
@@ -53,6 +62,7 @@ def _arguments(visit: Visit, tool: str, typed: str) -> object:
 
 
 def _outcome(check: Check) -> str:
+    """Return the words that complete "this call would be ..."."""
     if check.learned:
         return "released"
     if check.counts and check.count >= check.threshold:
@@ -60,39 +70,52 @@ def _outcome(check: Check) -> str:
     return _OUTCOMES[check.verdict]
 
 
-def _within(entries: Sequence[LearnedEntry], workspace: str | None) -> list[LearnedEntry]:
+def _standing(entry: LearnedEntry, threshold: int, language: str) -> str:
+    """Return how far an entry has got, and when it ends."""
+    return f"{descriptions.standing(entry, threshold, language)}, {descriptions.ends(entry, language)}"
+
+
+def _in_workspace(entries: Sequence[LearnedEntry], workspace: str | None) -> list[LearnedEntry]:
+    """Return the entries of one workspace, or all of them if it is None."""
     return [entry for entry in entries if workspace in (None, entry.workspace)]
 
 
-async def _place(visit: Visit, workspace: str | None, cwd: str | None) -> tuple[Owner, str | None]:
-    """The handle and the working directory for a call that was typed."""
-    owner = visit.app.user(visit.user, workspace=workspace or await visit.workspace())
-    return owner, cwd or (None if workspace else visit.here)
+async def _owner_and_cwd(
+    invocation: Invocation, workspace: str | None, cwd: str | None
+) -> tuple[Owner, str | None]:
+    """Return the handle and the working directory for a typed call. A directory of None is the workspace."""
+    owner = invocation.app.user(invocation.user, workspace=workspace or await invocation.workspace())
+    return owner, cwd or (None if workspace else invocation.current_folder)
 
 
-async def _language(visit: Visit, workspace: str | None) -> str:
-    """Entries are described in the language that the owner is answered in."""
-    overlay = await visit.app.user(visit.user, workspace=workspace or "/").overlay()
+async def _language(invocation: Invocation, workspace: str | None) -> str:
+    """Return the language that the owner is answered in, in which their entries are described too."""
+    overlay = await invocation.app.user(invocation.user, workspace=workspace or "/").overlay()
     return overlay.active.get(LANGUAGE, "en")
 
 
-async def _found(
-    visit: Visit, typed: str, tool: str, workspace: str | None, cwd: str | None
+async def _entries_meant(
+    invocation: Invocation, typed: str, tool: str, workspace: str | None, cwd: str | None
 ) -> list[LearnedEntry]:
-    """Every entry that a key, a name or a command could mean."""
-    entries = _within(await visit.owner.approvals.entries(), workspace)
-    if keyed := _keyed(entries, typed):
+    """Return every entry that a typed key, name or command could mean."""
+    entries = _in_workspace(await invocation.owner.approvals.entries(), workspace)
+    if keyed := _entries_by_key(entries, typed):
         return keyed
     args = _json_object(typed) or typed
     found: dict[str, LearnedEntry] = {}
-    stored = await visit.owner.approvals._entries(expired_too=True)  # the clock may be ahead, and come back
+    stored = await invocation.owner.approvals._entries(
+        expired_too=True
+    )  # the clock may be ahead, and come back
     for name in [workspace] if workspace else sorted({entry.workspace for entry in stored} - {""}):
-        meant = await visit.app.user(visit.user, workspace=name).approvals.find(args, tool=tool, cwd=cwd)
+        meant = await invocation.app.user(invocation.user, workspace=name).approvals.find(
+            args, tool=tool, cwd=cwd
+        )
         found |= {entry.key: entry for entry in meant}
     return list(found.values())
 
 
-def _keyed(entries: Sequence[LearnedEntry], typed: str) -> list[LearnedEntry]:
+def _entries_by_key(entries: Sequence[LearnedEntry], typed: str) -> list[LearnedEntry]:
+    """Return a list of the one entry whose key starts like this, or an empty list. Several are an error."""
     prefix = _KEY_PREFIX.fullmatch(typed.strip().lower())
     found = [entry for entry in entries if prefix and entry.key.startswith(prefix[1])]
     if len(found) > 1:
@@ -108,62 +131,56 @@ def approvals() -> None:
 @approvals.command("list")
 @for_user
 @folder_option("--workspace", "Only this workspace.")
-async def list_(visit: Visit, workspace: str | None) -> None:
+async def list_(invocation: Invocation, workspace: str | None) -> None:
     """List the entries, newest first."""
-    entries = await visit.owner.approvals.current(_within(await visit.owner.approvals.entries(), workspace))
-    if visit.as_json:
+    entries = await invocation.owner.approvals.current(
+        _in_workspace(await invocation.owner.approvals.entries(), workspace)
+    )
+    if invocation.as_json:
         return dump(entries)
-    own = await visit.owner.approvals.settings()
-    language = await _language(visit, workspace or next((entry.workspace for entry in entries), None))
+    user_settings = await invocation.owner.approvals.settings()
+    language = await _language(invocation, workspace or next((entry.workspace for entry in entries), None))
     rows = [
         (
-            e.key[: descriptions.SHORT_KEY],
-            descriptions.describe(e, language),
-            f"{descriptions.standing(e, own.threshold, language)}, {descriptions.ends(e, language)}",
-            e.workspace,
+            entry.key[: descriptions.SHORT_KEY],
+            descriptions.describe(entry, language),
+            _standing(entry, user_settings.threshold, language),
+            entry.workspace,
         )
-        for e in entries
+        for entry in entries
     ]
-    table(("Key", "Covers", "Stands", "Workspace"), rows, f"{visit.user} has no entries.")
-    if not own.enabled:
+    table(("Key", "Covers", "Stands", "Workspace"), rows, f"{invocation.user} has no entries.")
+    if not user_settings.enabled:
         say("Approval learning is off, so nothing is counted or released.")
     return None
 
 
 @approvals.command()
-@click.argument("words", metavar="KEY_OR_COMMAND", nargs=-1, required=True)
-@for_user
-@folder_option("--workspace", "Only this workspace. By default, all of them.")
-@_cwd_option
-@_tool_option
+@_for_call("KEY_OR_COMMAND", folder_option("--workspace", "Only this workspace. By default, all of them."))
 @yes_option
 async def revoke(
-    visit: Visit, words: Sequence[str], workspace: str | None, cwd: str | None, tool: str, yes: bool
+    invocation: Invocation, words: Sequence[str], workspace: str | None, cwd: str | None, tool: str, yes: bool
 ) -> None:
     """Delete entries, so that their calls are asked about again. It also ends an "always ask".
 
     Name one by 4 or more characters from the start of its key. A name, or a command in quotes, ends every
     entry that it could mean.
     """
-    found = to_revoke(await _found(visit, _typed(words), tool, workspace, cwd))
+    found = to_revoke(await _entries_meant(invocation, _as_one_line(words), tool, workspace, cwd))
     if not found:
         raise HabitusError("not-found", "no entry has that key or command; see `habitus approvals list`")
-    named = ", ".join(f"{descriptions.name(e, 'en')} in {e.workspace}" for e in found)
+    named = ", ".join(f"{descriptions.name(entry, 'en')} in {entry.workspace}" for entry in found)
     confirm(yes, f"Revoke {named}?")
-    await visit.owner.approvals.revoke(*[entry.key for entry in found])
+    await invocation.owner.approvals.revoke(*[entry.key for entry in found])
     if found[0].standing == "always-ask":
-        return visit.report(found, f"No longer always asked about: {named}.")
-    return visit.report(found, f"Revoked {counted(len(found), 'approval')}: {named}.")
+        return invocation.report(found, f"No longer always asked about: {named}.")
+    return invocation.report(found, f"Revoked {counted(len(found), 'approval')}: {named}.")
 
 
 @approvals.command()
-@click.argument("words", metavar="KEY_OR_COMMAND", nargs=-1, required=True)
-@for_user
-@folder_option("--workspace", "Needed if the user has several.")
-@_cwd_option
-@_tool_option
+@_for_call("KEY_OR_COMMAND")
 async def allow(
-    visit: Visit, words: Sequence[str], workspace: str | None, cwd: str | None, tool: str
+    invocation: Invocation, words: Sequence[str], workspace: str | None, cwd: str | None, tool: str
 ) -> None:
     """Always allow a call, or an entry. It asks first, and needs a person at a terminal.
 
@@ -171,28 +188,30 @@ async def allow(
     """
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise click.UsageError("Only a person at a terminal can allow a call.")
-    typed = _typed(words)
-    if keyed := _keyed(_within(await visit.owner.approvals.entries(), workspace), typed):
+    typed = _as_one_line(words)
+    if keyed := _entries_by_key(_in_workspace(await invocation.owner.approvals.entries(), workspace), typed):
         _confirm_always(
             descriptions.describe(replace(keyed[0], standing="always-allow"), "en"), keyed[0].workspace
         )
-        await visit.owner.approvals.always_allow(keyed[0].key)
+        await invocation.owner.approvals.always_allow(keyed[0].key)
     else:
-        owner, cwd = await _place(visit, workspace, cwd)
+        owner, cwd = await _owner_and_cwd(invocation, workspace, cwd)
         id = secrets.token_hex(16)
         check = await owner.approvals.check(
-            tool, _arguments(visit, tool, typed), id=id, session=id, cwd=cwd, direct=True
+            tool, _arguments(invocation, tool, typed), id=id, session=id, cwd=cwd, direct=True
         )
         if not check.counts:
             raise HabitusError("conflict", f"that cannot be always allowed: {check.reason}")
         covered = [
-            descriptions.covers(p.coverage, "en", always=True) if p.coverage else p.skeleton
-            for p in check.parts
+            descriptions.covers(part.coverage, "en", always=True) if part.coverage else part.skeleton
+            for part in check.parts
         ]
         _confirm_always("; and ".join(covered), owner.scope.workspace)
         if not (await owner.approvals.resolve(id, session=id, allowed=True, by="human", always=True)).always:
             raise HabitusError("conflict", "the host has locked the approval settings, or the store failed")
-    visit.report({"always": "allow"}, "Always allowed, until a denial, a revoke, or 90 days without use.")
+    invocation.report(
+        {"always": "allow"}, "Always allowed, until a denial, a revoke, or 90 days without use."
+    )
 
 
 def _confirm_always(covered: str, workspace: str) -> None:
@@ -200,25 +219,26 @@ def _confirm_always(covered: str, workspace: str) -> None:
 
 
 @approvals.command()
-@click.argument("words", metavar="KEY_OR_COMMAND", nargs=-1, required=True)
-@for_user
-@folder_option("--workspace", "Needed if the user has several.")
-@_cwd_option
-@_tool_option
-async def ask(visit: Visit, words: Sequence[str], workspace: str | None, cwd: str | None, tool: str) -> None:
+@_for_call("KEY_OR_COMMAND")
+async def ask(
+    invocation: Invocation, words: Sequence[str], workspace: str | None, cwd: str | None, tool: str
+) -> None:
     """Always ask about a call, or an entry, even where the agent would not ask. A revoke ends that."""
-    typed = _typed(words)
-    if found := await _found(visit, typed, tool, workspace or (visit.here and await visit.workspace()), cwd):
-        await visit.owner.approvals.always_ask(*[entry.key for entry in found])
+    typed = _as_one_line(words)
+    searched = workspace  # None stands for all of them
+    if invocation.current_folder and not workspace:
+        searched = await invocation.workspace()
+    if found := await _entries_meant(invocation, typed, tool, searched, cwd):
+        await invocation.owner.approvals.always_ask(*[entry.key for entry in found])
     else:
-        owner, cwd = await _place(visit, workspace, cwd)
-        id, args = secrets.token_hex(16), _arguments(visit, tool, typed)
+        owner, cwd = await _owner_and_cwd(invocation, workspace, cwd)
+        id, args = secrets.token_hex(16), _arguments(invocation, tool, typed)
         marked = await owner.approvals.refuse(tool, args, id=id, session=id, cwd=cwd, always=True)
         if marked.degraded:
             raise HabitusError("unavailable", "it is in force, but the database has not taken it yet")
         if not marked.always:
             raise HabitusError("conflict", "that call has no name to mark; write an ask rule for it")
-    visit.report({"always": "ask"}, "Always asked about, until `habitus approvals revoke` ends that.")
+    invocation.report({"always": "ask"}, "Always asked about, until `habitus approvals revoke` ends that.")
 
 
 @approvals.command()
@@ -226,47 +246,52 @@ async def ask(visit: Visit, words: Sequence[str], workspace: str | None, cwd: st
 @click.option(
     "--limit", type=click.IntRange(1, 1000), default=50, show_default=True, help="How many records."
 )
-async def audit(visit: Visit, limit: int) -> None:
+async def audit(invocation: Invocation, limit: int) -> None:
     """Show who allowed, denied or revoked what, newest first."""
-    records = await visit.owner.approvals.audit(limit)
-    if visit.as_json:
+    records = await invocation.owner.approvals.audit(limit)
+    if invocation.as_json:
         return dump(records)
     rows = [
-        (moment(r.at), r.kind + (" (unreviewed)" if r.reviewed is False else ""), r.workspace, r.skeleton)
-        for r in records
+        (
+            moment(record.at),
+            record.kind + (" (unreviewed)" if record.reviewed is False else ""),
+            record.workspace,
+            record.skeleton,
+        )
+        for record in records
     ]
-    return table(("When", "What", "Workspace", "Skeleton"), rows, f"{visit.user} has no audit records.")
+    return table(("When", "What", "Workspace", "Skeleton"), rows, f"{invocation.user} has no audit records.")
 
 
 @approvals.command()
 @for_user
 @click.option("--on/--off", "enabled", default=None, help="Turn approval learning on or off for this user.")
 @click.option("--threshold", type=click.IntRange(2, 10), help="How many confirmations a call needs.")
-async def settings(visit: Visit, enabled: bool | None, threshold: int | None) -> None:
+async def settings(invocation: Invocation, enabled: bool | None, threshold: int | None) -> None:
     """Show or set a user's switch and threshold."""
     if enabled is not None or threshold is not None:
-        await visit.owner.approvals.configure(enabled=enabled, threshold=threshold)
-    own = await visit.owner.approvals.settings()
-    switch = "on" if own.enabled else "off"
-    line = f"Approval learning is {switch} for {visit.user}, at {own.threshold} confirmations."
-    visit.report(own, line + (" The host has locked these settings." if own.locked else ""))
+        await invocation.owner.approvals.configure(enabled=enabled, threshold=threshold)
+    user_settings = await invocation.owner.approvals.settings()
+    switch = "on" if user_settings.enabled else "off"
+    line = f"Approval learning is {switch} for {invocation.user}, at {user_settings.threshold} confirmations."
+    invocation.report(
+        user_settings, line + (" The host has locked these settings." if user_settings.locked else "")
+    )
 
 
 @click.command()
-@click.argument("words", metavar="COMMAND", nargs=-1, required=True)
-@for_user
-@folder_option("--workspace", "Needed if the user has several.")
-@_cwd_option
-@_tool_option
-async def why(visit: Visit, words: Sequence[str], workspace: str | None, cwd: str | None, tool: str) -> None:
+@_for_call("COMMAND")
+async def why(
+    invocation: Invocation, words: Sequence[str], workspace: str | None, cwd: str | None, tool: str
+) -> None:
     """Say whether a call would be released or asked about, and why.
 
     Put COMMAND in quotes. It is not run, and nothing is counted. The answer is that of a new session.
     """
-    args = _arguments(visit, tool, _typed(words))
-    owner, cwd = await _place(visit, workspace, cwd)
+    args = _arguments(invocation, tool, _as_one_line(words))
+    owner, cwd = await _owner_and_cwd(invocation, workspace, cwd)
     check = await owner.approvals.why(tool, args, cwd=cwd)
-    if visit.as_json:
+    if invocation.as_json:
         return dump({"workspace": owner.scope.workspace, **asdict(check)})
     rows = [
         ("Would be", _outcome(check)),

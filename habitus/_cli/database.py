@@ -1,7 +1,8 @@
-"""The commands for the database as a whole."""
+"""Defines the commands for the database as a whole: doctor, users, backup, restore and copy."""
 
 import os
 import platform
+from collections.abc import Iterator
 from pathlib import Path
 
 import click
@@ -9,7 +10,7 @@ import click
 from habitus_actors.storage import restore as restoring
 from habitus_actors.storage.address import server_url
 
-from .. import HabitusError, Policy, attach
+from .. import HabitusError, Health, Policy, attach
 from .._copy import copy_database, open_for_backup
 from .options import attached, confirm, db_option, json_option, synchronous, yes_option
 from .output import CannotStart, counted, dump, progress, say, table, warn
@@ -45,29 +46,32 @@ async def doctor(db: str, as_json: bool) -> None:
             "outbox": health.outbox,
             "stuck_outbox": health.stuck_outbox,
         }
-        problems += diagnosis.problems
-        if health.pending_purges is None:
-            problems.append("the database did not report its purges and its outbox")
-        if health.pending_purges:
-            problems.append(
-                "a purge is pending, so forgotten bytes may still be in the files; "
-                "a running host finishes it once no other program is reading the database"
-            )
-        if health.stuck_outbox:
-            rows = counted(health.stuck_outbox, "outbox row")
-            problems.append(f"delivery of {rows} keeps failing; look at the host's memory and its log")
-    theirs, their_problems = integrations(db)
-    facts, problems = facts | theirs, problems + their_problems
+        problems += [*diagnosis.problems, *_health_problems(health)]
+    agent_facts, agent_problems = integrations(db)
+    facts, problems = facts | agent_facts, problems + agent_problems
     if as_json:
         dump({"ok": not problems, **facts, "problems": problems})
     else:
         table(None, [(name.replace("_", " ").capitalize(), value) for name, value in facts.items()])
-        for line in [f"Problem: {problem}" for problem in problems] or [
-            "Integrity and permissions are sound."
-        ]:
-            say(line)
+        for problem in problems:
+            say(f"Problem: {problem}")
+        if not problems:
+            say("Integrity and permissions are sound.")
     if problems:
         raise click.exceptions.Exit(1)
+
+
+def _health_problems(health: Health) -> Iterator[str]:
+    if health.pending_purges is None:
+        yield "the database did not report its purges and its outbox"
+    if health.pending_purges:
+        yield (
+            "a purge is pending, so forgotten bytes may still be in the files; "
+            "a running host finishes it once no other program is reading the database"
+        )
+    if health.stuck_outbox:
+        rows = counted(health.stuck_outbox, "outbox row")
+        yield f"delivery of {rows} keeps failing; look at the host's memory and its log"
 
 
 @click.command()
@@ -82,7 +86,7 @@ async def users(after: str | None, limit: int, db: str, as_json: bool) -> None:
     """List who has data, a page at a time."""
     async with attached(db) as app:
         page = await app.users(after=after, limit=limit)
-        while page.next and not (page.names or page.unnamed):
+        while page.next and not (page.names or page.unnamed):  # skip pages that turned out empty
             page = await app.users(after=page.next, limit=limit)
     if as_json:
         return dump(page)

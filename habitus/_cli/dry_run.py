@@ -13,6 +13,7 @@ from habitus_actors.storage.files import SUFFIXES
 
 from .. import ApprovalConfig, Config, HabitusError
 from .._history.files import no_history
+from .._history.headroom import TO_START, require_headroom
 from . import call_log
 from .call_log import Log
 from .options import attached, db_option, folder_option, json_option, synchronous
@@ -75,6 +76,7 @@ async def dry_run(
     them. It may also hold rows such as {"session": "s1", "command": "make docs"}, or the check and resolve
     lines of `habitus run`. - is standard input. Nothing is run, and nothing is changed.
     """
+    require_headroom(TO_START)
     base, origin = await _base_config(config_file, db, user)
     with ExitStack() as stack:
         with progress("Reading the log") as update:

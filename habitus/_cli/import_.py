@@ -36,7 +36,7 @@ def import_(folder: str | None, db: str, user: str, only_list: bool, top: int, a
     changes without a person at a terminal.
     """
     if only_list or as_json:
-        _print(_by_project(_find(folder=folder, db=db, user=user)[0], top), as_json)
+        _print(_by_project(_suggestions(folder=folder, db=db, user=user)[0], top), as_json)
     elif not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise click.UsageError("Only a person at a terminal can import. --list prints what it would offer.")
     elif not _exists(db):
@@ -47,17 +47,17 @@ def import_(folder: str | None, db: str, user: str, only_list: bool, top: int, a
 
 def offer(db: str, user: str, folder: str | None = None, top: int = TOP) -> None:
     """Show the checklist at a terminal, and grant what is ticked."""
-    found, may_allow = _find(folder=folder, db=db, user=user)
-    if not may_allow and (calls := sum(isinstance(each, CallSuggestion) for each in found)):
+    found, may_allow = _suggestions(folder=folder, db=db, user=user)
+    if not may_allow and (calls := sum(isinstance(suggestion, CallSuggestion) for suggestion in found)):
         say(f"Approval learning is off or locked, so {counted(calls, 'approved call')} cannot be offered.")
-        found = [each for each in found if not isinstance(each, CallSuggestion)]
+        found = [suggestion for suggestion in found if not isinstance(suggestion, CallSuggestion)]
     if not found:
         return say("There is nothing to import: nothing new was approved or asked for often enough.")
     if not (ticked := _checklist(_by_project(found, top))):
         return say("Nothing was ticked, so nothing was changed.")
     refused = _grant(db=db, user=user, ticked=ticked)
-    for each in refused:
-        say(f"Not imported, since learning is paused there or the call has changed: {each.words}")
+    for suggestion in refused:
+        say(f"Not imported, since learning is paused there or the call has changed: {suggestion.words}")
     return say(
         f"Imported {counted(len(ticked) - len(refused), 'choice')}. `habitus web` shows and undoes them."
     )
@@ -68,8 +68,8 @@ def _exists(db: str) -> bool:
 
 
 @synchronous
-async def _find(folder: str | None, db: str, user: str) -> tuple[list[Suggestion], bool]:
-    """The suggestions, and whether a call could be allowed."""
+async def _suggestions(folder: str | None, db: str, user: str) -> tuple[list[Suggestion], bool]:
+    """Read the history, and return its suggestions and whether the settings let a call be allowed."""
     async with attached(db) if _exists(db) else scratch(Config.everyday()) as app:
         wishes = Wishes(app)
         with History(wishes.parse_message) as history, progress("Reading your history") as update:
@@ -83,58 +83,65 @@ async def _find(folder: str | None, db: str, user: str) -> tuple[list[Suggestion
 
 @synchronous
 async def _grant(db: str, user: str, ticked: Sequence[Suggestion]) -> list[Suggestion]:
-    """Those that could not be granted."""
+    """Grant the ticked suggestions, and return the ones that could not be granted."""
     async with attached(db) as app:
-        return [each for each in ticked if not await accept(app, user, each)]
+        return [suggestion for suggestion in ticked if not await accept(app, user, suggestion)]
 
 
 def _by_project(found: Sequence[Suggestion], top: int) -> dict[str, list[Suggestion]]:
-    """The best of each project: its habits, and then its calls."""
+    """Group suggestions by project: all of its habits, and then its `top` best calls."""
     projects: defaultdict[str, list[Suggestion]] = defaultdict(list)
-    for each in found:
-        projects[each.project].append(each)
+    for suggestion in found:
+        projects[suggestion.project].append(suggestion)
     return {
-        project: [each for each in own if not isinstance(each, CallSuggestion)]
-        + [each for each in own if isinstance(each, CallSuggestion)][:top]
-        for project, own in projects.items()
+        project: [suggestion for suggestion in suggestions if not isinstance(suggestion, CallSuggestion)]
+        + [suggestion for suggestion in suggestions if isinstance(suggestion, CallSuggestion)][:top]
+        for project, suggestions in projects.items()
     }
 
 
-def _times(each: Suggestion) -> str:
-    return f"{'approved' if isinstance(each, CallSuggestion) else 'asked for'} {counted(each.count, 'time')}"
+def _how_often(suggestion: Suggestion) -> str:
+    verb = "approved" if isinstance(suggestion, CallSuggestion) else "asked for"
+    return f"{verb} {counted(suggestion.count, 'time')}"
 
 
 def _print(projects: dict[str, list[Suggestion]], as_json: bool) -> None:
     if as_json:
-        return dump([_plain(each) for own in projects.values() for each in own])
+        return dump([_as_json(suggestion) for suggestions in projects.values() for suggestion in suggestions])
     if not projects:
         say("There is nothing to import: nothing new was approved or asked for often enough.")
-    for project, own in projects.items():
+    for project, suggestions in projects.items():
         say(project)
-        table(None, [("", _times(each), each.words) for each in own])
+        table(None, [("", _how_often(suggestion), suggestion.words) for suggestion in suggestions])
     return None
 
 
-def _plain(each: Suggestion) -> dict[str, object]:
+def _as_json(suggestion: Suggestion) -> dict[str, object]:
     about = (
-        {"skeleton": each.part.skeleton}
-        if isinstance(each, CallSuggestion)
-        else {"key": each.key, "value": each.value}
+        {"skeleton": suggestion.part.skeleton}
+        if isinstance(suggestion, CallSuggestion)
+        else {"key": suggestion.key, "value": suggestion.value}
     )
-    return {"workspace": each.project, "count": each.count, "description": each.words, **about}
+    return {
+        "workspace": suggestion.project,
+        "count": suggestion.count,
+        "description": suggestion.words,
+        **about,
+    }
 
 
 def _checklist(projects: dict[str, list[Suggestion]]) -> list[Suggestion]:
+    """Let the person tick suggestions, and return the ticked ones. Ctrl-C ticks none."""
     import questionary
 
     # The list would cut off a long row, and nobody should tick what they cannot read.
     width = max(30, shutil.get_terminal_size().columns - 7)
     rows: list[questionary.Choice] = []
-    for project, own in projects.items():
+    for project, suggestions in projects.items():
         rows.append(questionary.Separator(visible(project)))
-        for each in own:
-            lines = textwrap.wrap(visible(f"{each.words} ({_times(each)})"), width)
-            rows.append(questionary.Choice("\n     ".join(lines), value=each))
+        for suggestion in suggestions:
+            lines = textwrap.wrap(visible(f"{suggestion.words} ({_how_often(suggestion)})"), width)
+            rows.append(questionary.Choice("\n     ".join(lines), value=suggestion))
     hint = "(arrows move, space ticks, enter imports)"
     ticked: list[Suggestion] | None = questionary.checkbox(
         "What should Habitus keep?", rows, instruction=hint

@@ -1,9 +1,9 @@
-"""`habitus memory`."""
+"""`habitus memory`: the commands for one user's proposals and confirmed memories."""
 
 import click
 
 from .. import HabitusError, MemoryRecord
-from .options import Visit, confirm, for_user, yes_option
+from .options import Invocation, confirm, for_user, yes_option
 from .output import dump, moment, table
 
 
@@ -14,67 +14,75 @@ def memory() -> None:
 
 @memory.command("list")
 @for_user
-async def list_(visit: Visit) -> None:
+async def list_(invocation: Invocation) -> None:
     """List pending proposals and confirmed memories."""
-    records = await visit.owner.memories.list()
-    if visit.as_json:
+    records = await invocation.owner.memories.list()
+    if invocation.as_json:
         return dump(records)
-    rows = [
-        (p.id[-12:], r.state, moment(p.deadline_at) if r.state == "pending" else "", p.workspace, p.text)
-        for r in records
-        for p in [r.proposal]
-    ]
+    rows = [_row(record) for record in records]
     headers = ("Id", "State", "Answer by", "Workspace", "Memory")
-    return table(headers, rows, f"{visit.user} has no memories and no proposals.")
+    return table(headers, rows, f"{invocation.user} has no memories and no proposals.")
 
 
 @memory.command()
 @click.argument("id")
 @for_user
 @yes_option
-async def approve(visit: Visit, id: str, yes: bool) -> None:
+async def approve(invocation: Invocation, id: str, yes: bool) -> None:
     """Approve the proposal that `memory list` shows as ID."""
-    await _answer(visit, id, yes, approve=True)
+    await _answer(invocation, id, yes, approve=True)
 
 
 @memory.command()
 @click.argument("id")
 @for_user
 @yes_option
-async def reject(visit: Visit, id: str, yes: bool) -> None:
+async def reject(invocation: Invocation, id: str, yes: bool) -> None:
     """Reject the proposal that `memory list` shows as ID."""
-    await _answer(visit, id, yes, approve=False)
+    await _answer(invocation, id, yes, approve=False)
 
 
 @memory.command()
 @click.argument("id")
 @for_user
 @yes_option
-async def delete(visit: Visit, id: str, yes: bool) -> None:
+async def delete(invocation: Invocation, id: str, yes: bool) -> None:
     """Delete the confirmed memory that `memory list` shows as ID."""
-    record = await _find(visit, id)
+    record = await _find(invocation, id)
     proposal = record.proposal
     if record.state != "confirmed":
         raise HabitusError("conflict", "that is a proposal; `habitus memory reject` ends it")
     confirm(yes, f'Delete "{proposal.text}" in {proposal.workspace}?')
-    await visit.owner.memories.delete(proposal.id)
-    visit.report({"deleted": proposal.id}, f"Deleted: {proposal.text}")
+    await invocation.owner.memories.delete(proposal.id)
+    invocation.report({"deleted": proposal.id}, f"Deleted: {proposal.text}")
 
 
-async def _find(visit: Visit, id: str) -> MemoryRecord:
+def _row(record: MemoryRecord) -> tuple[str, ...]:
+    proposal = record.proposal
+    deadline = moment(proposal.deadline_at) if record.state == "pending" else ""
+    return proposal.id[-12:], record.state, deadline, proposal.workspace, proposal.text
+
+
+async def _find(invocation: Invocation, id: str) -> MemoryRecord:
+    """Return the one record whose id ends with these 4 or more characters."""
     id = id.strip()
     # A user's ids all start alike, so it is their ends that tell them apart.
-    found = [r for r in await visit.owner.memories.list() if len(id) >= 4 and r.proposal.id.endswith(id)]
+    found = [
+        record
+        for record in await invocation.owner.memories.list()
+        if len(id) >= 4 and record.proposal.id.endswith(id)
+    ]
     if len(found) != 1:
         raise HabitusError("not-found", "no single proposal has that id; see `habitus memory list`")
     return found[0]
 
 
-async def _answer(visit: Visit, id: str, yes: bool, *, approve: bool) -> None:
-    memories, proposal = visit.owner.memories, (await _find(visit, id)).proposal
+async def _answer(invocation: Invocation, id: str, yes: bool, *, approve: bool) -> None:
+    """Approve or reject a proposal once the person confirms. One that had ended otherwise is an error."""
+    memories, proposal = invocation.owner.memories, (await _find(invocation, id)).proposal
     confirm(yes, f'{"Approve" if approve else "Reject"} "{proposal.text}" in {proposal.workspace}?')
     record = await (memories.approve if approve else memories.reject)(proposal.id)
     if record.state != ("confirmed" if approve else "rejected"):
         hint = "; `habitus memory delete` removes it" if record.state == "confirmed" else ""
         raise HabitusError("conflict", f"that proposal had already ended as {record.state}{hint}")
-    visit.report(record, f"{record.state.capitalize()}: {proposal.text}")
+    invocation.report(record, f"{record.state.capitalize()}: {proposal.text}")

@@ -1,4 +1,4 @@
-"""Writing to a terminal. A name is shown as text, whatever escapes or markup it holds."""
+"""Writes to a terminal. A name is shown as text, whatever escapes or markup it holds."""
 
 import json
 import sys
@@ -12,15 +12,19 @@ import msgspec
 
 from .. import Scope
 
+# Unicode's categories of controls, formatting marks, surrogates, and line and paragraph separators.
 _UNSEEN = frozenset({"Cc", "Cf", "Cs", "Zl", "Zp"})
 
 
 class CannotStart(Exception):
-    """The command did not get as far as its work: exit status 2."""
+    """Raised when a command does not get as far as its work. The exit status is then 2."""
 
 
 def visible(value: object) -> str:
-    return "".join(ascii(c)[1:-1] if unicodedata.category(c) in _UNSEEN else c for c in str(value))
+    """Return a value as text in which each control or invisible character is written as its escape."""
+    return "".join(
+        ascii(char)[1:-1] if unicodedata.category(char) in _UNSEEN else char for char in str(value)
+    )
 
 
 def say(line: str = "") -> None:
@@ -32,15 +36,17 @@ def warn(line: str) -> None:
 
 
 def dump(value: object) -> None:
-    """In ASCII, so that JSON on a terminal is as inert as a table."""
+    """Print a value as JSON, in ASCII, so that it is as harmless on a terminal as a table is."""
     click.echo(json.dumps(msgspec.to_builtins(value), indent=2))
 
 
 def moment(at: int) -> str:
+    """Format epoch milliseconds as local time, to the minute."""
     return datetime.fromtimestamp(at / 1000).strftime("%Y-%m-%d %H:%M")
 
 
 def counted(number: int, one: str, many: str = "") -> str:
+    """Return a number with its noun, as in "1 call" or "1,200 calls". Give `many` for an odd plural."""
     return f"{number:,} {one if number == 1 else many or one + 's'}"
 
 
@@ -50,7 +56,10 @@ def place(scope: Scope) -> str:
 
 
 def table(headers: Sequence[str] | None, rows: Iterable[Sequence[object]], empty: str = "") -> None:
-    """Cells wrap on a terminal and are never cut. In a pipe each row is one line."""
+    """Print rows as a table, or `empty` if there are none.
+
+    Cells wrap on a terminal, and are never cut. In a pipe each row is one line.
+    """
     from rich.console import Console
     from rich.table import Column, Table
     from rich.text import Text
@@ -72,7 +81,7 @@ def table(headers: Sequence[str] | None, rows: Iterable[Sequence[object]], empty
 
 @contextmanager
 def progress(label: str) -> Iterator[Callable[[int, int], None]]:
-    """Gives `update(done, total)`, which draws a bar if standard error is a terminal."""
+    """Yield a function `update(done, total)`, which draws a bar if standard error is a terminal."""
     from rich.console import Console
     from rich.progress import Progress
 

@@ -1,4 +1,4 @@
-"""The commands for one user's preferences, and `erase`."""
+"""Defines the commands for one user's preferences, and `erase`."""
 
 import functools
 from collections.abc import Awaitable, Callable
@@ -14,39 +14,51 @@ from habitus_codecs.descriptions import MAX_LISTED, RELEASING
 
 from .. import HabitusError, Owner, Preference, Report, Status
 from .._preferences.approval_commands import as_they_stand, prompts
-from .options import Visit, confirm, folder_option, for_scope, for_user, yes_option
+from .options import (
+    Invocation,
+    confirm,
+    for_scope,
+    for_user,
+    preset_option,
+    stacked,
+    workspace_option,
+    yes_option,
+)
 from .output import counted, dump, moment, place, say, table, warn
 
-
-def _place_options(command: Callable[..., Awaitable[None]]) -> Callable[..., None]:
-    everywhere = click.option(
-        "--everywhere", is_flag=True, help="The choices for all of the user's workspaces."
-    )
-    preset = click.option("--preset", metavar="NAME", help="Needed if the workspace has several.")
-    return for_user(
-        folder_option("--workspace", "Needed if the user has several.")(preset(everywhere(command)))
-    )
+_place_options = stacked(
+    for_user,
+    workspace_option,
+    preset_option,
+    click.option("--everywhere", is_flag=True, help="The choices for all of the user's workspaces."),
+)
 
 
-async def _named(visit: Visit, workspace: str | None, preset: str | None, everywhere: bool) -> Owner:
+async def _chosen_owner(
+    invocation: Invocation, workspace: str | None, preset: str | None, everywhere: bool
+) -> Owner:
+    """Return the handle that the options name: one scope's, or that of the choices for everywhere."""
     if everywhere and (workspace or preset):
         raise click.UsageError("--everywhere goes with neither --workspace nor --preset.")
-    return visit.owner.everywhere if everywhere else await visit.in_scope(workspace, preset)
+    return invocation.owner.everywhere if everywhere else await invocation.in_scope(workspace, preset)
 
 
 def for_place(work: Callable[..., Awaitable[None]]) -> Callable[..., None]:
-    """As `for_scope`, or with --everywhere the user's choices for every workspace."""
+    """Do as `for_scope` does, and add --everywhere, which gives the handle for the choices in every
+    workspace.
+    """
 
     @functools.wraps(work)
     async def command(
-        visit: Visit, workspace: str | None, preset: str | None, everywhere: bool, **options: Any
+        invocation: Invocation, workspace: str | None, preset: str | None, everywhere: bool, **options: Any
     ) -> None:
-        await work(visit, await _named(visit, workspace, preset, everywhere), **options)
+        await work(invocation, await _chosen_owner(invocation, workspace, preset, everywhere), **options)
 
-    return _place_options(command)
+    decorated: Callable[..., None] = _place_options(command)
+    return decorated
 
 
-def _place(owner: Owner) -> str:
+def _place_in_words(owner: Owner) -> str:
     return f"{owner.scope.user}, everywhere" if owner.scope == owner.everywhere.scope else place(owner.scope)
 
 
@@ -54,8 +66,8 @@ def _listed(values: dict[str, str]) -> str:
     return ", ".join(f"{key} = {value}" for key, value in values.items()) or "nothing"
 
 
-def _beside(status: Status) -> list[tuple[str, object]]:
-    """What a status says beyond the values that are in use."""
+def _other_status_rows(status: Status) -> list[tuple[str, object]]:
+    """Return a row for each thing that a status says beyond the values that are in use."""
     rows: list[tuple[str, object]] = []
     if status.everywhere:
         rows.append(("Everywhere", _listed(status.everywhere)))
@@ -69,6 +81,7 @@ def _beside(status: Status) -> list[tuple[str, object]]:
 
 
 def _expiry(preference: Preference) -> str:
+    """Return the "Expires" cell: "never", a date for a preference that can lapse, or nothing."""
     if preference.lasting:
         return "never"
     return moment(preference.expires_at)[:10] if preference.claim in ("tentative", "proposed") else ""
@@ -80,7 +93,10 @@ def _warn_of_dropped(status: Status | None) -> None:
 
 
 async def _has_everywhere(owner: Owner) -> bool:
-    """A damaged row counts, and must not stand in the way of the erase that removes it."""
+    """Whether the user has choices for everywhere.
+
+    A damaged row counts as one, since it must not stand in the way of the erase that removes it.
+    """
     try:
         return bool(await owner.everywhere.explain())
     except HabitusError as error:
@@ -89,16 +105,18 @@ async def _has_everywhere(owner: Owner) -> bool:
         return True
 
 
-def _key(typed: str) -> str:
+def _full_key(typed: str) -> str:
+    """Return the key that a typed name stands for, as "response.verbosity" for "verbosity"."""
     return ALIASES.get(key := typed.strip().lower(), key)
 
 
-def _receipt(visit: Visit, owner: Owner, report: Report, line: str) -> None:
-    visit.report({"scope": owner.scope, **asdict(report)}, line)
-    _caution(report)
+def _print_report(invocation: Invocation, owner: Owner, report: Report, line: str) -> None:
+    """Print what a control did, as JSON or as `line`, and warn if deleted bytes may remain."""
+    invocation.report({"scope": owner.scope, **asdict(report)}, line)
+    _warn_of_remaining_bytes(report)
 
 
-def _caution(report: Report) -> None:
+def _warn_of_remaining_bytes(report: Report) -> None:
     if report.bytes_may_remain:
         warn(
             "the rows are gone, but the database server's files, logs and backups may still hold their bytes"
@@ -107,25 +125,30 @@ def _caution(report: Report) -> None:
 
 @click.command()
 @for_user
-async def scopes(visit: Visit) -> None:
+async def scopes(invocation: Invocation) -> None:
     """List the workspaces and presets in which a user has preferences."""
-    found = await visit.owner.scopes()
-    if visit.as_json:
+    found = await invocation.owner.scopes()
+    if invocation.as_json:
         return dump(found)
     rows = [(scope.workspace, scope.preset) for scope in found]
-    if await _has_everywhere(visit.owner):
+    if await _has_everywhere(invocation.owner):
         rows.append(("(everywhere)", ""))
-    return table(("Workspace", "Preset"), rows, f"No preferences are stored for {visit.user}.")
+    return table(("Workspace", "Preset"), rows, f"No preferences are stored for {invocation.user}.")
 
 
 @click.command()
 @for_place
-async def status(visit: Visit, owner: Owner) -> None:
+async def status(invocation: Invocation, owner: Owner) -> None:
     """Show what is in use, what runs unasked, and how many prompts that has saved."""
     now = await owner.status()
-    if visit.as_json:
+    if invocation.as_json:
         return dump({"scope": owner.scope, **asdict(now)})
-    rows = [("Scope", _place(owner)), ("Learning", now.mode), ("In use", _listed(now.active)), *_beside(now)]
+    rows = [
+        ("Scope", _place_in_words(owner)),
+        ("Learning", now.mode),
+        ("In use", _listed(now.active)),
+        *_other_status_rows(now),
+    ]
     if owner.scope != owner.everywhere.scope:
         rows += await _approval_rows(owner)
     if now.signals or now.hypotheses:
@@ -135,10 +158,12 @@ async def status(visit: Visit, owner: Owner) -> None:
 
 
 async def _approval_rows(owner: Owner) -> list[tuple[str, object]]:
-    """A row for each of the project's first learned entries, and one for all that are still being counted."""
+    """Return the status rows for approvals: decided entries, how many still count, and the savings."""
     settings, (entries, workspaces) = await owner.approvals.settings(), await as_they_stand(owner.approvals)
     here = [
-        e for e in entries if e.workspace in (*workspaces, "") and (e.count or e.standing == "always-ask")
+        entry
+        for entry in entries
+        if entry.workspace in (*workspaces, "") and (entry.count or entry.standing == "always-ask")
     ]
     decided = [entry for entry in here if not descriptions.is_on_its_way(entry, settings.threshold)]
     rows: list[tuple[str, object]] = []
@@ -163,23 +188,26 @@ async def _approval_rows(owner: Owner) -> list[tuple[str, object]]:
 
 @click.command()
 @for_place
-async def explain(visit: Visit, owner: Owner) -> None:
+async def explain(invocation: Invocation, owner: Owner) -> None:
     """Show each preference with its confidence, its expiry and why."""
     found = await owner.explain()
-    if visit.as_json:
-        return dump([{**asdict(p), "why": p.why()} for p in found])
+    if invocation.as_json:
+        return dump([{**asdict(preference), "why": preference.why()} for preference in found])
     now = await owner.status()
-    mode, beside = now.mode, _beside(now)
-    say(f"Preferences of {_place(owner)}" + ("" if mode == "active" else f": {mode}, so none is in use"))
+    mode, beside = now.mode, _other_status_rows(now)
+    say(
+        f"Preferences of {_place_in_words(owner)}"
+        + ("" if mode == "active" else f": {mode}, so none is in use")
+    )
     rows = [
         (
-            f"{p.key} = {p.value}",
-            p.state,
-            f"{round(p.confidence_bps / 100)}%",
-            _expiry(p),
-            p.why(),
+            f"{preference.key} = {preference.value}",
+            preference.state,
+            f"{round(preference.confidence_bps / 100)}%",
+            _expiry(preference),
+            preference.why(),
         )
-        for p in found
+        for preference in found
     ]
     if rows or not beside:
         table(("Preference", "State", "Confidence", "Expires", "Why"), rows, "Nothing has been learned here.")
@@ -190,13 +218,15 @@ async def explain(visit: Visit, owner: Owner) -> None:
 
 @click.command()
 @for_place
-async def history(visit: Visit, owner: Owner) -> None:
+async def history(invocation: Invocation, owner: Owner) -> None:
     """Show the latest 200 changes of state, newest first."""
     found = await owner.history()
-    if visit.as_json:
+    if invocation.as_json:
         return dump(found)
-    say(f"History of {_place(owner)}")
-    rows = [(moment(t.at), f"{t.key} = {t.value}", t.state, t.reason) for t in found]
+    say(f"History of {_place_in_words(owner)}")
+    rows = [
+        (moment(change.at), f"{change.key} = {change.value}", change.state, change.reason) for change in found
+    ]
     return table(("When", "Preference", "State", "Reason"), rows, "Nothing has changed here.")
 
 
@@ -205,29 +235,37 @@ async def history(visit: Visit, owner: Owner) -> None:
 @click.option(
     "--all", "whole", is_flag=True, help="All that is held on the user, as one habitus-user document."
 )
-async def export(visit: Visit, whole: bool, **where: Any) -> None:
+async def export(invocation: Invocation, whole: bool, **where: Any) -> None:
     """Print the preferences as a dsh-preference-learning JSON document."""
     if whole and any(where.values()):
         raise click.UsageError("--all covers every workspace, so it takes none.")
-    click.echo(await (visit.owner.export_all() if whole else (await _named(visit, **where)).export()))
+    click.echo(
+        await (
+            invocation.owner.export_all() if whole else (await _chosen_owner(invocation, **where)).export()
+        )
+    )
 
 
 @click.command()
 @for_place
-async def pause(visit: Visit, owner: Owner) -> None:
+async def pause(invocation: Invocation, owner: Owner) -> None:
     """Stop collecting and applying preferences, and skipping prompts, until resume."""
     resume = "habitus resume --everywhere" if owner.scope == owner.everywhere.scope else "habitus resume"
-    line = f"Paused {_place(owner)}: no preference is applied and no prompt is skipped until `{resume}`."
-    _receipt(visit, owner, await owner.pause(), line)
+    where = _place_in_words(owner)
+    line = f"Paused {where}: no preference is applied and no prompt is skipped until `{resume}`."
+    _print_report(invocation, owner, await owner.pause(), line)
 
 
 @click.command()
 @for_place
-async def resume(visit: Visit, owner: Owner) -> None:
+async def resume(invocation: Invocation, owner: Owner) -> None:
     """Collect and apply preferences again."""
     report, now = await owner.resume(), await owner.status()
-    _receipt(
-        visit, owner, report, f"Learning is {now.mode} for {_place(owner)}. In use: {_listed(now.active)}."
+    _print_report(
+        invocation,
+        owner,
+        report,
+        f"Learning is {now.mode} for {_place_in_words(owner)}. In use: {_listed(now.active)}.",
     )
 
 
@@ -235,14 +273,14 @@ async def resume(visit: Visit, owner: Owner) -> None:
 @click.argument("key")
 @click.argument("value")
 @for_place
-async def choose(visit: Visit, owner: Owner, key: str, value: str) -> None:
+async def choose(invocation: Invocation, owner: Owner, key: str, value: str) -> None:
     """Choose a key's value, such as: verbosity concise, or js-packages pnpm."""
-    key = _key(key)
-    value = value_of(key, value.strip(), visit.app.choices().get(key, ())) or value
+    key = _full_key(key)
+    value = value_of(key, value.strip(), invocation.app.choices().get(key, ())) or value
     done = await owner.choose(key, value)
     said = f"Chose {key} = {value}" if done.counted else "Learning is paused or off, so nothing was chosen"
-    line = f"{said} for {_place(owner)}. In use: {_listed(done.active)}."
-    visit.report({"scope": owner.scope, "counted": done.counted, "active": done.active}, line)
+    line = f"{said} for {_place_in_words(owner)}. In use: {_listed(done.active)}."
+    invocation.report({"scope": owner.scope, "counted": done.counted, "active": done.active}, line)
     _warn_of_dropped(await owner.status())
     if not done.counted:
         raise click.exceptions.Exit(1)
@@ -252,17 +290,22 @@ async def choose(visit: Visit, owner: Owner, key: str, value: str) -> None:
 @click.argument("reply", type=click.Choice(["yes", "no"], case_sensitive=False))
 @for_scope
 @click.option("--everywhere", is_flag=True, help="Make a yes the choice for all of the user's workspaces.")
-async def answer(visit: Visit, owner: Owner, reply: str, everywhere: bool) -> None:
+async def answer(invocation: Invocation, owner: Owner, reply: str, everywhere: bool) -> None:
     """Answer the open offer, which `habitus status` shows."""
     offer = (await owner.status()).offer
     if offer is None:
-        raise HabitusError("not-found", f"no offer is open for {_place(owner)}")
+        raise HabitusError("not-found", f"no offer is open for {_place_in_words(owner)}")
     report = await owner.answer(offer, accept=reply == "yes", everywhere=everywhere)
     changes = ", ".join(
         f"{key} = {value}" if value else f"rolling back {key}" for key, value in offer.choices.items()
     )
     in_use = _listed(report.status.active if report.status else {})
-    _receipt(visit, owner, report, f"Said {reply} to {changes} for {_place(owner)}. In use: {in_use}.")
+    _print_report(
+        invocation,
+        owner,
+        report,
+        f"Said {reply} to {changes} for {_place_in_words(owner)}. In use: {in_use}.",
+    )
     _warn_of_dropped(report.status)
 
 
@@ -270,45 +313,45 @@ async def answer(visit: Visit, owner: Owner, reply: str, everywhere: bool) -> No
 @click.argument("key")
 @for_place
 @yes_option
-async def rollback(visit: Visit, owner: Owner, key: str, yes: bool) -> None:
+async def rollback(invocation: Invocation, owner: Owner, key: str, yes: bool) -> None:
     """Undo a key's active value, such as that of response.verbosity.
 
     The evidence so far never brings it back. KEY may be a short name, as in /learning rollback.
     """
-    key = _key(key)
-    if key in visit.app.choices():  # any other is refused below, with the list of keys
-        confirm(yes, f"Roll back {key} for {_place(owner)}?")
+    key = _full_key(key)
+    if key in invocation.app.choices():  # any other is refused below, with the list of keys
+        confirm(yes, f"Roll back {key} for {_place_in_words(owner)}?")
     report = await owner.rollback(key)
     done = f"Rolled back {key} = {report.rolled_back}" if report.rolled_back else f"{key} has no active value"
     shared = report.status and report.status.everywhere.get(key)
     stays = f" {key} = {shared} is chosen for everywhere; --everywhere undoes that." if shared else ""
-    _receipt(visit, owner, report, f"{done} for {_place(owner)}.{stays}")
+    _print_report(invocation, owner, report, f"{done} for {_place_in_words(owner)}.{stays}")
 
 
 @click.command()
 @for_place
 @yes_option
-async def forget(visit: Visit, owner: Owner, yes: bool) -> None:
+async def forget(invocation: Invocation, owner: Owner, yes: bool) -> None:
     """Delete one workspace's preferences and their evidence."""
-    confirm(yes, f"Forget the preferences of {_place(owner)}? This cannot be undone.")
+    confirm(yes, f"Forget the preferences of {_place_in_words(owner)}? This cannot be undone.")
     report = await owner.forget()
     signals = counted(report.deleted_signals, "signal")
     hypotheses = counted(report.deleted_hypotheses, "hypothesis", "hypotheses")
     line = (
-        f"Forgot {signals} and {hypotheses} of {_place(owner)}. "
+        f"Forgot {signals} and {hypotheses} of {_place_in_words(owner)}. "
         "Learned approvals and confirmed memories stay; `habitus erase` removes those too."
     )
     if report.status and report.status.everywhere:
         line += " The choices for everywhere stay too; --everywhere forgets them."
-    _receipt(visit, owner, report, line)
+    _print_report(invocation, owner, report, line)
 
 
 @click.command()
 @for_user
 @yes_option
-async def erase(visit: Visit, yes: bool) -> None:
+async def erase(invocation: Invocation, yes: bool) -> None:
     """Delete all of a user: preferences, approvals, audit and memories."""
-    owner = visit.owner
+    owner = invocation.owner
     # Counted, so that a mistyped name does not pass for a success.
     held = {
         "scopes": len(await owner.scopes()) + await _has_everywhere(owner),
@@ -319,11 +362,11 @@ async def erase(visit: Visit, yes: bool) -> None:
         f"preferences in {counted(held['scopes'], 'scope')}, {counted(held['entries'], 'learned approval')}, "
         f"{counted(held['memories'], 'memory', 'memories')} and the audit"
     )
-    confirm(yes, f"Erase {visit.user} ({what})? This cannot be undone.")
+    confirm(yes, f"Erase {invocation.user} ({what})? This cannot be undone.")
     report = await owner.erase()
-    value = {"user": visit.user, **held, "bytes_may_remain": report.bytes_may_remain}
-    nothing = f"{visit.user} has no data, so there was nothing to erase."
-    visit.report(
-        {**value, "found": report.found}, f"Erased {visit.user}: {what}." if report.found else nothing
+    value = {"user": invocation.user, **held, "bytes_may_remain": report.bytes_may_remain}
+    nothing = f"{invocation.user} has no data, so there was nothing to erase."
+    invocation.report(
+        {**value, "found": report.found}, f"Erased {invocation.user}: {what}." if report.found else nothing
     )
-    _caution(report)
+    _warn_of_remaining_bytes(report)

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from .. import App, Approvals, Check, Config, HabitusError, Owner, Policy, open
 from .._channel.server import ReplayClock
+from .._history.headroom import TO_START, require_headroom
 from .._history.records import BY_ITSELF, PastCall, Unasked
 from .._history.replay import ReplayServices
 from .._open import Clock, wall_clock
@@ -172,6 +173,7 @@ async def play(log: Log, config: Config, workspace: str, update: Callable[[int, 
     async with scratch(config, clock) as app:
         player = _Player(app, log, workspace)
         for done, step in enumerate(log.steps()):
+            require_headroom()
             update(done, log.length)
             clock.now = max(clock(), step.at or 0)  # a merged log is not quite in order
             try:
@@ -185,6 +187,7 @@ async def play(log: Log, config: Config, workspace: str, update: Callable[[int, 
 @asynccontextmanager
 async def scratch(config: Config, clock: Clock = wall_clock) -> AsyncIterator[App]:
     """Open a runtime on a database that is thrown away afterwards."""
+    require_headroom(TO_START)
     with TemporaryDirectory(prefix="habitus-dry-run-") as folder:
         database, patient = Path(folder, "habitus.db"), replace(config, deadline_ms=60_000)
         async with open(database, policy=Policy.personal(), config=patient, memory=None, clock=clock) as app:

@@ -1,4 +1,4 @@
-"""`habitus setup`."""
+"""`habitus setup`: asks the owner's choices, writes the config, and installs or removes each plugin."""
 
 import json
 import os
@@ -20,7 +20,7 @@ from .._agents.installation import Installation
 from .._agents.integrations import INTEGRATIONS
 from .._history.files import default_folders
 from . import import_
-from .options import db_option, login_option, synchronous
+from .options import db_option, login_option, stacked, synchronous
 from .output import CannotStart, say, warn
 
 _LEARN = (
@@ -48,25 +48,21 @@ _OPENCODE_ASKS = (
 )
 
 
-def _shared_options(command: Callable[..., None]) -> Callable[..., None]:
-    options = (
-        click.option("--approvals/--no-approvals", default=None, help="Learn approvals. Asked if left out."),
-        click.option(
-            "--waive-review/--no-waive-review",
-            default=None,
-            help="Release learned calls with no reviewer. Asked if left out.",
-        ),
-        click.option("--undo", is_flag=True, help="Take it out. The config and what was learned stay."),
-        db_option,
-        login_option,
-    )
-    for option in reversed(options):
-        command = option(command)
-    return command
+_shared_options = stacked(
+    click.option("--approvals/--no-approvals", default=None, help="Learn approvals. Asked if left out."),
+    click.option(
+        "--waive-review/--no-waive-review",
+        default=None,
+        help="Release learned calls with no reviewer. Asked if left out.",
+    ),
+    click.option("--undo", is_flag=True, help="Take it out. The config and what was learned stay."),
+    db_option,
+    login_option,
+)
 
 
 def _ask(question: str, default: bool) -> bool | None:
-    """None if a script has no answer to give."""
+    """Ask a yes-or-no question. Return None if there is no input to read, as in a script."""
     try:
         return click.confirm(f"\n{question}", default=default, err=True)
     except click.Abort:
@@ -77,15 +73,18 @@ def _ask(question: str, default: bool) -> bool | None:
 
 
 def _decide(given: bool | None, question: str, now: bool) -> bool:
-    """A script that does not say leaves things as they are."""
+    """Return the option if it was given, or else the answer to the question. With neither, return `now`."""
     answer = _ask(question, now) if given is None else given
     return now if answer is None else answer
 
 
-def _choose(rules: ApprovalConfig, approvals: bool | None, waive_review: bool | None) -> tuple[bool, bool]:
-    """Whether approvals are learned, and whether the review is waived.
+def _choose_learning(
+    rules: ApprovalConfig, approvals: bool | None, waive_review: bool | None
+) -> tuple[bool, bool]:
+    """Return whether approvals are learned, and whether the review is waived.
 
-    Only options can leave approvals counted and never released, as for a reviewer that is to come.
+    A no to the waiver turns learning off. Only options can leave approvals counted and never released, as for
+    a reviewer that is still to come.
     """
     enabled, waived = _decide(approvals, _LEARN, rules.enabled), rules.review == "none"
     if waive_review is not None:
@@ -96,11 +95,15 @@ def _choose(rules: ApprovalConfig, approvals: bool | None, waive_review: bool | 
     return (enabled, waived) if answer is None else (answer, answer)
 
 
-def _prepare(
+def _configure(
     db: str, user: str, protected: Sequence[str], approvals: bool | None, waive_review: bool | None
 ) -> tuple[Installation, Config]:
-    rules = _rules()
-    enabled, waived = _choose(rules, approvals, waive_review)
+    """Settle the choices on learning, and write them to the config and the database.
+
+    Returns the installation, which the caller is to complete and save, and the new config.
+    """
+    rules = _current_rules()
+    enabled, waived = _choose_learning(rules, approvals, waive_review)
     chosen: dict[str, object] = {"enabled": enabled, "review": "none" if waived else "required"}
     db = db if server_url(db) else os.path.abspath(os.path.expanduser(db))
     config = settings.update(chosen, [str(installation.folder()), *protected])
@@ -112,14 +115,17 @@ def _prepare(
 
 @synchronous
 async def _publish(db: str, user: str, config: Config) -> str:
-    """So that the other commands work before any agent has run."""
+    """Store the config in the database, and return the user's name in its normal form.
+
+    This creates the database, so that the other commands work before any agent has run.
+    """
     async with open(db, policy=Policy.personal(), config=config) as app:
         return app.user(user).scope.user
 
 
 @synchronous
 async def _switch_running_agents(db: str, user: str, on: bool, was_on: bool) -> None:
-    """They read the config only as they start, so they are stopped through the database."""
+    """Stop or resume approval learning in the database, since agents read the config only at start."""
     async with attach(db, policy=Policy.personal()) as app:
         approvals = app.user(user).approvals
         # A needless stop would outlast an `enabled = true` that the owner later writes by hand.
@@ -127,25 +133,29 @@ async def _switch_running_agents(db: str, user: str, on: bool, was_on: bool) -> 
             await approvals._stop(not on)
 
 
-def _rules() -> ApprovalConfig:
+def _current_rules() -> ApprovalConfig:
     try:
         return settings.load().approvals
     except HabitusError as error:
         raise CannotStart(error) from None
 
 
-def _summary(names: Sequence[str], done: Installation, config: Config, line: Callable[[str], None]) -> None:
-    line(f"Your settings are in {installation.config_file()}.")
-    line(f"Approvals are {diagnosis.releasing(config)}.")
+def _print_summary(
+    names: Sequence[str], done: Installation, config: Config, show: Callable[[str], None]
+) -> None:
+    """Say where the settings are, and where prompts will be saved."""
+    show(f"Your settings are in {installation.config_file()}.")
+    show(f"Approvals are {diagnosis.releasing(config)}.")
     if not config.approvals.enabled:
         return
     for name in names:
         where = INTEGRATIONS[name].TITLE if name in INTEGRATIONS else "your editor"
-        line(f"In {where}, prompts are saved {diagnosis.saves_prompts(name, done)}.")
-    line("Once a test command is learned, an agent that may edit can run code of its own unasked.")
+        show(f"In {where}, prompts are saved {diagnosis.saves_prompts(name, done)}.")
+    show("Once a test command is learned, an agent that may edit can run code of its own unasked.")
 
 
-def _undone(**fields: Any) -> None:
+def _record_undo(**fields: Any) -> None:
+    """Clear these fields of the installation, and say how to erase what was learned."""
     if before := installation.load():
         installation.save(replace(before, **fields))
         db = "URL" if server_url(before.db) else before.db
@@ -153,34 +163,37 @@ def _undone(**fields: Any) -> None:
         say(f"{installation.config_file()} stays. So does what was learned, until you run: {erase}")
 
 
-def _program(name: str) -> str | None:
+def _which(name: str) -> str | None:
+    """Return the absolute path of a program, or None if it is not found."""
     found = shutil.which(os.path.expanduser(name))
     return found and os.path.abspath(found)
 
 
-def _find(name: str, given: str | None = None) -> str | None:
-    """An agent's program: the one that was named, or on the PATH, or where it was at the last setup."""
+def _find_program(name: str, given: str | None = None) -> str | None:
+    """Return an agent's program: the one named, or on the PATH, or where it was at the last setup."""
     earlier = getattr(installation.load(), name, None)
-    return _program(given) if given else _program(name) or (earlier and _program(earlier))
+    return _which(given) if given else _which(name) or (earlier and _which(earlier))
 
 
 def _install(
     programs: dict[str, str], db: str, user: str, client_asks: bool | None = None, **choices: Any
 ) -> Installation:
+    """Configure Habitus, and install the plugin for each of these agents, which map to their programs."""
     protected = [path for name in programs for path in INTEGRATIONS[name].protected()]
     if programs.keys() == {"codex"}:  # where no approval is learned, so there is nothing to ask
-        rules = _rules()
+        rules = _current_rules()
         now = {"approvals": rules.enabled, "waive_review": rules.review == "none"}
         choices = {name: now[name] if given is None else given for name, given in choices.items()}
-    done, config = _prepare(db, user, protected, **choices)
+    done, config = _configure(db, user, protected, **choices)
     if "opencode" in programs and (client_asks is not None or config.approvals.enabled):
         done = replace(done, opencode_asks=_decide(client_asks, _OPENCODE_ASKS, done.opencode_asks))
     for name, program in programs.items():
         integration = INTEGRATIONS[name]
         integration.install(program, done, config)
-        installation.save(done := replace(done, **{name: program}))
+        done = replace(done, **{name: program})
+        installation.save(done)
         say(f"The plugin for {integration.TITLE} is installed. {integration.AFTERWARDS}")
-    _summary(list(programs), done, config, say)
+    _print_summary(list(programs), done, config, say)
     return done
 
 
@@ -188,7 +201,7 @@ def _uninstall(programs: dict[str, str | None]) -> None:
     for name, program in programs.items():
         INTEGRATIONS[name].uninstall(program)
         say(f"The plugin for {INTEGRATIONS[name].TITLE} is removed.")
-    _undone(**dict.fromkeys(programs), **({"opencode_asks": False} if "opencode" in programs else {}))
+    _record_undo(**dict.fromkeys(programs), **({"opencode_asks": False} if "opencode" in programs else {}))
 
 
 @click.group(invoke_without_command=True)
@@ -208,9 +221,11 @@ def setup(context: click.Context, /, undo: bool, **options: Any) -> None:
     set_up = [name for name in INTEGRATIONS if getattr(before, name, None)]
     if undo:
         return (
-            _uninstall({name: _find(name) for name in set_up}) if set_up else say("No plugin is installed.")
+            _uninstall({name: _find_program(name) for name in set_up})
+            if set_up
+            else say("No plugin is installed.")
         )
-    found = {name: program for name in INTEGRATIONS if (program := _find(name))}
+    found = {name: program for name in INTEGRATIONS if (program := _find_program(name))}
     if not found:
         raise CannotStart(
             "no claude, opencode or codex is on the PATH; name one with "
@@ -228,6 +243,7 @@ def setup(context: click.Context, /, undo: bool, **options: Any) -> None:
 
 
 def _offer_import(done: Installation) -> None:
+    """Offer to start from the agents' history, if there is one."""
     if not any(folder.exists() for folder in default_folders()):
         return
     if _ask(_IMPORT, True):
@@ -237,11 +253,12 @@ def _offer_import(done: Installation) -> None:
             warn(error.message)
 
 
-def _plugin_command(name: str, *more: Callable[[Any], Any]) -> None:
+def _add_plugin_command(name: str, *more: Callable[[Any], Any]) -> None:
+    """Add `habitus setup NAME` for one agent, with `more` options beside the shared ones."""
     title = INTEGRATIONS[name].TITLE
 
     def command(program: str | None, undo: bool, **options: Any) -> None:
-        found = _find(name, program)
+        found = _find_program(name, program)
         if undo:
             _uninstall({name: found})
         elif found:
@@ -250,19 +267,17 @@ def _plugin_command(name: str, *more: Callable[[Any], Any]) -> None:
             raise CannotStart(f"{title} was not found; put `{name}` on the PATH, or name it with --program")
 
     elsewhere = click.option("--program", metavar="PATH", help=f"{title}, if it is not `{name}` on the PATH.")
-    options: list[Callable[[Any], Any]] = [*more, elsewhere, _shared_options]
-    for option in options:
-        command = option(command)
-    setup.command(name, help=f"Install the plugin for {title}.")(command)
+    with_options = stacked(_shared_options, elsewhere, *more)
+    setup.command(name, help=f"Install the plugin for {title}.")(with_options(command))
 
 
 def _client_asks_option(help: str) -> Callable[[Any], Any]:
     return click.option("--client-asks/--no-client-asks", default=None, help=f"{help} Asked if left out.")
 
 
-_plugin_command("claude")
-_plugin_command("opencode", _client_asks_option("You answer its prompts yourself."))
-_plugin_command("codex")
+_add_plugin_command("claude")
+_add_plugin_command("opencode", _client_asks_option("You answer its prompts yourself."))
+_add_plugin_command("codex")
 
 
 @setup.command("acp", context_settings={"allow_interspersed_args": False})
@@ -278,26 +293,35 @@ def acp_(
     """
     if undo:
         say("Remove `habitus acp` from your editor's settings.")
-        return _undone(acp=None, client_asks=False)
+        return _record_undo(acp=None, client_asks=False)
     before = installation.load()
     agent = agent or (before and before.acp) or ()
-    if agent and not _program(agent[0]):
+    if agent and not _which(agent[0]):
         raise CannotStart(f"the agent {agent[0]} was not found")
     name = os.path.basename(agent[0]) if agent else "AGENT"
-    agent = (str(_program(agent[0])), *agent[1:]) if agent else ()  # an editor's PATH is seldom the shell's
-    done, config = _prepare(db, user, (), **choices)
+    agent = (str(_which(agent[0])), *agent[1:]) if agent else ()  # an editor's PATH is seldom the shell's
+    done, config = _configure(db, user, (), **choices)
     asks = done.client_asks
     if client_asks is not None or config.approvals.enabled:
         asks = _decide(client_asks, _CLIENT_ASKS, asks)
-    installation.save(done := replace(done, acp=agent, client_asks=asks))
+    done = replace(done, acp=agent, client_asks=asks)
+    installation.save(done)
+    _print_editor_settings(done, name)
+    return _print_summary(["acp"], done, config, warn)
+
+
+def _print_editor_settings(done: Installation, name: str) -> None:
+    """Print the command with which an editor starts the proxy, as JSON and as a shell line."""
     # Named in full, since an editor's environment may be a project's. A URL stays in setup's own record.
     options = ["--config", str(installation.config_file()), "--user", done.user]
-    options += ([] if server_url(done.db) else ["--db", done.db]) + ["--client-asks"] * asks
-    line = [*plugins.python_command("habitus"), "acp", *options, "--", *(agent or [name])]
+    if not server_url(done.db):
+        options += ["--db", done.db]
+    if done.client_asks:
+        options.append("--client-asks")
+    line = [*plugins.python_command("habitus"), "acp", *options, "--", *(done.acp or [name])]
     server = {"type": "custom", "command": line[0], "args": line[1:]}
     click.echo(json.dumps({"agent_servers": {f"{name} with Habitus": server}}, indent=2))
     warn("Add that to Zed's settings.json, or to JetBrains' acp.json. Any other editor should run:")
     warn("  " + shlex.join(line))
-    if not agent:
+    if not done.acp:
         warn("Put your agent's command in place of AGENT, such as codex-acp, or opencode and acp.")
-    return _summary(["acp"], done, config, warn)

@@ -1,4 +1,4 @@
-"""`habitus web`."""
+"""`habitus web`: serves one user's settings page on loopback."""
 
 import os
 import secrets
@@ -14,6 +14,7 @@ from .output import CannotStart, say
 
 @synchronous
 async def _require_database(db: str) -> None:
+    """Fail now if the database cannot be attached, and not at the page's first request."""
     async with attached(db):
         pass
 
@@ -39,8 +40,8 @@ def web(db: str, user: str, workspace: str | None, port: int) -> None:
         raise CannotStart(needs_extra("the settings page", "web")) from None
 
     workspace = workspace or current_workspace(db=db, user=user)
-    chosen = os.environ.get("HABITUS_TOKEN")
-    token = chosen or secrets.token_urlsafe(32)
+    given_token = os.environ.get("HABITUS_TOKEN")
+    token = given_token or secrets.token_urlsafe(32)
     try:
         # Attached for each request, so that it follows a host that restarts with another config.
         served = page(Site(lambda: attach(db, policy=Policy.personal()), user, workspace), token, ())
@@ -54,10 +55,9 @@ def web(db: str, user: str, workspace: str | None, port: int) -> None:
         raise CannotStart(f"cannot listen on port {port}: {cause}; choose another with --port") from None
     with listener:
         link = f"http://127.0.0.1:{listener.getsockname()[1]}/"
-        say(
-            f"Settings page: {link} (it asks for HABITUS_TOKEN)"
-            if chosen
-            else f"Settings page: {link}?token={token}"
-        )
+        if given_token:
+            say(f"Settings page: {link} (it asks for HABITUS_TOKEN)")
+        else:
+            say(f"Settings page: {link}?token={token}")
         config = uvicorn.Config(served, log_level="warning", access_log=False, proxy_headers=False, ws="none")
         uvicorn.Server(config).run([listener])

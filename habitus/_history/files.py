@@ -21,6 +21,7 @@ from habitus_codecs.errors import HabitusError
 
 from .claude import ClaudeLog
 from .codex import CodexLog
+from .headroom import require_headroom
 from .long_lines import bounded_lines
 from .records import BY_ITSELF, LogFile, PastCall, PastMessage, Session, Unasked
 
@@ -150,6 +151,7 @@ class History:
 
     def _settle(self, claude: ClaudeLog, codex: CodexLog, *, at_end: bool) -> None:
         """Take the messages and the settled calls out of a file's two readers."""
+        require_headroom()
         for log in claude, codex:
             for message in log.messages:
                 if self._is_new(message.id, message.session):

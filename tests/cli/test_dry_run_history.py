@@ -3,6 +3,8 @@
 import gzip
 import io
 import json
+import subprocess
+import sys
 import tracemalloc
 
 import pytest
@@ -192,6 +194,26 @@ def test_a_huge_line_keeps_its_structure_wherever_it_is_cut(shift, ascii_only):
 
 def test_a_huge_line_of_small_values_is_skipped(play):
     assert play([*several(5, claude), {"values": [0] * WHOLE}], "other_lines") == (2, 5, 1)
+
+
+LIMITED = """
+import resource, sys
+import trio
+from habitus._cli import dry_run, main
+
+used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+resource.setrlimit(resource.RLIMIT_AS, (used + (int(sys.argv.pop(1)) << 20),) * 2)
+main()
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems do not enforce the limit")
+@pytest.mark.parametrize("spare_megabytes", [10, 25, 40])
+def test_too_little_memory_is_one_line(save, tmp_path, spare_megabytes):
+    command = [sys.executable, "-c", LIMITED, str(spare_megabytes), "dry-run", save(several(5, claude))]
+    done = subprocess.run(command, env={"HOME": tmp_path}, capture_output=True, text=True, timeout=180)
+    assert (done.returncode, done.stdout) == (1, "")
+    assert done.stderr.startswith("habitus: out of memory") and done.stderr.count("\n") == 1
 
 
 def test_each_call_is_read_once(play, monkeypatch):
