@@ -39,6 +39,7 @@ def test_a_commit_asks_while_something_private_is_staged(name, text, signatures,
     [
         *("git commit --amend --no-edit", "git -C web commit -m a", "git commit -F message.txt"),
         *("git rebase --continue", "git merge --cont", "npm test && git commit -m a", "npm run save"),
+        "npm version patch --force",
     ],
 )
 def test_every_way_to_commit_the_index_asks(command, project):
@@ -57,6 +58,48 @@ def test_ordinary_staged_work_is_the_same_commit(project):
     project.git("add", ".")
     project.git("rm", "README.md")
     assert entries(project, "git commit -m a") == approved
+
+
+@pytest.mark.parametrize("command", ["git commit -m a src/cart.py", "git add src/cart.py && git commit -m a"])
+def test_a_line_that_stages_a_secret_and_commits_it_is_never_learned(command, project):
+    assert project.read(command, signatures="wide").never is None
+    project.write({"src/cart.py": f"KEY = '{TOKEN}'"})
+    assert "would stage a private file" in project.read(command, signatures="wide").never
+
+
+KEY_BLOCK = "-----BEGIN OPENSSH PRIVATE KEY-----\nb3BlbnNzaC1rZXk\n"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "never"),
+    [
+        (f"A = '{TOKEN}'\n", f"A = '{TOKEN}'\nb = 2\n", None),
+        (f"A = '{TOKEN}'\n", f"A = '{TOKEN}'\nB = '{TOKEN}b'\n", COMMITS_PRIVATE),
+        (f"{KEY_BLOCK}one", f"{KEY_BLOCK}two", COMMITS_PRIVATE),
+    ],
+)
+def test_only_a_secret_that_is_new_stops_a_commit(old, new, never, project):
+    project.write({"tests/test_cart.py": old})
+    project.git("commit", "-am", "Add a made-up secret")
+    project.write({"tests/test_cart.py": new})
+    project.git("add", ".")
+    assert project.read("git commit -m a").never == never
+
+
+def test_moving_a_committed_file_is_the_same_commit(project):
+    project.write({"big.txt": "a" * (5 << 20), "src/cart.py": TOKEN})
+    project.git("add", ".")
+    project.git("commit", "-m", "Add them")
+    approved = entries(project, "git commit -m a")
+    project.git("mv", "big.txt", "src/cart.py", "web")
+    assert entries(project, "git commit -m a") == approved
+
+
+def test_a_check_that_commits_is_tied_to_what_it_would_commit(project):
+    project.write({"package.json": scripts(format="prettier -w . && git commit -am a")})
+    approved = entries(project, "npm run format")
+    project.write({"src/cart.py": TOKEN})
+    assert entries(project, "npm run format") != approved
 
 
 def test_a_commit_asks_if_a_staged_file_is_too_large_to_look_through(project):
@@ -79,13 +122,22 @@ def test_a_line_that_first_stages_or_stashes_is_another_action(earlier, later, p
 
 @pytest.mark.parametrize(
     "command",
-    ["git stash pop", "git stash apply --index", "git stash pop 0", "git stash branch a", "git merge stash"],
+    [
+        "git stash pop",
+        "git stash apply --index",
+        "git stash pop 0",
+        "git stash branch a",
+        "git merge stash",
+        "npm run back",
+    ],
 )
 def test_applying_a_stash_is_tied_to_that_stash(command, project):
     def stash(text):
         project.write({"README.md": text})
         project.git("stash")
 
+    project.write({"package.json": scripts(back="git stash pop")})
+    project.git("commit", "-am", "Add a script")
     stash("one")
     approved, saving = entries(project, command), entries(project, "git stash")
     stash("two")
@@ -120,6 +172,13 @@ WEB = {"web/package.json": scripts(test="vitest run")}
         ("turbo run test", WEB, "web/vitest.config.ts"),
         ("pnpm --filter web vitest run", WEB, "web/vitest.config.ts"),
         ("pnpm --filter web test", {"web/package.json": scripts(test="sh ./a.sh")}, "web/a.sh"),
+        ("npm run build", {"package.json": scripts(build="vite build")}, "vite.config.ts"),
+        ("make test", {"Makefile": "test:\n\tnpx nyc ava\n"}, ".nycrc.json"),
+        ("npm test", {}, ".npmrc"),
+        ("yarn test", {}, ".yarnrc.yml"),
+        ("uv run pytest", {}, "uv.toml"),
+        ("npm test", {"vite.config.ts": "entry: path.resolve('web/index.js')"}, "vitest.config.ts"),
+        ("npx biome check .", {"biome.json": '{"includes": ["web/index.js"]}'}, "biome.jsonc"),
         ("yarn jest", {}, "jest.config.js"),
         ("npm test", {"package.json": scripts(test="cd web && vitest")}, "web/vitest.config.ts"),
         ("npm test", {"package.json": scripts(test="vitest --config=tools/a.ts")}, "tools/a.ts"),
@@ -173,6 +232,9 @@ def test_a_checks_target_varies_within_one_top_folder_and_one_suite(project):
             for name in ("dist/app.js", "build/lib/a/b.so", ".next/server/page.js", ".cache/a.pkl")
         ),
         *((name, True) for name in ("data/customers.csv", "data/a.jsonl", "target/debug/app", "rows.csv")),
+        *((name, True) for name in ("dist/log/index.js", "dist/test-results/a/b.js", "dist/vendor/a.js")),
+        *(("data/results.json", True), ("data/results.xml", False)),
+        *((name, False) for name in ("build/test-results/a.xml", "build/coverage/src/a.js.html")),
         *((name, False) for name in ("logs/a.txt", "data/run.log", "coverage/index.html", "data/dev.db")),
         *((name, False) for name in ("target/debug/deps/a.rlib", ".next/cache/a", "dist/__pycache__/a.pyc")),
     ],
@@ -186,6 +248,14 @@ def test_a_task_is_tied_to_the_ignored_files_that_it_may_run_or_load(name, count
     assert entries(project, "pytest") == check
     project.write({name: "a" * 2000})
     assert entries(project, "./tools/build.sh") == approved
+
+
+@pytest.mark.parametrize(("redirect", "counts"), [(">", False), (">>", True), ("<", True)])
+def test_a_task_is_not_tied_to_the_file_that_its_redirect_empties(redirect, counts, project):
+    project.write({".gitignore": "out", "out/rows.csv": "1"})
+    approved = entries(project, f"./tools/build.sh {redirect} out/rows.csv")
+    project.write({"out/rows.csv": "2"})
+    assert (entries(project, f"./tools/build.sh {redirect} out/rows.csv") != approved) == counts
 
 
 def test_a_task_asks_if_an_ignored_folder_is_too_large_to_check(project, monkeypatch):

@@ -13,7 +13,7 @@ from .git.index import SUBMODULE, Index, Tracked
 from .git.objects import UnreadableError
 from .git.repository import Repository
 from .project import Folder, Project
-from .secrets import MAX_SCANNED
+from .secrets import MAX_SCANNED, without_old_lines
 from .sharing import Sharing, of_file, scanner, worst
 
 MAX_CHANGED = 2000  # The content of each is looked through.
@@ -52,6 +52,7 @@ def of_commit(folder: str, project: Project) -> Sharing:
     """Return the worst of the files that are staged now, and that the last commit does not have as they are.
 
     A file is judged by its staged content, since the one on the disk may have been edited or removed since.
+    Content that is committed already, such as a made-up token in a test, does not count again.
     """
     repository = project.repository(folder)
     if repository is None:
@@ -64,16 +65,27 @@ def of_commit(folder: str, project: Project) -> Sharing:
 
 
 def _recorded(repository: Repository, project: Project) -> Iterator[Sharing]:
-    """Yield a verdict for each staged file that is a secret, holds one, or is new although it is ignored."""
+    """Yield a verdict for each staged file that is a secret, gains one, or is new although it is ignored."""
     staged, committed = _index(repository).files, _committed(repository)
     changed = (name for name, file in staged.items() if file.id != committed.get(name))
+    committed_ids = set(committed.values())  # A file that was only moved has one of these.
     for name in _at_most(changed):
         path, file = os.path.join(repository.top, name), staged[name]
         if names.may_be_secret(path) or project.files.is_protected(path):
             yield "secret"
-        is_forced = name not in committed and project.folder(os.path.dirname(path)).excludes(path)
-        if is_forced or (stat.S_ISREG(file.mode) and scanner(path)(repository.objects.content(file.id))):
+        if name not in committed and project.folder(os.path.dirname(path)).excludes(path):
             yield "private"
+        has_new_content = stat.S_ISREG(file.mode) and file.id not in committed_ids
+        if has_new_content and _gains_secret(path, committed.get(name), file.id, repository):
+            yield "private"
+
+
+def _gains_secret(path: str, old_id: bytes | None, new_id: bytes, repository: Repository) -> bool:
+    """Whether a file's new content holds a secret in a line that its old content lacks."""
+    holds_secret, new = scanner(path), repository.objects.content(new_id)
+    if not holds_secret(new):
+        return False
+    return old_id is None or holds_secret(without_old_lines(new, repository.objects.content(old_id)))
 
 
 def _committed(repository: Repository) -> dict[str, bytes]:

@@ -117,10 +117,14 @@ class Disk(Files):
         self.work(1)
         return main_checkout(self.root) or ""
 
-    def state(self, folder: str, named: Iterable[str] = ()) -> Digest:
-        """Digest the project's state, for a task in the folder. The named files count wherever they lie."""
+    def state(self, folder: str, named: Iterable[str] = (), emptied: tuple[str, ...] = ()) -> Digest:
+        """Digest the project's state, for a task in the folder.
+
+        The named files count wherever they lie. The files that the shell empties for the task do not count.
+        """
         paths = tuple(sorted(named))
-        return self.once(("state", folder, paths), lambda: state.of_state(folder, paths, self._project))
+        question = ("state", folder, paths, emptied)
+        return self.once(question, lambda: state.of_state(folder, paths, emptied, self._project))
 
     def sources(self, folder: str) -> Digest:
         """Digest the files that git tracks or would add. Staging and committing do not change the result."""

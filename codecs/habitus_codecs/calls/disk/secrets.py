@@ -74,6 +74,17 @@ def in_coded_settings(content: bytes) -> bool:
     return _holds_secret(content, any_password=True, needs_quotes=True)
 
 
+def without_old_lines(content: bytes, old: bytes) -> bytes:
+    """Return the lines of a file that its old content lacks.
+
+    Where a secret cannot be recognised from its own line, as in a key block or in UTF-16, all are returned.
+    """
+    if any(mark in content for mark in (b"PRIVATE KEY", b"PuTTY-User-Key-File", b"\0")):
+        return content
+    old_lines = set(old.splitlines())
+    return b"\n".join(line for line in content.splitlines() if line not in old_lines)
+
+
 def _holds_secret(content: bytes, *, any_password: bool, needs_quotes: bool) -> bool:
     """Whether content holds a known form of token, a login in a URL, or a secret's name with a real value.
 

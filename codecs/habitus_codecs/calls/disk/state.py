@@ -8,6 +8,8 @@ for the state. Three kinds are left out, because a task would never find them un
 - records of a run, which nothing runs: logs, reports, databases and the files of editors and agents;
 - caches that their own tool checks against the source, such as `__pycache__`;
 - installed packages, for which the manifest and the lock file stand.
+
+A build's output mirrors the source's folders, so code in `dist/log/` or `dist/vendor/` does count.
 """
 
 import hashlib
@@ -38,7 +40,8 @@ _RECORDS_FOLDER = re.compile(
 )
 _RECORD = re.compile(
     r"""\.(?:log|out|pid|lock|sw[a-p]|tmp|lcov|prof|tsbuildinfo|ds_store)(?:\.\d+)?$ | ~$ | ^\.[\#_]
-      | ^\..*(?:coverage|cache|history) | ^(?:coverage|junit|report|results?)\b.*\.(?:xml|json|html|txt)$""",
+      | ^\..*(?:coverage|cache|history) | ^(?:coverage|junit)\b.*\.(?:xml|json|html|txt)$
+      | ^(?:report|results?)\b.*\.(?:xml|html)$""",
     re.VERBOSE | re.IGNORECASE,
 )
 # The ends of the paths of the caches that `names.in_cache` does not know as a whole. The programs that cargo
@@ -65,8 +68,11 @@ class _UnreadableError(Exception):
     """git's files do not say what belongs to the project."""
 
 
-def of_state(folder: str, named: Sequence[str], project: Project) -> Digest:
-    """Digest the branch, the project's files, the ignored files that a task may use, and the named files."""
+def of_state(folder: str, named: Sequence[str], emptied: Sequence[str], project: Project) -> Digest:
+    """Digest the branch, the project's files, the ignored files that a task may use, and the named files.
+
+    The `emptied` files are left out, because the shell empties them before the task starts.
+    """
     project.files.leave_loop()
     own_top = project.top(project.files.root)
     tops = sorted({own_top, project.top(folder)})
@@ -76,7 +82,8 @@ def of_state(folder: str, named: Sequence[str], project: Project) -> Digest:
     members = (path for top in tops for path in _usable_files(top, project))
     folders = {folder, *map(os.path.dirname, named)}
     neighbours = (path for each in folders for path in _ignored_neighbours(each, project))
-    return _digest(chain(members, named, neighbours), own_top, project.files, repr(branches))
+    paths = (path for path in chain(members, named, neighbours) if path not in emptied)
+    return _digest(paths, own_top, project.files, repr(branches))
 
 
 def of_sources(folder: str, project: Project) -> Digest:
@@ -209,19 +216,23 @@ def _in_ignored_folder(folder: str, files: Files) -> Iterator[str]:
 
 def _may_hold_inputs(folder: str) -> bool:
     """Whether an ignored folder is not named as records, a checked cache or installed packages."""
+    return not (_is_cache_or_installed(folder) or _RECORDS_FOLDER.fullmatch(os.path.basename(folder)))
+
+
+def _is_cache_or_installed(folder: str) -> bool:
     above, name = os.path.split(folder)
     is_cache = names.in_cache(f"{name}/") or _CHECKED_CACHE.search(folder) is not None
-    is_installed = names.in_dependencies(f"{name}/") or (above.endswith("/.yarn") and name == "cache")
-    return not (is_cache or is_installed or _RECORDS_FOLDER.fullmatch(name))
+    return is_cache or names.in_dependencies(f"{name}/") or (above.endswith("/.yarn") and name == "cache")
 
 
 def _files_below(start: str, files: Files) -> Iterator[str]:
     """Yield the files below an ignored folder that a task may use, the nearest first.
 
-    Raises `TooLargeError` past `MAX_WALKED` names.
+    Below a subfolder that is named as records, only code counts. Raises `TooLargeError` past `MAX_WALKED`
+    names.
     """
-    folders, allowance = [start], MAX_WALKED
-    for folder in folders:
+    folders, allowance = [(start, False)], MAX_WALKED
+    for folder, among_records in folders:
         entries = files.listing(folder, allowance + 1)
         allowance -= len(entries)
         if allowance < 0:
@@ -230,10 +241,16 @@ def _files_below(start: str, files: Files) -> Iterator[str]:
             continue
         for entry in sorted(entries, key=lambda entry: entry.name):
             if not entry.is_dir(follow_symlinks=False):
-                if _may_be_used(entry, files):
+                if _is_runnable(entry.name) if among_records else _may_be_used(entry, files):
                     yield entry.path
-            elif entry.name != ".git" and _may_hold_inputs(entry.path):
-                folders.append(entry.path)
+            elif entry.name == "vendor" or not (entry.name == ".git" or _is_cache_or_installed(entry.path)):
+                folders.append((entry.path, among_records or bool(_RECORDS_FOLDER.fullmatch(entry.name))))
+
+
+def _is_runnable(name: str) -> bool:
+    """Whether a file is code, compiled or not. A report's pages are not."""
+    is_page = names.is_document(name) or name.endswith((".html", ".css"))
+    return (names.is_code(name) and not is_page) or names.is_compiled(name)
 
 
 def _marks_worktree_or_environment(entry: os.DirEntry[str]) -> bool:

@@ -37,6 +37,7 @@ def look_up_definitions(disk: Disk, step: Step, runners_left: int = MAX_RUNNERS)
     """Collect a command's definitions, with those of each other runner or check that they start."""
     definitions = list(_own_definitions(disk, step))
     runs = commands_run_by(disk, step, definitions)
+    definitions += runner_settings.of_unknown_programs(disk, runs)
     for run in sorted(runs, key=astuple) if runners_left else ():
         if _has_definition_of_its_own(run, step, follows_runners=runners_left > 1):
             inner_step = read_step(disk, invoke(tuple(map(Word, run.argv))), run.folder)
@@ -65,7 +66,7 @@ def _has_definition_of_its_own(run: Run, outer: Step, *, follows_runners: bool) 
     program = look_up(program_name(run.argv[0]))
     outer_tasks, tasks = outer.invocation.program.tasks, program.tasks
     if tasks is None:
-        return bool(program.settings) or (follows_runners and run.argv[:2] == ("git", "push"))
+        return bool(program.settings) or (follows_runners and git.obeys_set_up(run))
     if outer_tasks is None:
         return follows_runners
     # What a definition calls in its own table is part of that definition already.

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from ..disk import Definition, Disk
+from ..disk import Disk
 from ..invoke.sorts import installs, is_check
 from ..programs.runners import SHIPPING_WORD
 from ..records.effects import NOTHING, Effects, Run, refused, total
@@ -19,7 +19,7 @@ from ..records.steps import Segment, Step
 from ..records.syntax import texts
 from . import git
 from .definitions import Defined, look_up_definitions, script_names
-from .inputs import inputs_of, is_inert, steering_files
+from .inputs import emptied_by, inputs_of, is_inert, steering_files
 from .recipes import of_recipes
 
 _STANDARD_INPUT = re.compile(r"(?:^|=|^-[A-Za-z]+)(?:-|/dev/stdin|/dev/fd/0)$")
@@ -48,22 +48,22 @@ def _with_digest(disk: Disk, step: Step, so_far: Sequence[Segment]) -> tuple[Ste
         step = replace(step, basis="task")
     defined = look_up_definitions(disk, step)
     of_commands = of_recipes(disk, defined.runs, lenient=step.basis == "call" or is_check(step.invocation))
-    if refusals := (*_refusals(disk, step, defined), *of_commands.refusals):
+    if refusals := (*_refusals(disk, step, defined, so_far), *of_commands.refusals):
         return step, refused(*refusals)
     if step.basis == "check" and _is_more_than_a_check(defined, of_commands, so_far[:-1]):
         step = replace(step, basis="task")
     if step.basis == "task":
-        return _with_state(disk, step, defined.definitions, inputs_of(disk, step, so_far, defined.runs))
+        return _with_state(disk, step, defined, so_far)
     return _with_definition(disk, step, defined, so_far[-1])
 
 
-def _refusals(disk: Disk, step: Step, defined: Defined) -> Iterator[Refusal]:
+def _refusals(disk: Disk, step: Step, defined: Defined, so_far: Sequence[Segment]) -> Iterator[Refusal]:
     """Yield the reasons why no digest can vouch for what the command would do."""
     if _reads_tasks_from_input(step):
         yield Refusal.TASKS_FROM_INPUT
     if any(definition.why for definition in defined.definitions):
         yield Refusal.DEFINITION_UNREAD
-    yield from git.refusals_of_commits(disk, {*step.effects.runs, *defined.runs})
+    yield from git.refusals_of_commits(disk, {*step.effects.runs, *defined.runs}, so_far)
 
 
 def _reads_tasks_from_input(step: Step) -> bool:
@@ -90,12 +90,12 @@ def _verb_is_also_a_script(disk: Disk, step: Step) -> bool:
 def _is_more_than_a_check(defined: Defined, of_commands: Effects, earlier: Sequence[Segment]) -> bool:
     """Whether a check must count as a task.
 
-    That is so if it sends the project somewhere, if its definition brings in files that were not followed, or
-    if an earlier command of the line may rewrite its definition.
+    That is so if it commits or sends the project somewhere, if its definition brings in files that were not
+    followed, or if an earlier command of the line may rewrite its definition.
     """
-    if not of_commands.categories.isdisjoint({"publish", "git-push"}) or any(
-        map(_says_it_ships, defined.runs)
-    ):
+    if not of_commands.categories.isdisjoint({"publish", "git-push"}):
+        return True
+    if any(_says_it_ships(run) or git.commits(run) for run in defined.runs):
         return True
     if not all(definition.complete for definition in defined.definitions):
         return True
@@ -141,13 +141,11 @@ def _digest_of_commands(disk: Disk, runs: set[Run]) -> str:
     return hashlib.sha256((commands + arguments).encode()).hexdigest()
 
 
-def _with_state(
-    disk: Disk, step: Step, definitions: list[Definition], inputs: set[str]
-) -> tuple[Step, Effects]:
+def _with_state(disk: Disk, step: Step, defined: Defined, so_far: Sequence[Segment]) -> tuple[Step, Effects]:
     """Tie a task to the project's state.
 
     The task's definitions are part of that state, so a changed script asks once and keeps its count.
     """
-    state = disk.state(step.folder, inputs).value
-    step = replace(step, state=" ".join((state, *(each.digest for each in definitions))))
+    state = disk.state(step.folder, inputs_of(disk, step, so_far, defined.runs), emptied_by(so_far[-1])).value
+    step = replace(step, state=" ".join((state, *(each.digest for each in defined.definitions))))
     return step, NOTHING if state else refused(Refusal.STATE_UNKNOWN)

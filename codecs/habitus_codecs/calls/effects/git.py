@@ -13,7 +13,7 @@ from ..programs.git import PATCH_FLAGS, SUMMARY_FLAGS
 from ..records.effects import NOTHING, Argv, Effects, Run, refused, total
 from ..records.invocation import Invocation, Options, VerbReading
 from ..records.refusals import Refusal
-from ..records.steps import Step
+from ..records.steps import Segment, Step
 from ..records.syntax import Word, texts
 from ..redaction import redact_text
 from . import paths
@@ -97,16 +97,34 @@ def _remote_and_refs(verb: VerbReading) -> list[str]:
     return [word for before, word in pairs if not word.startswith("-") and not _PUSH_VALUES.fullmatch(before)]
 
 
-def refusals_of_commits(disk: Disk, runs: Iterable[Run]) -> Iterator[Refusal]:
-    """Yield a refusal if one of these commands would commit something private that is staged already."""
-    folders = {git_folder(disk, run.argv[1:], run.folder) for run in runs if _commits(run)}
+def refusals_of_commits(disk: Disk, runs: Iterable[Run], so_far: Sequence[Segment]) -> Iterator[Refusal]:
+    """Yield a refusal if one of these commands would commit something private.
+
+    The file may be staged already, or the line may stage it. `so_far` is the line up to these commands.
+    """
+    folders = {git_folder(disk, run.argv[1:], run.folder) for run in runs if commits(run)}
+    steps = (step for segment in so_far for step in segment.steps)
+    if folders and any(step.invocation.usage.stages and step.effects.opens_private for step in steps):
+        yield Refusal.STAGES_PRIVATE
     for sharing in map(disk.commit_sharing, folders):
         if sharing != "shared":
             yield Refusal.STAGED_UNREAD if sharing == "unseen" else Refusal.COMMITS_PRIVATE
 
 
-def _commits(run: Run) -> bool:
-    return program_name(run.argv[0]) == "git" and commits_index(read_verbs("git", run.argv[1:])[0])
+def commits(run: Run) -> bool:
+    """Whether a command records all that is staged. A package manager's `version` does so too."""
+    name = program_name(run.argv[0])
+    if name in ("npm", "pnpm", "yarn"):
+        return read_verbs(name, run.argv[1:])[0].path == ("version",)
+    return name == "git" and commits_index(read_verbs("git", run.argv[1:])[0])
+
+
+def obeys_set_up(run: Run) -> bool:
+    """Whether a command of git pushes, commits or applies a stash, so that `settings_of` matters for it."""
+    if program_name(run.argv[0]) != "git":
+        return False
+    verb = read_verbs("git", run.argv[1:])[0]
+    return verb.path == ("push",) or commits_index(verb) or applies_stash(verb)
 
 
 def settings_of(disk: Disk, step: Step) -> list[Definition]:

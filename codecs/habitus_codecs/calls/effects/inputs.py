@@ -47,6 +47,13 @@ def inputs_of(disk: Disk, step: Step, so_far: Sequence[Segment], runs: Iterable[
     return inputs.union(_implied(disk, step))
 
 
+def emptied_by(segment: Segment) -> tuple[str, ...]:
+    """Return the files that a command's `>` empties before it starts, so that it cannot load them."""
+    if len(segment.folders) > 1:  # After a `cd` that may have failed, it is not known which file is meant.
+        return ()
+    return tuple(each.target for each in segment.files if each.operator in (">", "2>", "&>"))
+
+
 def _implied(disk: Disk, step: Step) -> Iterator[str]:
     """Yield the files that a word may stand for without being their path, as in `python -m gen` or `node
     web`.

@@ -12,6 +12,7 @@ from ..disk.recipes import package_tables
 from ..disk.tasks import MAX_FILES, UNREAD
 from ..invoke.sorts import installs
 from ..programs import look_up, program_name
+from ..records.effects import Run
 from ..records.invocation import Invocation
 from ..records.program import Program
 from ..records.steps import Step
@@ -25,13 +26,15 @@ _SECTION_START = re.compile(
 _DEPENDENCY_TABLES = r"\w*[dD]ependencies|overrides|resolutions|pnpm"
 _SETTINGS_FLAG = re.compile(r"-[cp]|--(?:config(?:uration|-file|-path)?|project|rcfile|settings|workspace)")
 # Settings bring in other files by an import, or by a key such as `extends` with a path or a list of paths.
+# A call of `path.resolve`, and the "includes" of a JSON file, name the project's source instead.
 _REFERENCE = re.compile(
-    r"""\b(?:from|import|require|extends?|inherit_from|includes|preset|path)\b["']?[ \t]*[:=(]?
+    r"""\b(?:from|import|require|extends?|inherit_from|includes(?!")|preset|path(?!\.))\b["']?[ \t]*[:=(]?
         (?P<paths>\s*\[[^\]]{0,4096} | (?:\s*-[ ].*)+ | [ \t]*[^\s,)]+)""",
     re.VERBOSE,
 )
 _PATH = re.compile(r"[\w@.-]*[./][\w@./-]*")
 _LEFT_OUT_ENDINGS = ("", ".ts", ".mts", ".js", ".mjs", ".cjs", ".json", "/tsconfig.json")
+_PLAIN_NAME = re.compile(r"[\w-]+")
 _NAMES_PROJECTS = re.compile(r"\b(?:projects|workspace)\b")
 
 
@@ -44,6 +47,16 @@ def settings_of(disk: Disk, step: Step) -> Iterator[Definition]:
         yield from of_program(disk, program, _folders(disk, step), _named_by_flags(disk, step))
     if installs(invocation) and not _names_packages(invocation):
         yield from _of_manifests(disk, invocation.program, step.folder)
+
+
+def of_unknown_programs(disk: Disk, runs: Iterable[Run]) -> Iterator[Definition]:
+    """Yield the settings of the programs that the table lacks, by their customary names.
+
+    So a script that runs `vite build` is tied to `vite.config.ts`.
+    """
+    for name, folder in sorted({(program_name(run.argv[0]), run.folder) for run in runs}):
+        if not look_up(name).names and _PLAIN_NAME.fullmatch(name):
+            yield from of_program(disk, Program(names=name, settings=f"{name}.config.* .{name}rc*"), [folder])
 
 
 def of_program(

@@ -221,6 +221,7 @@ PROGRAMS = (
     # Package managers
     PackageManager(
         names="npm",
+        settings=".npmrc",
         verbs=(
             _RUN,
             # Before `--` a flag is npm's own, and the word after it becomes an operand of the script.
@@ -243,6 +244,7 @@ PROGRAMS = (
     ),
     PackageManager(
         names="pnpm",
+        settings=".npmrc .pnpmfile.cjs",
         verbs=(_RUN, _TEST),
         catalogue=_PNPM_CATALOGUE,
         globals=Globals(inert="-s --silent", packages=_FILTERS | {"-w": 0}),
@@ -251,6 +253,7 @@ PROGRAMS = (
     ),
     PackageManager(
         names="yarn",
+        settings=".npmrc .yarnrc .yarnrc.yml",
         verbs=(_RUN, _TEST),
         catalogue=_YARN_CATALOGUE,
         wrappers=(Wrapper("runner", "exec"),),

@@ -53,6 +53,7 @@ PROGRAMS = (
     ),
     Program(
         names="uv",
+        settings="uv.toml",
         category="unknown",
         operands=("target", "word"),
         installs="add, sync, pip install",

@@ -298,7 +298,7 @@ class Program(Usage, frozen=True, kw_only=True):
 
     Attributes:
         verbs: The verbs whose words are described.
-        settings: For a check, the files that say what it runs or where it writes. They may be globs.
+        settings: For a check or a runner, globs for the files that say what it runs or where it writes.
         runs_projects: Whether its settings may list other projects, each with settings of its own.
         same_as: The command that it is a second name for.
         inline: For an interpreter, the flags with which it takes its program from the line.
