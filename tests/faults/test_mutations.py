@@ -124,13 +124,13 @@ MUTATIONS = {
     ),
     "a restore brings back what was denied": (
         f"{STORAGE}/withdrawals/__init__.py",
-        "carry_user(present, backup, owner, Vault(alias, key))",
+        "carry_user(present, backup, owner, source)",
         "1",
         "tests/storage/test_restore.py",
     ),
     "a restore brings back what was forgotten": (
         f"{STORAGE}/withdrawals/__init__.py",
-        "scopes.carry(owner, Vault(alias, key))",
+        "scopes.carry(owner, source)",
         "pass",
         "tests/storage/test_restore.py",
     ),

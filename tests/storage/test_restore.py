@@ -12,7 +12,18 @@ from click.testing import CliRunner
 from habitus import HabitusError, Lineage
 from habitus._cli import database as commands
 from habitus_actors.storage.restore import Restored, restore
-from tests.faults.effects import CALL, CONCISE, VERBOSITY, confirm, cut_off, promote, teach, verdict
+from tests.faults.effects import (
+    CALL,
+    CONCISE,
+    VERBOSITY,
+    absence,
+    confirm,
+    confirmations,
+    cut_off,
+    promote,
+    teach,
+    verdict,
+)
 from tests.preferences.talk import HostMemory, say
 
 from .outside import query, readable, traces
@@ -379,3 +390,139 @@ async def test_an_erase_holds_beside_a_damaged_table(opened, path, backed_up, ta
     async with opened(approvals={}) as app:
         assert [(await app.user(user).overlay()).active for user in ("ada", "bo")] == [{}, CONCISE]
         assert [await verdict(app.user(user), "next") for user in ("ada", "bo")] == ["ask", "allow"]
+
+
+async def test_what_was_learned_since_is_undone(opened, path, tmp_path):
+    async with opened(approvals={}) as app:
+        for user in "ada", "bo":
+            await confirm(app.user(user), "first")
+        await app.backup(tmp_path / "backup")
+        await teach(app.user("ada"))
+        await (bo := app.user("bo")).approvals.always_allow((await bo.approvals.why(*CALL)).key)
+        await teach(app.user("cy"))
+    assert restore(tmp_path / "backup", path) == Restored(0, 0)
+    async with opened(approvals={}) as app:
+        for user, count in {"ada": 1, "bo": 1, "cy": 0}.items():
+            assert await verdict(app.user(user), "next") == "ask"
+            assert await confirmations(app.user(user)) == count
+
+
+async def test_what_is_learned_after_a_restore_is_in_the_next_backup(opened, path, tmp_path):
+    async with opened(approvals={}) as app:
+        await app.backup(tmp_path / "empty")
+        await confirm(app.user("ada"), "undone")
+    restore(tmp_path / "empty", path)
+    async with opened(approvals={}) as app:
+        await teach(app.user("ada"))
+        await app.backup(tmp_path / "taught")
+    assert restore(tmp_path / "taught", path) == Restored(0, 0)
+    async with opened(approvals={}) as app:
+        assert await verdict(app.user("ada"), "next") == "allow"
+
+
+@pytest.mark.parametrize("withdraw", [None, *WITHDRAWALS])
+@pytest.mark.parametrize("when", ["before", "between"])
+async def test_a_newer_backup_undoes_a_restore_but_no_denial(opened, path, tmp_path, clock, withdraw, when):
+    async with opened(approvals={}) as app:
+        await app.backup(tmp_path / "older")
+        clock.advance(days=1)
+        await teach(ada := app.user("ada"))
+        await app.backup(tmp_path / "newer")
+        if withdraw and when == "before":
+            await withdraw(ada)
+    restore(tmp_path / "older", path)
+    if withdraw and when == "between":
+        async with opened(approvals={}) as app:
+            await withdraw(app.user("ada"))
+    assert restore(tmp_path / "newer", path) == Restored(withheld=int(bool(withdraw)), forgotten=0)
+    async with opened(approvals={}) as app:
+        assert await verdict(app.user("ada"), "next") == ("ask" if withdraw else "allow")
+
+
+@pytest.mark.parametrize("first", ["choose", "forget"])
+async def test_a_newer_backup_undoes_a_restore_but_no_rollback(opened, path, tmp_path, clock, first):
+    async with opened() as app:
+        await (ada := app.user("ada")).choose("response.emoji", "none")
+        await app.backup(tmp_path / "older")
+        clock.advance(days=1)
+        if first == "forget":
+            await ada.forget()
+        await ada.choose(VERBOSITY, "concise")
+        await ada.choose("response.tone", "direct")
+        await app.backup(tmp_path / "newer")
+        await ada.rollback("response.tone")
+        expected = (await ada.overlay()).active
+    restore(tmp_path / "older", path)
+    async with opened() as app:
+        assert (await app.diagnose()).problems == ()
+    assert restore(tmp_path / "newer", path).forgotten == 0
+    async with opened() as app:
+        ada = app.user("ada")
+        assert (await ada.overlay()).active == expected
+        await ada.choose("response.tone", "direct")
+        assert (await ada.overlay()).active == expected | {"response.tone": "direct"}
+
+
+async def test_a_confirmed_memory_outlives_every_restore(opened, path, tmp_path):
+    async with opened() as app:
+        await app.backup(tmp_path / "empty")
+        await promote(ada := app.user("ada"))
+        await app.maintain()
+        await app.backup(tmp_path / "asked")
+        [record] = await ada.memories.list()
+        await ada.memories.approve(record.proposal.id)
+        await app.maintain()
+        await app.backup(tmp_path / "confirmed")
+    for backup, promotions in {"asked": ["confirmed"], "empty": [], "confirmed": ["confirmed"]}.items():
+        restore(tmp_path / backup, path)
+        async with opened() as app:
+            assert [found.state for found in await app.user("ada").memories.list()] == ["confirmed"]
+            assert [found.promotion for found in await app.user("ada").explain()] == promotions
+
+
+async def test_a_choice_returns_though_the_signal_that_replaced_it_has_aged(opened, path, tmp_path, clock):
+    async with opened(lasting_choices=True) as app:
+        await app.user("ada").choose(VERBOSITY, "concise")
+        await app.backup(tmp_path / "backup")
+        await app.user("ada").choose(VERBOSITY, "detailed")
+        await absence(app, clock, days=100)
+    restore(tmp_path / "backup", path)
+    async with opened(lasting_choices=True) as app:
+        assert (await app.user("ada").overlay()).active == CONCISE
+
+
+@pytest.mark.parametrize("table", ["entries", "choices", "names", "sessions", "pins", "scopes"])
+async def test_the_backup_repairs_a_damaged_row(opened, path, tmp_path, table):
+    async with opened(approvals={}) as app:
+        await teach(ada := app.user("ada"))
+        await ada.approvals.configure(threshold=3)
+        await verdict(ada, "released")
+        await app.backup(tmp_path / "backup")
+    restore(tmp_path / "backup", path)  # An earlier restore must not look like an erase.
+    damage(path, f"UPDATE {table} SET body = x'00'")
+    assert restore(tmp_path / "backup", path) == Restored(None, None)
+    async with opened(approvals={}) as app:
+        ada = app.user("ada")
+        if table == "entries":  # The damaged row may have held a denial.
+            assert await verdict(ada, "unsure") == "ask"
+            await confirm(ada, "one more")
+        assert (await verdict(ada, "next"), (await ada.overlay()).active) == ("allow", CONCISE)
+        assert (await app.diagnose()).problems == ()
+
+
+@pytest.mark.parametrize("key", ["zeroblob(32)", "'text'"])
+async def test_the_backup_repairs_damaged_keys_and_settings(opened, path, backed_up, key):
+    backup = await backed_up()
+    async with opened(approvals={}) as app:
+        await deny(app.user("ada"))
+    config = query(path, "SELECT body FROM meta WHERE name = 'config'")
+    damage(path, f"UPDATE keys SET key = {key}; UPDATE meta SET body = x'00' WHERE name = 'config'")
+    assert restore(backup, path) == Restored(withheld=1, forgotten=0)
+    assert query(path, "SELECT body FROM meta WHERE name = 'config'") == config
+    async with opened(approvals={}) as app:
+        assert [await verdict(app.user(user), "next") for user in ("ada", "bo")] == ["ask", "allow"]
+
+
+def damage(path, sql):
+    with closing(sqlite3.connect(path)) as connection:
+        connection.executescript(sql)

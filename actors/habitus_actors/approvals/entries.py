@@ -132,6 +132,7 @@ def confirmed(entry: Entry, candidate: Entry, now: int) -> Entry:
         last_at=max(now, entry.last_at),
         states=tuple(dict.fromkeys((*candidate.states, *entry.states)))[:REMEMBERED],
         needs_yes=False,
+        before_restore=None,
     )
 
 
@@ -145,7 +146,45 @@ def suspended(entry: Entry) -> Entry:
 
     This is for an entry that was close to a denial which was probably about something else.
     """
-    return replace(entry, earlier=(), displaced=None, used_at=0, always_allow=False, needs_yes=True)
+    return replace(
+        entry, earlier=(), displaced=None, before_restore=None, used_at=0, always_allow=False, needs_yes=True
+    )
+
+
+def limited_to(entry: Entry, limit: Entry | None) -> Entry:
+    """Return the entry with only the progress that `limit`, its copy in a backup, has too."""
+    if entry == limit or entry.always_ask:
+        return entry
+    unlearned = replace(entry, count=0, earlier=(), used_at=0, always_allow=False)
+    limit = current(limit, unlearned, max(entry.last_at, limit.last_at if limit else 0))
+    limits = {each.runs: each for each in limit.earlier}
+    return replace(
+        entry,
+        **asdict(_lesser(_active_definition(entry), _active_definition(limit))),
+        first_at=min(entry.first_at, limit.first_at),
+        earlier=tuple([_lesser(each, limits[each.runs]) for each in entry.earlier if each.runs in limits]),
+        states=tuple([state for state in entry.states if state in limit.states]),
+        needs_yes=entry.needs_yes or limit.needs_yes,
+        displaced=None,
+        before_restore=entry,
+    )
+
+
+def unrestored(entry: Entry) -> Entry:
+    """Return the entry with the progress that a restore has taken from it, and with its latest use."""
+    before = entry.before_restore
+    return replace(before, used_at=max(before.used_at, entry.used_at)) if before else entry
+
+
+def _lesser(one: Definition, other: Definition) -> Definition:
+    """Return the progress with one definition that two copies of an entry have in common."""
+    return Definition(
+        one.runs,
+        count=min(one.count, other.count),
+        last_at=min(one.last_at, other.last_at),
+        used_at=min(one.used_at, other.used_at),
+        always_allow=one.always_allow and other.always_allow,
+    )
 
 
 def keys_to_suspend(config: ApprovalConfig, snapshot: Snapshot, record: CallRecord, now: int) -> set[str]:

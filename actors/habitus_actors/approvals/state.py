@@ -36,6 +36,8 @@ class Entry(Struct, frozen=True, rename="camel", omit_defaults=True):
         used_at: When the entry last released a call, to within a day.
         needs_yes: The entry keeps its count, but releases nothing until one more confirmation.
         displaced: The progress before a long gap in time, kept in case the gap was a jump of the clock.
+        before_restore: The entry as it was before a restore lowered it. It releases nothing, and only tells
+            the restore of a newer backup that nobody has withdrawn that progress. Any answer clears it.
     """
 
     key: str
@@ -55,6 +57,7 @@ class Entry(Struct, frozen=True, rename="camel", omit_defaults=True):
     always_allow: bool = False
     always_ask: bool = False
     displaced: Definition | None = None
+    before_restore: "Entry | None" = None
 
 
 class CallRecord(Struct, frozen=True, omit_defaults=True):

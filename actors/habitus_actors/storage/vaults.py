@@ -153,6 +153,15 @@ def _overwrite(tx: Tx, owner: bytes, old: Vault) -> Vault:
     return new
 
 
+def change_alias(tx: Tx, owner: bytes, alias: int, tables: Iterable[str]) -> None:
+    """File a vault's rows under another alias. Only a restore may, since it rewrites the file afterwards."""
+    old = of(tx, owner)
+    for table in tables:
+        tx.run(f"UPDATE {table} SET vault = ? WHERE vault = ?", alias, old.alias)
+    tx.run("UPDATE keys SET alias = ? WHERE id = ?", alias, owner)
+    tx.vaults.pop(owner, None)
+
+
 def want_purge(tx: Tx) -> None:
     """Record that wiped keys must be scrubbed from the database's files, where the store can do that."""
     if tx.scrubs:

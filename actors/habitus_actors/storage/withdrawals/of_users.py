@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from ...approvals.entries import limited_to, suspended, unrestored
 from ...approvals.state import Entry
 from .. import vaults
 from ..store import Tx, insert, under
@@ -27,8 +28,8 @@ _COLUMNS = {
 def carry_user(present: Present, backup: Tx, user: bytes, source: Vault) -> int:
     """Rebuild a user's rows in the backup, and return how many learned entries were withheld.
 
-    The rows are those of the present database, whose vault is `source`, without the entries and memories that
-    are new. They always go into a new vault, so an erase holds without having to be recognised.
+    The rows are those of the present database, whose vault is `source`, with each entry limited to what the
+    backup had learned. They go under a new key, so an erase holds without having to be recognised.
     """
     old = vaults.made(backup, user)
     queries = {table: f"SELECT {_COLUMNS[table]} FROM {table} WHERE vault = ?" for table in OF_USERS}
@@ -38,23 +39,47 @@ def carry_user(present: Present, backup: Tx, user: bytes, source: Vault) -> int:
     then = {table: _resealed(rows, old, new) for table, rows in found_then.items()}
     now = {}
     for table, sql in queries.items():
+        spares = then[table] if old.alias == source.alias else []  # A new alias shows an erase.
         found = present.rows(sql, source.alias)
-        if found is not None:
-            now[table] = _resealed(found, source, new)
-        else:  # The backup's rows stand in for a damaged table, unless a new alias shows an erase.
-            now[table] = then[table] if old.alias == source.alias else []
+        rows = spares if found is None else _resealed(found, source, new)
+        now[table] = _repaired(present, table, rows, spares, new)
 
-    entries_then, entries_now = _entries(then["entries"], new), _entries(now["entries"], new)
-    staying = {id for id, entry in entries_now.items() if _stays(entries_then.get(id), entry)}
-    kept = now | {
-        "entries": [row for row in now["entries"] if row[1] in staying],
-        "memories": _also_in(now["memories"], then["memories"]),
-    }
+    entries_then = _entries(then["entries"], new)
+    entries_now = {id: unrestored(entry) for id, entry in _entries(now["entries"], new).items()}
+    limited = [
+        (new.seal(limited_to(entries_now[id], entries_then.get(id))), id, *rest)
+        for _, id, *rest in now["entries"]
+        if id in entries_now
+    ]
+    kept = now | {"entries": limited}
     if _is_erased_only_in_backup(present, backup, user, [new.reveal(row[1]) for row in now["pins"]]):
-        kept = then | {"entries": _also_in(kept["entries"], then["entries"]), "choices": now["choices"]}
+        kept = then | {"entries": _also_in(limited, then["entries"]), "choices": now["choices"]}
     for table, rows in kept.items():
         insert(backup, f"{table} (vault, {_COLUMNS[table]})", [(new.alias, *row) for row in rows])
+    vaults.change_alias(backup, user, source.alias, OF_USERS)  # A later restore must not see an erase here.
     return sum(_is_withdrawn(entry, entries_now.get(id)) for id, entry in entries_then.items())
+
+
+def _repaired(
+    present: Present, table: str, rows: Sequence[Row], spares: Sequence[Row], vault: Vault
+) -> list[Row]:
+    """Return the rows, with the backup's row from `spares` in the place of each one whose body is damaged.
+
+    A damaged entry may have held a denial, so its replacement needs one more yes.
+    """
+
+    def id_of(row: Row) -> object:
+        return row[1] if "id" in _COLUMNS[table] else None  # Without an id, a user has only one row.
+
+    spare_of, repaired = {id_of(row): row for row in spares}, []
+    for row in rows:
+        if row[0] is not None and vault.open(row[0], OF_USERS[table].body) is None:
+            present.is_damaged = True
+            row = spare_of.get(id_of(row), row)
+            if table == "entries" and (entry := vault.open(row[0], Entry)):
+                row = (vault.seal(suspended(entry)), *row[1:])
+        repaired.append(row)
+    return repaired
 
 
 def _resealed(rows: Sequence[Row], source: Vault, target: Vault) -> list[Row]:
@@ -75,17 +100,6 @@ def _also_in(rows: Sequence[Row], others: Sequence[Row]) -> list[Row]:
 def _entries(rows: Sequence[Row], vault: Vault) -> dict[bytes, Entry]:
     """Decode the undamaged rows of `entries`, by their encrypted id."""
     return {id: entry for body, id, *_ in rows if (entry := vault.open(body, Entry))}
-
-
-def _stays(then: Entry | None, now: Entry) -> bool:
-    """Tell whether an entry of the present database belongs in the restored one.
-
-    An "always ask" does, since it is a refusal. Any other entry must be in the backup too. A backup that is
-    the newer of the two may hold a later denial, and the entry is then dropped.
-    """
-    if now.always_ask:
-        return True
-    return then is not None and not (then.count == 0 and then.last_at > now.last_at)
 
 
 def _is_withdrawn(then: Entry, now: Entry | None) -> bool:
