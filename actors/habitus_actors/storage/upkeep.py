@@ -155,7 +155,8 @@ class Prune(Op[bool], frozen=True):
     def _prune_names(self, tx: Tx, now: int) -> int:
         """Delete the names of users whose approvals have all expired, and return how many were examined.
 
-        A name whose user still has rows gets the time of the latest one. That spares each call a write here.
+        If the user still has rows, the name is redated to the latest of them. Doing that here means that a
+        check of a tool call never has to write to `names`.
         """
         found = tx.rows(
             f"SELECT vault FROM names WHERE at < ? LIMIT ? {tx.skip_locked}",

@@ -134,10 +134,13 @@ def behind(tx: Tx, aliases: Sequence[int]) -> dict[int, tuple[bytes, Vault]]:
 
 
 def wipe(tx: Tx, owner: bytes, old: Vault, tables: Iterable[str]) -> Vault:
-    """Delete a vault's rows, and put an empty one in its place. The old key lasts until the next purge."""
+    """Delete a vault's rows, overwrite its key, and return the new, empty vault.
+
+    Copies of the old key stay in the database's files until the next purge.
+    """
     for table in tables:
         rows = "vault = ?"
-        if table in _LARGE_TABLES:  # Delete them as they lie in the table, so that each page is visited once.
+        if table in _LARGE_TABLES:  # Delete in physical order, so that each page is visited only once.
             rows = f"{tx.row_address} IN (SELECT {tx.row_address} FROM {table} WHERE vault = ?)"
         tx.run(f"DELETE FROM {table} WHERE {rows}", old.alias)
     tx.vaults.pop(owner, None)

@@ -109,14 +109,16 @@ def _is_amount(clause: Clause, word: Token) -> bool:
 
 
 def _beside(clause: Clause, at: int, step: int) -> tuple[list[Token], bool]:
-    """Return the words on one side of a cue, up to any other cue, and whether another cue ended them.
+    """Return the words on one side of a cue, and whether an unrelated cue cut them short.
 
+    A cue is a word that names a preference, such as "shorter" or "emoji". The words beside it say whether it
+    is wanted or refused.
     `step` is 1 for the words after the cue, and -1 for those before it. The nearest comes first.
     """
     cue = clause.words[at]
     found: list[Token] = []
     for word in clause.words[at + 1 :] if step > 0 else reversed(clause.words[:at]):
-        # One "no" covers a run of things.
+        # Some cues belong with this one. In "no tables or emoji", the "no" must reach both.
         joined = word.wish == cue.wish or (is_thing(word) and is_thing(cue)) or _is_amount(clause, word)
         if "cue" in word.roles and not joined:
             return found, True

@@ -39,7 +39,7 @@ class _Words(Struct, frozen=True, kw_only=True):
     """The words after the verb, once they are read. Most fields become those of `Step`.
 
     `target` is the task's name in a command that is otherwise pinned whole, and `values` are those of all its
-    flags and operands.
+    flags and operands. `pins_all` says that some word, such as a glob, lets none of the others vary.
     """
 
     effects: Effects
@@ -200,11 +200,16 @@ def _starts_with_target(invocation: Invocation) -> bool:
 
 
 def _read_described(context: Context, invocation: Invocation, piped: bool) -> _Words:
-    """Read each flag's value and each operand by its role, with the effects of the command as a whole."""
+    """Read a command that the table of programs describes, and total what it would do.
+
+    The table gives each operand and each flag's value a role, such as a file that is read. `Step` explains
+    the fields of the result.
+    """
     usage, options = invocation.usage, invocation.options
     flags = [(flag, _flag_value(context, flag, word)) for flag, word in options.flags]
     operands = [read_value(context, role, word) for role, word in options.operands]
     values = (*filter(None, (value for _, value in flags)), *operands)
+    # A `--` can change what an operand names, as in `git checkout -- a`, so it stays in a writer's signature.
     if options.dashes is not None and usage.category != "read-only":
         operands.insert(options.dashes, Value("--", "--", hidden=False))
     effects = (

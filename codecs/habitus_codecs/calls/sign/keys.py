@@ -46,7 +46,11 @@ class Keys:
         self._mac, self._wide = hmac.new(secret, digestmod="sha256"), wide
 
     def parts(self, kind: Kind, rated: Sequence[tuple[Draft, Rating]], owner: Owner) -> tuple[Part, ...]:
-        """Return one part for each distinct key. Where two drafts share a key, a refusal of either stands."""
+        """Turn the commands of a line into its parts, the units that are learned: one for each distinct key.
+
+        `part.never` is the reason why a part can never be learned. If two commands share a key and either has
+        such a reason, that one is kept. Parts without a key are told apart by their reasons.
+        """
         parts: dict[str | None, Part] = {}
         for part in (self._part(kind, draft, rating, owner) for draft, rating in rated):
             if part.never or part.key not in parts:

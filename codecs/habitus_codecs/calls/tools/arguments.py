@@ -113,7 +113,7 @@ def commands(args: object) -> list[str]:
 
 
 def _commands(args: Mapping[str, object], depth: int) -> Iterator[str]:
-    """Yield the lines in this object, and in the objects up to `depth` levels below it."""
+    """Yield the command lines in this object, and in the objects up to `depth` levels below it."""
     for key, value in islice(args.items(), MAX_LISTED):
         if isinstance(key, str) and key.lower() in _COMMAND_KEYS:
             yield from _as_line(key.lower(), value, args)

@@ -124,7 +124,7 @@ class Objects:
         return data if base is None else _patched(base, data)
 
     def _read(self, path: str, start: int, size: int) -> bytes:
-        """Return a piece of a file, or raise `UnreadableError`."""
+        """Return a piece of a file, or raise `UnreadableError`. A damaged pack may give absurd numbers."""
         piece = self._files.piece(path, start, size) if 0 <= size <= MAX_OBJECT and start < 1 << 62 else None
         if piece is None:
             raise UnreadableError
