@@ -72,7 +72,7 @@ async def _suggestions(folder: str | None, db: str, user: str) -> tuple[list[Sug
     """Read the history, and return its suggestions and whether the settings let a call be allowed."""
     async with attached(db) if _exists(db) else scratch(Config.everyday()) as app:
         wishes = Wishes(app)
-        with History(wishes.parse_message) as history, progress("Reading your history") as update:
+        with History(wishes.note_message) as history, progress("Reading your history") as update:
             history.read_paths([Path(folder)] if folder else default_folders(), update)
             if not history.files:
                 raise HabitusError("not-found", f"{folder} holds no agent's logs" if folder else no_history())

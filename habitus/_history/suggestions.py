@@ -65,7 +65,7 @@ class Wishes:
         self.against: Counter[tuple[str, str, str]] = Counter()
         self.lasting: set[tuple[str, str, str]] = set()  # What was asked for "from now on".
 
-    def parse_message(self, message: PastMessage) -> None:
+    def note_message(self, message: PastMessage) -> None:
         """Count the wishes in one of the owner's messages."""
         reading = self._reader.read(message.text)
         for key, value in reading.choices:
