@@ -30,7 +30,7 @@ from .history import CALL, USERS, VERBOSITY, WORKSPACES
 
 pytestmark = pytest.mark.anyio
 
-FIRST_RELEASE = "ab11543"
+FIRST_RELEASE, SECOND_RELEASE = "ab11543", "7649d3c"
 ROOT = Path(__file__).parents[2]
 PLAIN = (
     *USERS,
@@ -63,10 +63,13 @@ def anyio_backend():
 @pytest.fixture(scope="session")
 def first(tmp_path_factory):
     """`first("look", database)` starts history.py under the first release."""
-    archive = subprocess.run(["git", "archive", FIRST_RELEASE], cwd=ROOT, capture_output=True)
+    return history_under(FIRST_RELEASE, tmp_path_factory.mktemp("first-release"))
+
+
+def history_under(release, folder):
+    archive = subprocess.run(["git", "archive", release], cwd=ROOT, capture_output=True)
     if archive.returncode:
         pytest.skip("needs the git history")
-    folder = tmp_path_factory.mktemp("first-release")
     with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
         files.extractall(folder, filter="data")
     paths = os.pathsep.join(str(folder / part) for part in (".", "runtime", "codecs", "actors"))
@@ -132,6 +135,15 @@ async def assert_whole(database, seen):
 def unsealed(path):
     data = raw_bytes(path)
     return [word for word in PLAIN if word.encode() in data]
+
+
+@pytest.mark.stores
+async def test_what_the_second_release_wrote_shows_as_before(database, tmp_path_factory):
+    second = history_under(SECOND_RELEASE, tmp_path_factory.mktemp("second-release"))
+    answer(second("fill", database))
+    seen = answer(second("look", database))
+    assert version(database) == 2 and all(seen[USERS[0]].values())
+    await assert_whole(database, seen)
 
 
 @pytest.mark.stores
