@@ -102,7 +102,7 @@ class Permissions:
     async def defer(self, call: DeferredToolUse) -> None:
         """Record a deferred call as asked about, so that it is not released when it is resumed."""
         if screened := self._screened.get(call.id):
-            await screened.gate.pin(replace(screened.use, args=call.input))
+            await screened.gate.register(replace(screened.use, args=call.input))
 
     async def _before_tool(self, data: Any, call_id: str | None, context: object) -> Any:
         """Screen a call, as a `PreToolUse` hook. Without an objection it allows only the preference tools."""

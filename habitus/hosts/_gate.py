@@ -83,7 +83,7 @@ class Gate:
             effect=use.effect,
         )
 
-    async def pin(self, use: ToolUse) -> Check:
+    async def register(self, use: ToolUse) -> Check:
         """Record that a person is shown this call, and return its verdict, which is never a release.
 
         If the call's id was checked with other arguments before, a yes to it will not count.
@@ -117,16 +117,18 @@ class Gate:
             return None
         return refusal(check) if check.verdict == "deny" else _LAPSED
 
-    async def report(self, answers: Iterable[tuple[ToolUse, Answer]], *, pin: bool = False) -> dict[str, str]:
+    async def report(
+        self, answers: Iterable[tuple[ToolUse, Answer]], *, register: bool = False
+    ) -> dict[str, str]:
         """Tell Habitus how asks ended, and return the refusal, by id, of each yes that a rule overrules.
 
         Such a yes does not count. An edited call is not looked at here: the caller has to screen what will
-        really run. Set `pin` if an allowed call may not have been checked, or not with these arguments.
+        really run. Set `register` if an allowed call may not have been checked with these arguments.
 
         Run this through `to_the_end`, since a person who says no often stops the run at the same moment.
         """
         refusals = {}
-        look_at = self.pin if pin else self.screen
+        look_at = self.register if register else self.screen
         for use, answer in sorted(answers, key=lambda pair: pair[1].allowed):  # Denials go first.
             if not answer.allowed:
                 await self._report_denial(use, answer)
@@ -139,7 +141,7 @@ class Gate:
     async def _report_denial(self, use: ToolUse, answer: Answer) -> None:
         """Report a no together with its call, since the call's ask may never have been stored."""
         if answer.by != "human":
-            await self.pin(use)
+            await self.register(use)
             await self._resolve(use.id, answer)
             return
         if use.is_partial:

@@ -211,7 +211,7 @@ class Calls:
             if (id := call["id"])
         ]
         # Other middleware may have rewritten a call since its check.
-        return await self._gate.report(answers, pin=True)
+        return await self._gate.report(answers, register=True)
 
     def _use(self, call: ToolCall) -> ToolUse:
         """Describe a call for the gate, with the effect that `judge` found for its tool."""

@@ -115,7 +115,7 @@ class Calls:
             if answer.allowed:  # A no must be reported even if the tool's server cannot be reached.
                 raise
         use = self._use(item)
-        refusals = await self._gate.report([(use, answer)], pin=True)  # A cancelled run checks no calls.
+        refusals = await self._gate.report([(use, answer)], register=True)  # A cancelled run checks no calls.
         return refusals.get(use.id)
 
     async def _find_annotations(self, state: RunState[Any], item: ToolApprovalItem) -> None:
