@@ -79,6 +79,21 @@ class Call(Struct, frozen=True):
     touches_habitus: bool = False  # it names Habitus's own files or controls
 
 
+def unreadable(kind: Kind, reason: str = "the call could not be read") -> Call:
+    """Return the call that stands for one whose reading failed. It assumes the worst, and is asked about."""
+    return Call(
+        kind=kind,
+        key=None,
+        skeleton="",
+        category="unknown",
+        risk="HIGH",
+        never="could not be read",
+        verdict="ask",
+        reason=reason,
+        may_change_directory=True,
+    )
+
+
 class Assessment(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """A host's own opinion of a call. It adds to the built-in one. HIGH trips the fuse."""
 

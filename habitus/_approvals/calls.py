@@ -11,7 +11,7 @@ from msgspec import Struct
 from habitus_actors.preferences.state import everywhere_of
 from habitus_codecs import identity
 from habitus_codecs.approvals import CheckCall, ReviewState
-from habitus_codecs.call import Call, Effect
+from habitus_codecs.call import Call, Effect, unreadable
 from habitus_codecs.errors import HabitusError
 from habitus_codecs.identity import Scope
 
@@ -22,17 +22,7 @@ from .services import CallServices, comparable
 Cwd = str | PathLike[str] | None
 
 # Stands in for a call that could not be read in time. No rule has seen it, so a human must answer.
-_UNREAD = Call(
-    kind="tool",
-    key=None,
-    skeleton="",
-    category="unknown",
-    risk="HIGH",
-    never="could not be read",
-    verdict="ask",
-    reason="the call could not be read in time",
-    may_change_directory=True,
-)
+_UNREAD = unreadable("tool", "the call could not be read in time")
 
 
 class RawCall(Struct, frozen=True, kw_only=True):

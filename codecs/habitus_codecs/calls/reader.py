@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ..call import Assessment, Call, Effect, Kind, Risk
+from ..call import Assessment, Call, Effect, Kind, Risk, unreadable
 from ..config import ApprovalConfig
 from . import tools
 from .assess.rating import Rating, rate
@@ -103,7 +103,7 @@ class CallReader:
         except Exception as error:
             # Only the error's type is logged, since its message may quote an argument.
             _log.error("a tool call could not be read: %s", type(error).__name__)
-            return _unreadable(kind)
+            return unreadable(kind)
 
     def _kind(self, tool: str) -> Kind:
         """Say whether a tool's name, in lower case, is that of bash, of PowerShell or of another tool."""
@@ -176,21 +176,6 @@ class CallReader:
             links={path: disk.find(path, disk.root).path for path in self._rules.literal_paths},
         )
         return self._rules.decide(case)
-
-
-def _unreadable(kind: Kind) -> Call:
-    """Return the call that stands for one whose reading failed. It assumes the worst, and is asked about."""
-    return Call(
-        kind=kind,
-        key=None,
-        skeleton="",
-        category="unknown",
-        risk="HIGH",
-        never="could not be read",
-        verdict="ask",
-        reason="the call could not be read",
-        may_change_directory=True,
-    )
 
 
 def _possible_commands(request: _Request, kind: Kind) -> object:
