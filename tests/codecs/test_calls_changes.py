@@ -158,6 +158,7 @@ WEB = {"web/package.json": scripts(test="vitest run")}
         ("ruff check", {"ruff.toml": "extend = 'tools/base.toml'"}, "tools/base.toml"),
         ("make lint", {"Makefile": "lint:\n\truff check\n"}, "ruff.toml"),
         ("mypy src", {}, "mypy.ini"),
+        ("go test ./...", {}, "go.work"),
         ("golangci-lint run", {}, ".golangci.yml"),
         ("rubocop", {".rubocop.yml": "inherit_from:\n  - tools/a.yml\n"}, "tools/a.yml"),
         ("cargo fmt --check", {}, "rustfmt.toml"),
@@ -214,7 +215,7 @@ def test_in_a_shared_file_only_a_checks_own_settings_count(settings, project):
 def test_every_check_that_has_settings_files_lists_them():
     checks = [each for each in RECORDS if "check" in (each.sort, *(verb.sort for verb in each.verbs))]
     without = {each.names.split()[0] for each in checks if not (each.settings or each.tasks)}
-    assert without == {"unittest", "pyflakes", "py_compile", "go", "gofmt", "cc", "rails"}
+    assert without == {"unittest", "pyflakes", "py_compile", "gofmt", "cc", "rails"}
 
 
 def test_a_checks_target_varies_within_one_top_folder_and_one_suite(project):

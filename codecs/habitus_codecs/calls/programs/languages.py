@@ -48,6 +48,7 @@ PROGRAMS = (
     ),
     Program(
         names="go",
+        settings="go.work",
         category="unknown",
         operands=("target", "word"),
         verbs=(
