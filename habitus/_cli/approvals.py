@@ -235,7 +235,7 @@ async def ask(
         id, args = secrets.token_hex(16), _arguments(invocation, tool, typed)
         marked = await owner.approvals.refuse(tool, args, id=id, session=id, cwd=cwd, always=True)
         if marked.degraded:
-            raise HabitusError("unavailable", "it is in force, but the database has not taken it yet")
+            raise HabitusError("unavailable", "the call was not read or stored in time; run this again")
         if not marked.always:
             raise HabitusError("conflict", "that call has no name to mark; write an ask rule for it")
     invocation.report({"always": "ask"}, "Always asked about, until `habitus approvals revoke` ends that.")
