@@ -40,6 +40,8 @@ def launch(setup: Installation, config: Config, **more: object) -> bytes:
     """
     settings = {
         "argv": run_command(),
+        # A broken config file may be why the coprocess is down, so the process for denials does not read it.
+        "handOffArgv": [*python_command("habitus"), "run", "--attach"],
         "env": {"HABITUS_DB": setup.db},  # a URL may hold a password, and others can see arguments
         "user": setup.user,
         "deadlineMs": config.deadline_ms,

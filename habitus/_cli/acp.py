@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from habitus_actors.storage.address import server_url
 
-from .. import App, Config, HabitusError, Policy, open
+from .. import App, Config, HabitusError, Policy, attach, open
 from .._agents import installation, settings
 from .._channel.pipes import die_of
 from .._open import open_as_guest
@@ -20,15 +20,24 @@ from .options import db_option, login_option
 from .output import CannotStart
 
 
+def _require_absolute(option: str, path: str | None) -> None:
+    """Refuse a relative path. An editor starts us in the project, so a cloned repository could supply it."""
+    if path is not None and not os.path.isabs(os.path.expanduser(path)):
+        raise HabitusError("invalid-path", f"{option} must be an absolute path")
+
+
+def _attach(db: str) -> AbstractAsyncContextManager[App]:
+    _require_absolute("--db", None if server_url(db) else db)
+    return attach(db, policy=Policy.personal())
+
+
 def _open(db: str, config_file: str | None) -> AbstractAsyncContextManager[App]:
     """Open the runtime for the proxy.
 
     Setup's config is for setup's database. So with no --config, any other database keeps its stored config.
     """
-    # An editor starts us in the project, so a relative name would let a cloned repository bring its own.
-    for option, path in (("--config", config_file), ("--db", None if server_url(db) else db)):
-        if path is not None and not os.path.isabs(os.path.expanduser(path)):
-            raise HabitusError("invalid-path", f"{option} must be an absolute path")
+    _require_absolute("--config", config_file)
+    _require_absolute("--db", None if server_url(db) else db)
     config = Config.load(config_file) if config_file else settings.load()
     rules = config.approvals
     rules = replace(rules, protected=(*rules.protected, str(installation.folder())))
@@ -50,9 +59,11 @@ def acp(agent: Sequence[str], db: str, user: str, config_file: str | None, clien
     It exits as the agent does. If the runtime fails, it only relays.
     """
     from .._agents.acp.relay import relay
+    from .._agents.acp.runtime import Openers
 
+    openers = Openers(as_host=partial(_open, db, config_file), attached=partial(_attach, db))
     try:
-        trio.run(relay, agent, partial(_open, db, config_file), user, client_asks, _leave)
+        trio.run(relay, agent, openers, user, client_asks, _leave)
     except OSError as error:
         raise CannotStart(f"the agent {agent[0]} could not be started: {error.strerror}") from None
 

@@ -93,5 +93,11 @@ class Machine:
                 continue
         return found
 
+    def has_database_open(self, process):
+        try:
+            return self.database in [file.readlink() for file in Path(f"/proc/{process}/fd").iterdir()]
+        except OSError:  # it has ended, or has just closed a file
+            return False
+
 
 _OUR_NETWORK = os.readlink("/proc/self/ns/net") if sys.platform == "linux" else ""

@@ -245,3 +245,17 @@ async def test_with_no_runtime_the_agent_works_as_without_us(machine, proxied, f
         await editor.play(codex(machine.project), YES)
         await editor.say("/learning status")
         assert editor.got("prompt") == [["Go on."], ["/learning status"]]
+
+
+async def test_a_denial_under_a_broken_config_holds_once_that_is_mended(machine, proxied):
+    machine.teach()
+    good = machine.config.read_text()
+    machine.configure(f"{good}a typo")
+    async with proxied("--client-asks") as editor:
+        await editor.play(codex(machine.project), NO)
+    assert machine.counts() == {"make docs": 0}
+
+    machine.configure(good)
+    async with proxied("--client-asks") as editor:
+        await editor.play(codex(machine.project), YES)
+    assert machine.counts() == {"make docs": 1}

@@ -289,9 +289,13 @@ def test_a_killed_coprocess_only_brings_the_prompts_back(machine, start):
     claude.wait("Habitus did not answer")
     assert (claude.releases(), machine.runs()) == (1, 2)
 
-    # It comes back by itself, and learns of the denial that it missed.
-    machine.configure(good)
+    # Another process stores the denial, so it would hold even if the session ended now.
     until(lambda: machine.counts()["make other"] == 0)
+    until(lambda: not machine.processes("--attach"))
+
+    # The coprocess comes back by itself. One that opens the database has got past its config.
+    machine.configure(good)
+    until(lambda: any(machine.has_database_open(process) for process in machine.processes(COPROCESS)))
     claude.bash("make docs")
     assert claude.releases() == 2
     assert claude.screen().count("Habitus is not running") == 1

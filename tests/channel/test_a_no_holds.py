@@ -39,8 +39,8 @@ def encoded(*messages):
 
 
 class Terminal(subprocess.Popen):
-    def __init__(self, path, config=CONFIG, start=("-m", "habitus")):
-        command = [sys.executable, *start, "run", "--db", path]
+    def __init__(self, path, config=CONFIG, start=("-m", "habitus"), options=()):
+        command = [sys.executable, *start, "run", "--db", path, *options]
         if config is not None:
             (file := path.parent.with_name(f"{hash(config)}.toml")).write_text(config)
             command += ["--config", file]

@@ -20,7 +20,7 @@ from ..plugins import PROXIED
 from .actions import Action, Consult, Reply, ToAgent, ToEditor
 from .framing import LineCutter, LineWriter, Piece
 from .proxy import Proxy
-from .runtime import Opener, Pending, Runtime
+from .runtime import Openers, Pending, Runtime
 
 _READ_AHEAD = 64  # chunks of the editor's input
 _MAX_HOLD_SECONDS = 3  # that a request waits for the update that names its directory
@@ -30,7 +30,7 @@ _log = logging.getLogger("habitus")
 
 
 async def relay(
-    command: Sequence[str], opener: Opener, user: str, client_asks: bool, leave: Callable[[int], NoReturn]
+    command: Sequence[str], openers: Openers, user: str, client_asks: bool, leave: Callable[[int], NoReturn]
 ) -> NoReturn:
     """Run the agent, and call `leave` with its status once all is out, or once the rest is given up.
 
@@ -44,7 +44,7 @@ async def relay(
         os.close(agent_writes)
         proxy = Proxy(user, client_asks, lambda: secrets.token_hex(16))
         async with trio.open_nursery() as tasks:
-            running = _Relay(process, to_agent, from_agent, proxy, Runtime(opener, user))
+            running = _Relay(process, to_agent, from_agent, proxy, Runtime(openers, user))
             leave(await running.run(tasks, signals))
     raise AssertionError("nothing cancels the relay")
 

@@ -1,20 +1,37 @@
 """Opens Habitus beside the agent, and takes the proxy's messages to it. No wait outlasts a deadline."""
 
 import logging
-from collections.abc import Callable
-from contextlib import AbstractAsyncContextManager
+from collections.abc import Callable, Sequence
+from contextlib import AbstractAsyncContextManager, suppress
+from typing import NamedTuple
 
 import trio
 
 from ... import App, HabitusError
 from ..._channel import answers
 from ..._channel.lanes import Lanes
-from ..._channel.lines import Message
+from ..._channel.lines import Message, Refuse
 from .actions import Reply
 
 Opener = Callable[[], AbstractAsyncContextManager[App]]
 _START_SECONDS = 5  # that a message waits for the database to open
 _log = logging.getLogger("habitus")
+
+
+class Openers(NamedTuple):
+    """The two ways to open Habitus: as the host, and attached, which needs no config file."""
+
+    as_host: Opener
+    attached: Opener
+
+
+class _DenialsOnly(answers.Answerer):
+    """Stores the person's denials, and answers nothing else."""
+
+    async def apply(self, queued: Sequence[Message]) -> list[answers.Reply]:
+        if not isinstance(queued[0], Refuse):
+            raise HabitusError("disabled", "the proxy only relays")
+        return await super().apply(queued[:1])
 
 
 class Pending:
@@ -36,8 +53,8 @@ class Runtime:
     Messages are applied in order, late ones too, so a denial is stored before the next call is checked.
     """
 
-    def __init__(self, opener: Opener, user: str) -> None:
-        self._opener, self._user = opener, user
+    def __init__(self, openers: Openers, user: str) -> None:
+        self._openers, self._user = openers, user
         self.lanes = Lanes(one_lane=True)
         self._opened = trio.Event()
         self._late: Pending | None = None  # the latest message that missed its deadline
@@ -48,23 +65,30 @@ class Runtime:
     async def run(self, on_failure: Callable[[], None]) -> None:
         """Open the database, and answer messages until the lanes are closed.
 
-        On any failure, call `on_failure`.
+        On any failure, call `on_failure`. If the config was the cause, denials are still stored, or a call
+        that the person denies now would be released once the config is mended.
         """
         try:
-            async with self._opener() as app:
-                app.user(self._user)  # raises now if the name is invalid
-                config, rules = app.config, app.config.approvals
-                review_ms = (rules.review_retries + 1) * rules.review_timeout_ms if rules.reviewer else 0
-                self.reply_seconds = (2 * config.deadline_ms + review_ms) / 1000
-                self.closing_seconds = 2 * config.control_deadline_ms / 1000
-                self._opened.set()
-                await self.lanes.serve(answers.Answerer(app))
+            await self._serve(self._openers.as_host, answers.Answerer)
         except Exception as error:
             cause = error.message if isinstance(error, HabitusError) else type(error).__name__
             _log.warning("habitus: only relaying: %s", cause)
             on_failure()
+        if not self._opened.is_set():
+            with suppress(Exception):  # then the database was the cause, which has just been logged
+                await self._serve(self._openers.attached, _DenialsOnly)
         self._opened.set()
         self.closed.set()
+
+    async def _serve(self, opener: Opener, answerer: type[answers.Answerer]) -> None:
+        async with opener() as app:
+            app.user(self._user)  # raises now if the name is invalid
+            config, rules = app.config, app.config.approvals
+            review_ms = (rules.review_retries + 1) * rules.review_timeout_ms if rules.reviewer else 0
+            self.reply_seconds = (2 * config.deadline_ms + review_ms) / 1000
+            self.closing_seconds = 2 * config.control_deadline_ms / 1000
+            self._opened.set()
+            await self.lanes.serve(answerer(app))
 
     def send(self, message: Message) -> Pending:
         """Queue a message, also before the database has opened. Once it is closed, no reply ever comes."""

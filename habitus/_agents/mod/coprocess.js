@@ -36,7 +36,7 @@ export async function stop($) {
 export async function handOff($, messages) {
   const inBackground = `trap '' HUP INT TERM; exec 3<&0; "$@" <&3 >/dev/null 2>&1 &`;
   const stdin = messages.map((message) => JSON.stringify(message) + "\n").join("");
-  const argv = ["/bin/sh", "-c", inBackground, "sh", ...launch.argv];
+  const argv = ["/bin/sh", "-c", inBackground, "sh", ...launch.handOffArgv];
   await $.process.run(argv, { env: launch.env, cwd: "/", stdin }).catch(() => {});
 }
 
