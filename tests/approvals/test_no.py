@@ -29,6 +29,50 @@ async def test_a_denial_in_a_terminal_with_other_settings_resets(working, call):
                 await one.owner.erase()
 
 
+WRITE = "Write", {"file_path": "src/cart.py", "content": "x"}
+
+
+@pytest.mark.parametrize(
+    ("call", "learning", "denying"),
+    [
+        (WRITE, {"editing": True}, {}),
+        (WRITE, {"editing": True}, {"editing": True, "tools": {"Write": {"content": "any"}}}),
+        (("Grep", {"pattern": "a", "path": "src"}), {}, {"tools": {"Grep": {"pattern": "any"}}}),
+        (("shell", {"command": "cat src/cart.py"}), {}, {"profile": False}),
+        (("ps", {"command": "make docs"}), {"shell_tools": {"ps": "pwsh"}}, {}),
+        ("git log -p && ls", {}, {"profile": False}),
+        ("gh pr list && ls", {}, {"profile": False}),
+    ],
+)
+async def test_a_denial_under_other_settings_reaches_an_entry_not_named_for_it(
+    working, call, learning, denying
+):
+    async with working(**learning) as one, working(**denying) as other:
+        await one.confirm(call)
+        await Agent(other.app, workspace="/elsewhere").deny(call)
+        assert await one.verdict(call) == "allow"
+        await other.deny(call)
+        assert await one.verdict(call) == "ask"
+
+
+async def test_a_stated_effect_is_no_other_setting(coder):
+    await coder.confirm("ls")
+    await coder.approvals.refuse(*WEATHER, id="no", session="chat", effect="read-only")
+    assert await coder.verdict("ls") == "allow"
+
+
+async def test_a_denial_that_other_settings_stored_first_counts_whole_when_it_is_sent_again(working):
+    async with working(editing=True) as one, working(profile=False, enabled=False) as bare:
+        await one.confirm(WRITE)
+        for agent in (bare, one):
+            await agent.approvals.refuse(*WRITE, id="no", session="chat")
+        assert await one.screen(WRITE, unattended=True) == "ask"
+        await one.confirm(WRITE)
+        await one.approvals.refuse(*WRITE, id="no", session="chat")
+        assert await one.verdict(WRITE) == "allow"
+        assert (await one.audited()).count("human-deny") <= 1
+
+
 async def test_a_denial_under_other_declarations_resets(working):
     async with working(tools={"weather": {"city": "any"}}) as one, working() as other:
         await one.confirm(WEATHER)

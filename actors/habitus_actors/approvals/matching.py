@@ -3,6 +3,7 @@
 A call's keys lead to the entries that this process would use. But another terminal may have other settings,
 and so other keys for the same call, and a command whose script cannot be read has no key at all. So a No also
 goes by the names of its commands, such as `git push`. That can reset more than was meant, and never less.
+An entry such as reading is not named for its commands, so a No under other settings costs it one more yes.
 """
 
 import hashlib
@@ -18,6 +19,7 @@ from .state import Entry
 
 _BETWEEN_COMMANDS = re.compile(r"&&|\|\||[;|]")
 _MAX_NAMES = 64
+_PROJECT_WIDE = ("reading", "editing", "history", "github")
 
 
 def answerable_parts(call: Call) -> dict[str, Part]:
@@ -85,6 +87,7 @@ def commands_of_call(message: CheckCall) -> CommandNames:
         joined=_digests(user, workspaces, joined),
         shown=_shown_values(user, [part.coverage for part in call.parts]),
         is_exact=call.kind == "tool" and not call.never,
+        workspaces=_digests(user, workspaces, {""}),
     )
 
 
@@ -161,6 +164,7 @@ def merged(one: CommandNames, other: CommandNames) -> CommandNames:
         unsigned=_latest_distinct(one.unsigned + other.unsigned),
         joined=_latest_distinct(one.joined + other.joined),
         is_unknown=is_unknown,
+        workspaces=_latest_distinct(one.workspaces + other.workspaces),
     )
 
 
@@ -182,19 +186,36 @@ def keys_found_by_name(user: bytes, commands: CommandNames, entries: dict[str, E
 def keys_of_neighbours(user: bytes, commands: CommandNames, entries: dict[str, Entry | None]) -> list[str]:
     """Return the keys of the entries that are close to a refused call, without being that call.
 
-    Those are the lines that contain a refused command, the commands of a refused line, and other spellings
-    of a refused command. An entry with no count is left out.
+    Those are the lines that contain a refused command, the commands of a refused line, other spellings of a
+    refused command, and entries that may cover it under their own settings. One with no count is left out.
     """
 
-    def is_neighbour(other: CommandNames) -> bool:
+    def is_neighbour(entry: Entry) -> bool:
+        other = commands_of_entry(user, entry)
         return (
             _overlap(commands.names, other.joined)
             or _overlap(other.names, commands.joined)
             or _is_respelled(commands, other)
+            or _may_cover_unnamed(user, entry, commands)
         )
 
-    return [
-        key
-        for key, entry in entries.items()
-        if entry and entry.count and is_neighbour(commands_of_entry(user, entry))
-    ]
+    return [key for key, entry in entries.items() if entry and entry.count and is_neighbour(entry)]
+
+
+def _may_cover_unnamed(user: bytes, entry: Entry, call: CommandNames) -> bool:
+    """Return whether an entry of other settings may cover a call, though their names do not say so.
+
+    A project-wide entry is named for none of its commands, and one of PowerShell only for its program. Only
+    the entry's own settings could tell which calls it covers.
+    """
+    is_project_wide = entry.coverage is not None and entry.coverage.what in _PROJECT_WIDE
+    return (
+        (is_project_wide or entry.kind in ("reading", "editing", "shell-pwsh"))
+        and _settings_in(entry.reader) != _settings_in(call.reader)
+        and _overlap(_digests(user, [entry.workspace], {""}), call.workspaces)
+    )
+
+
+def _settings_in(reader: str) -> str:
+    """Return a reader's name without the effect that the host stated for one call."""
+    return reader.partition(" ")[0]
