@@ -66,7 +66,7 @@ def releasing(config: Config) -> str:
 
 def _runtime_problems(setup: Installation) -> Iterator[str]:
     """Start `habitus run` as a plugin would, and yield what goes wrong."""
-    command = plugins.run_command()
+    command = [*plugins.run_command(), "--config", str(installation.config_file())]
     line = json.dumps({"type": "overlay", "user": setup.user})
     env = {**os.environ, "HABITUS_DB": setup.db}
     try:

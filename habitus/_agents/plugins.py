@@ -23,8 +23,8 @@ def python_command(module: str) -> list[str]:
 
 
 def run_command() -> list[str]:
-    """Return the command with which a plugin starts `habitus run`."""
-    return [*python_command("habitus"), "run", "--config", str(installation.config_file())]
+    """Return the command with which a plugin starts `habitus run`, up to its `--config`."""
+    return [*python_command("habitus"), "run"]
 
 
 def sources(folder: str) -> dict[str, bytes]:
@@ -39,9 +39,8 @@ def launch(setup: Installation, config: Config, **more: object) -> bytes:
     Every path is fixed, so no project can move one.
     """
     settings = {
-        "argv": run_command(),
-        # A broken config file may be why the coprocess is down, so the process for denials does not read it.
-        "handOffArgv": [*python_command("habitus"), "run", "--attach"],
+        "command": run_command(),
+        "config": str(installation.config_file()),
         "env": {"HABITUS_DB": setup.db},  # a URL may hold a password, and others can see arguments
         "user": setup.user,
         "deadlineMs": config.deadline_ms,

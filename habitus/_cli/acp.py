@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from habitus_actors.storage.address import server_url
 
-from .. import App, Config, HabitusError, Policy, attach, open
+from .. import App, Config, HabitusError, Policy, open
 from .._agents import installation, settings
 from .._channel.pipes import die_of
 from .._open import open_as_guest
@@ -26,9 +26,9 @@ def _require_absolute(option: str, path: str | None) -> None:
         raise HabitusError("invalid-path", f"{option} must be an absolute path")
 
 
-def _attach(db: str) -> AbstractAsyncContextManager[App]:
+def _open_with_defaults(db: str) -> AbstractAsyncContextManager[App]:
     _require_absolute("--db", None if server_url(db) else db)
-    return attach(db, policy=Policy.personal())
+    return open_as_guest(db, policy=Policy.personal(), config=Config())
 
 
 def _open(db: str, config_file: str | None) -> AbstractAsyncContextManager[App]:
@@ -61,7 +61,7 @@ def acp(agent: Sequence[str], db: str, user: str, config_file: str | None, clien
     from .._agents.acp.relay import relay
     from .._agents.acp.runtime import Openers
 
-    openers = Openers(as_host=partial(_open, db, config_file), attached=partial(_attach, db))
+    openers = Openers(partial(_open, db, config_file), partial(_open_with_defaults, db))
     try:
         trio.run(relay, agent, openers, user, client_asks, _leave)
     except OSError as error:

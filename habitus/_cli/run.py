@@ -5,16 +5,15 @@ import os
 import signal
 import sys
 import time
-from contextlib import AbstractAsyncContextManager
 from typing import NoReturn
 
 import click
 import trio
 
-from .. import App, Config, HabitusError, Policy, attach, open
+from .. import Config, HabitusError, Policy, open
 from .._channel.pipes import PipeReader, PipeWriter, die_of, stop_signals
 from .._channel.server import LineServer, ReplayClock
-from .._open import Clock, open_as_guest, wall_clock
+from .._open import open_as_guest, wall_clock
 from .options import db_option
 from .output import CannotStart
 
@@ -42,17 +41,12 @@ class _Progress:
 @click.argument("file", type=click.Path(exists=True, dir_okay=False, allow_dash=True), default="-")
 @db_option
 @click.option("--config", "config_file", metavar="FILE.toml", help="Settings, as in habitus.Config.")
-@click.option(
-    "--attach", "attaches", is_flag=True, help="Work beside a host, with the settings that it stored."
-)
 @click.option("--replay", is_flag=True, help="One message at a time, with the clock following each `at`.")
-def run(file: str, db: str, config_file: str | None, attaches: bool, replay: bool) -> None:
+def run(file: str, db: str, config_file: str | None, replay: bool) -> None:
     """Drive the runtime with JSON Lines from FILE or standard input.
 
     This is the one command that creates the database if need be.
     """
-    if attaches and config_file:
-        raise click.UsageError("--attach takes its settings from the database, so it cannot have a --config.")
     # Collect cycles seldom: the modules are here to stay, and reference counts free nearly all else.
     gc.freeze()
     gc.set_threshold(20_000)
@@ -62,9 +56,10 @@ def run(file: str, db: str, config_file: str | None, attaches: bool, replay: boo
     source, sink = PipeReader(0 if file == "-" else os.open(file, os.O_RDONLY)), PipeWriter(1)
 
     async def serve() -> LineServer:
+        opener, config = (open, Config.load(config_file)) if config_file else (open_as_guest, Config())
         server = LineServer(source, sink, clock, progress)
         with stop_signals() as signals:  # one that comes while the database opens is kept until it has
-            async with _open(db, config_file, attaches, clock or wall_clock) as app:
+            async with opener(db, policy=Policy.personal(), config=config, clock=clock or wall_clock) as app:
                 await server.run(app, signals)
             if server.stopped_by:
                 _exit_as_signalled(server.stopped_by)
@@ -79,15 +74,6 @@ def run(file: str, db: str, config_file: str | None, attaches: bool, replay: boo
     if failure := source.error or sink.error:
         raise failure
     sys.exit(1 if server.failures else 0)
-
-
-def _open(db: str, config_file: str | None, attaches: bool, clock: Clock) -> AbstractAsyncContextManager[App]:
-    policy = Policy.personal()
-    if attaches:
-        return attach(db, policy=policy, clock=clock)
-    if config_file:
-        return open(db, policy=policy, config=Config.load(config_file), clock=clock)
-    return open_as_guest(db, policy=policy, config=Config(), clock=clock)
 
 
 def _exit_as_signalled(number: int) -> NoReturn:

@@ -47,27 +47,6 @@ def test_a_run_without_a_config_knows_the_hosts_preferences_but_releases_nothing
         assert bare.ask(check("bare"))["verdict"] == "ask"
 
 
-@pytest.mark.parametrize(("options", "others"), [(["--attach"], "allow"), ([], "ask")])
-def test_an_attached_run_has_the_hosts_settings_so_its_denial_resets_no_more(path, options, others):
-    config, commands = f'profile = "everyday"\n{CONFIG}', ["mkdir docs", "mkdir -m 700 docs"]
-    with Terminal(path, config) as host:
-        for id, command in enumerate(commands * 2):
-            host.ask(check(str(id), command))
-            host.ask(resolve(str(id), True))
-    with Terminal(path, None, options=options) as beside:
-        assert beside.ask(check("x", commands[0]) | {"type": "refuse"})["ok"]
-    with Terminal(path, config) as host:
-        assert [host.ask(check(command, command))["verdict"] for command in commands] == ["ask", others]
-
-
-def test_an_attached_run_creates_no_database_and_takes_no_config(path):
-    with Terminal(path, None, options=["--attach"]) as early:
-        assert (early.wait(), path.exists()) == (2, False)
-    habitus_command(path, "run")
-    with Terminal(path, options=["--attach"]) as configured:
-        assert configured.wait() == 2
-
-
 @pytest.mark.parametrize("end", ["terminate", "kill"])
 def test_learning_is_not_said_to_be_off_while_a_terminal_releases(path, end):
     with Terminal(path) as learning:

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Sequence
-from contextlib import AbstractAsyncContextManager, suppress
+from contextlib import AbstractAsyncContextManager
 from typing import NamedTuple
 
 import trio
@@ -19,10 +19,10 @@ _log = logging.getLogger("habitus")
 
 
 class Openers(NamedTuple):
-    """The two ways to open Habitus: as the host, and attached, which needs no config file."""
+    """The two ways to open Habitus: under its config file, and under the defaults, which release nothing."""
 
-    as_host: Opener
-    attached: Opener
+    configured: Opener
+    with_defaults: Opener
 
 
 class _DenialsOnly(answers.Answerer):
@@ -69,14 +69,15 @@ class Runtime:
         that the person denies now would be released once the config is mended.
         """
         try:
-            await self._serve(self._openers.as_host, answers.Answerer)
+            await self._serve(self._openers.configured, answers.Answerer)
         except Exception as error:
-            cause = error.message if isinstance(error, HabitusError) else type(error).__name__
-            _log.warning("habitus: only relaying: %s", cause)
+            _log.warning("habitus: only relaying: %s", _cause(error))
             on_failure()
         if not self._opened.is_set():
-            with suppress(Exception):  # then the database was the cause, which has just been logged
-                await self._serve(self._openers.attached, _DenialsOnly)
+            try:
+                await self._serve(self._openers.with_defaults, _DenialsOnly)
+            except Exception as error:
+                _log.warning("habitus: denials cannot be stored: %s", _cause(error))
         self._opened.set()
         self.closed.set()
 
@@ -113,3 +114,8 @@ class Runtime:
         if not pending.answered.is_set():
             self._late = pending
         return pending.reply
+
+
+def _cause(error: Exception) -> str:
+    """Word an error for the log. Of a foreign one only the type is given, since its text may quote a call."""
+    return error.message if isinstance(error, HabitusError) else type(error).__name__

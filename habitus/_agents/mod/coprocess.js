@@ -33,10 +33,11 @@ export async function stop($) {
 }
 
 // Gives messages to a `habitus run` of their own, which outlives the session. Nobody reads its replies.
+// If a broken config file keeps it from starting, its input is still unread, and a run with no config takes it.
 export async function handOff($, messages) {
-  const inBackground = `trap '' HUP INT TERM; exec 3<&0; "$@" <&3 >/dev/null 2>&1 &`;
+  const inBackground = `trap '' HUP INT TERM; exec 3<&0; { "$@" --config "$0" || "$@"; } <&3 >/dev/null 2>&1 &`;
   const stdin = messages.map((message) => JSON.stringify(message) + "\n").join("");
-  const argv = ["/bin/sh", "-c", inBackground, "sh", ...launch.handOffArgv];
+  const argv = ["/bin/sh", "-c", inBackground, launch.config, ...launch.command];
   await $.process.run(argv, { env: launch.env, cwd: "/", stdin }).catch(() => {});
 }
 
@@ -75,7 +76,8 @@ export async function scope($) {
 async function open($) {
   if (!isKept()) return;
   try {
-    const { token } = await $.process.open({ argv: launch.argv, env: launch.env, cwd: "/" });
+    const argv = [...launch.command, "--config", launch.config];
+    const { token } = await $.process.open({ argv, env: launch.env, cwd: "/" });
     running = { token, waiting: [] };
   } catch (error) {
     if (error instanceof TypeError) {
