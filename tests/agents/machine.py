@@ -59,7 +59,8 @@ class Machine:
 
     def configure(self, text=PATIENT):
         self.config.parent.mkdir(parents=True, exist_ok=True)
-        self.config.write_text(text)
+        (draft := self.root / "config.toml").write_text(text)
+        draft.replace(self.config)  # or a process that is starting might read an empty file
 
     def teach(self, tool="bash", args=None):
         """Three approvals of `make docs`, as an earlier session would have left them."""

@@ -81,8 +81,11 @@ class Terminal(Pane):
         super().__init__(machine, "claude", "--permission-mode", mode, *options, **more)
         self.wait("❯")
 
-    def say(self, text, *answers):
-        """One turn, with a dialog for each of `answers`. With a dialog too many it never ends."""
+    def say(self, text, *answers, reading=None):
+        """One turn, with a dialog for each of `answers`. With a dialog too many it never ends.
+
+        The person does not answer until the text `reading` is shown. That may be later than the dialog.
+        """
         start, interrupted = len(self.model.requests), self.screen().count("Interrupted")
 
         def has_ended():
@@ -90,7 +93,10 @@ class Terminal(Pane):
             done = len(self.model.requests) > start and f"Answer {len(self.model.requests)}." in screen
             return (done or screen.count("Interrupted") > interrupted) and "esc to interrupt" not in screen
 
+        shown = self.screen().count(reading) if reading else 0
         self.type(text)
+        if reading:
+            self.wait(reading, shown + 1)
         for key in answers:
             self.until(lambda: DIALOG in self.screen() or has_ended())
             assert DIALOG in self.screen(), f"no dialog came\n{self.screen()}"

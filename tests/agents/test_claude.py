@@ -39,15 +39,14 @@ def test_the_fourth_call_runs_unasked_and_a_denial_resets(machine, start):
     claude = start()
     for _ in range(2):
         claude.bash("make docs", YES)
-    claude.bash("make docs", NO)
+    claude.say(machine.model.job(DOCS), NO, reading="2 of 3")
     claude.bash("make docs", YES)
     subagent = {"description": "Docs", "prompt": machine.model.job(DOCS, kind="subjob")}
     claude.type(machine.model.job(("Agent", subagent)))
     claude.answer(YES)
     claude.until(lambda: "</task-notification>" in machine.model.requests[-1])  # its end starts a turn
     claude.wait(f"Answer {len(machine.model.requests)}.")
-    claude.bash("make docs", YES)
-    assert claude.screen().count("2 of 3") == 2  # so that the person knows what a Yes teaches
+    claude.say(machine.model.job(DOCS), YES, reading="2 of 3")  # so that the person knows what a Yes teaches
     assert claude.releases() == 0
 
     claude.bash("make docs")
@@ -119,6 +118,7 @@ def test_nothing_is_released_against_a_rule_a_hook_or_another_mod(machine, start
 def test_nothing_is_released_in_plan_mode_or_past_auto_modes_classifier(machine, start):
     machine.teach()
     start(mode="plan").bash("make docs", NO)
+    until(lambda: machine.counts() == {"make docs": 0})
     machine.teach()
     claude = start(mode="auto")
     claude.type(machine.model.job(DOCS))
@@ -180,7 +180,7 @@ def test_a_no_just_before_the_end_holds(machine, start, end):
     else:
         claude.type("/exit")
     until(lambda: not machine.processes("--permission-mode") and not machine.processes(COPROCESS))
-    assert machine.counts() == {"make docs": 0}
+    until(lambda: machine.counts() == {"make docs": 0})  # a scan may miss a process that is just starting
 
 
 def test_a_scripted_host_teaches_nothing_and_is_always_asked(machine, start):
@@ -291,7 +291,7 @@ def test_a_killed_coprocess_only_brings_the_prompts_back(machine, start):
 
     # Another process stores the denial, so it would hold even if the session ended now.
     until(lambda: machine.counts()["make other"] == 0)
-    until(lambda: not machine.processes("--attach"))
+    until(lambda: not machine.processes(COPROCESS))
 
     # The coprocess comes back by itself. One that opens the database has got past its config.
     machine.configure(good)
@@ -361,5 +361,5 @@ def test_a_project_cannot_bring_its_own_config(machine, start):
     (machine.project / ".claude/settings.json").write_text(json.dumps(settings))
     claude = start()
     claude.bash("make docs", YES)
-    assert machine.counts() == {"make docs": 1}
+    until(lambda: machine.counts() == {"make docs": 1})
     assert not [*machine.project.glob("*.ran"), *machine.project.glob("*.db")]

@@ -39,10 +39,11 @@ def encoded(*messages):
 
 
 class Terminal(subprocess.Popen):
-    def __init__(self, path, config=CONFIG, start=("-m", "habitus"), options=()):
-        command = [sys.executable, *start, "run", "--db", path, *options]
+    def __init__(self, path, config=CONFIG, start=("-m", "habitus")):
+        command = [sys.executable, *start, "run", "--db", path]
         if config is not None:
-            (file := path.parent.with_name(f"{hash(config)}.toml")).write_text(config)
+            if not (file := path.parent.with_name(f"{hash(config)}.toml")).exists():  # it may be being read
+                file.write_text(config)
             command += ["--config", file]
         super().__init__(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
 

@@ -137,7 +137,7 @@ def test_users_run_side_by_side_and_replies_keep_the_input_order(run):
     assert [reply["active"]["response.verbosity"] for reply in replies] == [v for _, _, v in plan]
 
 
-def test_queued_turns_that_share_a_write_answer_as_they_do_one_by_one(run, path):
+def test_queued_turns_that_share_a_write_answer_as_they_do_one_by_one(run, path, tmp_path):
     chance = random.Random(3)
     texts = [
         *["Could you tell me why the build is failing this morning?"] * 6,
@@ -153,7 +153,8 @@ def test_queued_turns_that_share_a_write_answer_as_they_do_one_by_one(run, path)
         for _ in range(1 if text.startswith("/") else chance.choice([1, 1, 7])):
             id = len(log) - (chance.random() < 0.05)  # now and then an id comes again
             log.append(line("turn", id=str(id), text=text, workspace=chance.choice(["/a"] * 20 + ["/b"])))
-    together = run(log, status=1)
+    (file := tmp_path / "log").write_bytes(b"\n".join(log))  # in a pipe, a pause may pass slow lines
+    together = run([], file, status=1)
     path.unlink()
     singly = run(log, "--replay", status=1)
     assert together == singly
