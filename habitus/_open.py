@@ -27,7 +27,7 @@ from habitus_codecs.errors import HabitusError
 
 from ._app import App
 from ._approvals.review import Assessor, Reviewer
-from ._approvals.services import CallServices
+from ._approvals.services import KEYED_BY, CallServices
 from ._extras import needs_extra
 from ._gateway.gateway import Gateway
 from ._gateway.policy import Policy
@@ -69,7 +69,8 @@ def open_as_guest(
 ) -> AbstractAsyncContextManager[App]:
     """Run as a host whose config is only a default, and so must not replace one that is stored.
 
-    It uses the stored settings for preferences, since its own might expire what those settings keep.
+    It uses the stored settings for preferences, since its own might expire what those settings keep. With no
+    settings for approvals it releases nothing, but reads calls as the host does, so that a denial is exact.
     """
     return _run(database, policy, replace(_host(config, None, None, "builtin"), is_guest=True), clock)
 
@@ -143,6 +144,9 @@ def _as_host(host: _Host, meta: dict[str, bytes]) -> tuple[Config, bool]:
     config = host.config
     if host.is_guest and (stored := _stored(meta).preferences) != Config().preferences:
         config = replace(config, preferences=stored)
+    if host.is_guest and config.approvals == Config().approvals:
+        hosts = {name: getattr(_stored(meta).approvals, name) for name in (*KEYED_BY, "max_entries")}
+        config = replace(config, approvals=replace(config.approvals, **hosts))
     return config, host.reviewer is not None
 
 

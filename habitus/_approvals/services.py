@@ -22,6 +22,13 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
+KEYED_BY = (
+    "signatures",
+    "shell",
+    "editing",
+    "shell_tools",
+    "tools",
+)  # The settings that change a call's keys.
 LOAD_TIMEOUT = 60.0  # Seconds. Importing the call reader is slow on a busy machine, and happens only once.
 _READER_THREADS = 4
 
@@ -51,7 +58,7 @@ class CallServices:
         # The paths are made absolute now, since the process may change its directory before its first call.
         self._protected = (*files, *[os.path.abspath(os.path.expanduser(path)) for path in config.protected])
         self._reader: CallReader | None = None
-        keyed_by = config.signatures, config.shell, config.editing, config.shell_tools, config.tools
+        keyed_by = tuple(getattr(config, name) for name in KEYED_BY)
         self._settings = hashlib.blake2b(_canonical(keyed_by), key=secret, digest_size=4).hexdigest()
 
     def settings_digest(self, effect: Effect | None = None) -> str:

@@ -47,6 +47,31 @@ def test_a_run_without_a_config_knows_the_hosts_preferences_but_releases_nothing
         assert bare.ask(check("bare"))["verdict"] == "ask"
 
 
+def test_a_denial_in_a_run_without_a_config_is_as_exact_as_the_hosts(path):
+    config, commands = f'profile = "everyday"\n{CONFIG}', ["mkdir docs", "mkdir -m 700 docs"]
+    with Terminal(path, config) as host:
+        for id, command in enumerate(commands * 2):
+            host.ask(check(str(id), command))
+            host.ask(resolve(str(id), True))
+    with Terminal(path, None) as bare:
+        assert bare.ask(check("x", commands[0]) | {"type": "refuse"})["ok"]
+    with Terminal(path, config) as host:
+        assert [host.ask(check(command, command))["verdict"] for command in commands] == ["ask", "allow"]
+        unattended = {"type": "screen", "session": "s", "tool": "bash", "unattended": True}
+        assert host.ask(unattended | {"args": {"command": commands[0]}})["verdict"] == "ask"
+
+
+def test_a_run_without_a_config_evicts_nothing_that_the_host_has_room_for(path):
+    room = habitus.Config().approvals.max_entries + 1
+    with Terminal(path, f"{CONFIG}max_entries = {room}\n") as host:
+        for id in map(str, range(room)):
+            host.ask(check(id, tool="weather", args={"city": id}))
+            host.ask(resolve(id, True))
+    with Terminal(path, None) as bare:
+        assert bare.ask(check("x") | {"type": "refuse", "always": True})["always"]
+        assert len(bare.ask({"type": "approvals"})["entries"]) == room + 1
+
+
 @pytest.mark.parametrize("end", ["terminate", "kill"])
 def test_learning_is_not_said_to_be_off_while_a_terminal_releases(path, end):
     with Terminal(path) as learning:

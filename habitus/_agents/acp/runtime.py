@@ -65,8 +65,8 @@ class Runtime:
     async def run(self, on_failure: Callable[[], None]) -> None:
         """Open the database, and answer messages until the lanes are closed.
 
-        On any failure, call `on_failure`. If the config was the cause, denials are still stored, or a call
-        that the person denies now would be released once the config is mended.
+        On any failure, call `on_failure`. If opening failed, the config may be the cause. Then denials are
+        still stored, or a call that the person denies now would be released once the config is mended.
         """
         try:
             await self._serve(self._openers.configured, answers.Answerer)
