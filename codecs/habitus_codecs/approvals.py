@@ -239,7 +239,7 @@ class CommandNames(Struct, frozen=True, omit_defaults=True):
         shown: The values that tell the call from similar ones, such as a branch, each after its label.
         is_exact: It is a tool's call that can be learned, and so has no other spelling.
         is_unknown: Nobody knows what the call was, so its denial resets all of the user's entries.
-        workspaces: The workspaces that may hold its entries.
+        broader: The names of the project-wide entries that other settings may put the call under.
     """
 
     names: tuple[bytes, ...] = ()
@@ -249,7 +249,7 @@ class CommandNames(Struct, frozen=True, omit_defaults=True):
     shown: tuple[tuple[str, bytes], ...] = ()
     is_exact: bool = False
     is_unknown: bool = False
-    workspaces: tuple[bytes, ...] = ()
+    broader: tuple[bytes, ...] = ()
 
 
 NO_COMMANDS = CommandNames()

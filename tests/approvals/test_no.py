@@ -39,38 +39,40 @@ WRITE = "Write", {"file_path": "src/cart.py", "content": "x"}
         (WRITE, {"editing": True}, {"editing": True, "tools": {"Write": {"content": "any"}}}),
         (("Grep", {"pattern": "a", "path": "src"}), {}, {"tools": {"Grep": {"pattern": "any"}}}),
         (("shell", {"command": "cat src/cart.py"}), {}, {"profile": False}),
-        (("ps", {"command": "make docs"}), {"shell_tools": {"ps": "pwsh"}}, {}),
+        (("run_line", {"command": "cat src/cart.py"}), {"shell_tools": {"run_line": "bash"}}, {}),
         ("git log -p && ls", {}, {"profile": False}),
         ("gh pr list && ls", {}, {"profile": False}),
     ],
 )
-async def test_a_denial_under_other_settings_reaches_an_entry_not_named_for_it(
-    working, call, learning, denying
-):
+async def test_a_denial_under_other_settings_reaches_a_project_wide_entry(working, call, learning, denying):
     async with working(**learning) as one, working(**denying) as other:
         await one.confirm(call)
+        await other.check("ls")  # The entry for reading may be both settings' own.
+        await other.deny("rm -rf build")
         await Agent(other.app, workspace="/elsewhere").deny(call)
         assert await one.verdict(call) == "allow"
+        await other.check("ls")
         await other.deny(call)
         assert await one.verdict(call) == "ask"
 
 
-async def test_a_stated_effect_is_no_other_setting(coder):
-    await coder.confirm("ls")
-    await coder.approvals.refuse(*WEATHER, id="no", session="chat", effect="read-only")
-    assert await coder.verdict("ls") == "allow"
+@pytest.mark.parametrize("call", [WRITE, "git log -p && ls"])
+async def test_always_ask_on_a_project_wide_entry_holds_under_other_settings(working, call):
+    async with working(editing=True) as one, working(profile=False) as other:
+        await other.confirm(call)
+        await one.confirm(call)
+        wide = [
+            entry for entry in await one.approvals.entries() if entry.coverage.what in ("editing", "history")
+        ]
+        await one.approvals.always_ask(wide[0].key)
+        assert [await other.verdict(call), await other.screen("make docs")] == ["ask", None]
 
 
-async def test_a_denial_that_other_settings_stored_first_counts_whole_when_it_is_sent_again(working):
-    async with working(editing=True) as one, working(profile=False, enabled=False) as bare:
-        await one.confirm(WRITE)
-        for agent in (bare, one):
-            await agent.approvals.refuse(*WRITE, id="no", session="chat")
-        assert await one.screen(WRITE, unattended=True) == "ask"
-        await one.confirm(WRITE)
-        await one.approvals.refuse(*WRITE, id="no", session="chat")
-        assert await one.verdict(WRITE) == "allow"
-        assert (await one.audited()).count("human-deny") <= 1
+async def test_a_revoke_by_command_ends_the_project_wide_entry_of_other_settings(working):
+    async with working() as one, working(profile=False) as other:
+        await one.confirm("git log -p && ls")
+        await other.say("/learning revoke git log -p && ls")
+        assert [await one.verdict("git log -p"), await one.verdict("ls")] == ["ask", "allow"]
 
 
 async def test_a_denial_under_other_declarations_resets(working):

@@ -35,12 +35,11 @@ _MAX_OTHER_KEYS = 64
 def resolve(config: ApprovalConfig, snapshot: Snapshot, answer: Resolve) -> tuple[Resolution, Writes]:
     """Return what comes of an answer, and the rows to write for it."""
     record = snapshot.record or CallRecord()
-    is_stricter = _tightens(record, answer)
     if answer.denies:  # Its check may not have reached the store, so a denial says itself what it resets.
         record = widened(record, answer.keys, answer.commands)
     known = bool(record.at or record.other_keys or record.commands.names or record.commands.is_unknown)
     is_first = record.counted is None
-    if not (is_first or is_stricter):
+    if not (is_first or _tightens(record, answer)):
         counted = bool(record.counted) and answer.confirms and not record.denied
         always = answer.always and record.always and (counted or answer.denies)
         return Resolution(counted, known=known, always=always), Writes()
@@ -67,12 +66,8 @@ def resolve(config: ApprovalConfig, snapshot: Snapshot, answer: Resolve) -> tupl
 
 
 def _tightens(record: CallRecord, answer: Resolve) -> bool:
-    """Return whether the answer is the id's first denial, its first with "always ask", or has new keys.
-
-    A denial that is sent again has new keys if another process stored it first, under other settings.
-    """
-    has_new_keys = not set(answer.keys) <= set(record.keys_to_reset)
-    return answer.denies and (not record.denied or (answer.always and not record.always) or has_new_keys)
+    """Return whether the answer is the id's first denial, or its first denial with "always ask"."""
+    return answer.denies and (not record.denied or (answer.always and not record.always))
 
 
 def _is_overtaken(snapshot: Snapshot, record: CallRecord, answer: Resolve) -> bool:

@@ -3,7 +3,9 @@
 A call's keys lead to the entries that this process would use. But another terminal may have other settings,
 and so other keys for the same call, and a command whose script cannot be read has no key at all. So a No also
 goes by the names of its commands, such as `git push`. That can reset more than was meant, and never less.
-An entry such as reading is not named for its commands, so a No under other settings costs it one more yes.
+
+A project-wide entry, such as editing, is named for none of its commands. So a call also says which of those
+entries may cover it under other settings, and a No costs each of them one more yes.
 """
 
 import hashlib
@@ -19,7 +21,6 @@ from .state import Entry
 
 _BETWEEN_COMMANDS = re.compile(r"&&|\|\||[;|]")
 _MAX_NAMES = 64
-_PROJECT_WIDE = ("reading", "editing", "history", "github")
 
 
 def answerable_parts(call: Call) -> dict[str, Part]:
@@ -87,7 +88,7 @@ def commands_of_call(message: CheckCall) -> CommandNames:
         joined=_digests(user, workspaces, joined),
         shown=_shown_values(user, [part.coverage for part in call.parts]),
         is_exact=call.kind == "tool" and not call.never,
-        workspaces=_digests(user, workspaces, {""}),
+        broader=_digests(user, workspaces, {name.casefold() for name in call.broader}),
     )
 
 
@@ -142,6 +143,8 @@ def falls_under(mark: CommandNames, call: CommandNames) -> bool:
     """
     if _show_different_values(mark, call):
         return False
+    if _overlap(mark.names, call.broader):
+        return True
     if mark.joined or mark.is_exact:
         return _may_be_same_call(mark, call)
     return _overlap(mark.names, call.names)
@@ -164,7 +167,7 @@ def merged(one: CommandNames, other: CommandNames) -> CommandNames:
         unsigned=_latest_distinct(one.unsigned + other.unsigned),
         joined=_latest_distinct(one.joined + other.joined),
         is_unknown=is_unknown,
-        workspaces=_latest_distinct(one.workspaces + other.workspaces),
+        broader=_latest_distinct(one.broader + other.broader),
     )
 
 
@@ -187,35 +190,19 @@ def keys_of_neighbours(user: bytes, commands: CommandNames, entries: dict[str, E
     """Return the keys of the entries that are close to a refused call, without being that call.
 
     Those are the lines that contain a refused command, the commands of a refused line, other spellings of a
-    refused command, and entries that may cover it under their own settings. One with no count is left out.
+    refused command, and the project-wide entries of other settings. An entry with no count is left out.
     """
 
-    def is_neighbour(entry: Entry) -> bool:
-        other = commands_of_entry(user, entry)
+    def is_neighbour(other: CommandNames) -> bool:
         return (
             _overlap(commands.names, other.joined)
             or _overlap(other.names, commands.joined)
             or _is_respelled(commands, other)
-            or _may_cover_unnamed(user, entry, commands)
+            or _overlap(commands.broader, other.names)
         )
 
-    return [key for key, entry in entries.items() if entry and entry.count and is_neighbour(entry)]
-
-
-def _may_cover_unnamed(user: bytes, entry: Entry, call: CommandNames) -> bool:
-    """Return whether an entry of other settings may cover a call, though their names do not say so.
-
-    A project-wide entry is named for none of its commands, and one of PowerShell only for its program. Only
-    the entry's own settings could tell which calls it covers.
-    """
-    is_project_wide = entry.coverage is not None and entry.coverage.what in _PROJECT_WIDE
-    return (
-        (is_project_wide or entry.kind in ("reading", "editing", "shell-pwsh"))
-        and _settings_in(entry.reader) != _settings_in(call.reader)
-        and _overlap(_digests(user, [entry.workspace], {""}), call.workspaces)
-    )
-
-
-def _settings_in(reader: str) -> str:
-    """Return a reader's name without the effect that the host stated for one call."""
-    return reader.partition(" ")[0]
+    return [
+        key
+        for key, entry in entries.items()
+        if entry and entry.count and is_neighbour(commands_of_entry(user, entry))
+    ]

@@ -135,6 +135,7 @@ class CallReader:
         parts = self._keys.parts(kind, rated, owner)
         whole = self._keys.whole(kind, parts)
         may_be_shell = kind == "tool" and _looks_like_a_shell(hidden, rating)
+        as_shell = inner if may_be_shell else None
         return Call(
             kind=whole.kind,
             key=whole.key if rating.has_key else None,
@@ -148,10 +149,11 @@ class CallReader:
             home=owner.home,
             may_change_directory=_may_change_directory(hidden if kind == "tool" else effects),
             advice=_ADVICE if may_be_shell else "",
-            names=_names(analysis, inner if may_be_shell else None),
+            names=_names(analysis, as_shell),
             work=replace(analysis.work, sources=self._keys.digest(analysis.work.sources)),
             checkout=checkout,
             touches_habitus=not {Refusal.OUR_CONTROLS, Refusal.OUR_FILES}.isdisjoint(rating.refusals),
+            broader=_broader(analysis, as_shell),
         )
 
     def _analyse(self, request: _Request, kind: Kind, disk: Disk) -> Analysis:
@@ -160,7 +162,7 @@ class CallReader:
         if kind != "tool":
             return self._shells.read(tool, args, disk=disk, cwd=cwd, powershell=kind == "shell-pwsh")
         draft = self._tools.read(tool, args, disk=disk, cwd=cwd, effect=request.effect)
-        return Analysis((draft,), draft.effects, tools.names(tool))
+        return Analysis((draft,), draft.effects, tools.names(tool), broader=self._tools.broader(tool))
 
     def _verdict(
         self, tool: str, effects: Effects, rating: Rating, hidden: Effects | None, disk: Disk
@@ -249,3 +251,9 @@ def _names(analysis: Analysis, inner: Analysis | None) -> tuple[str, ...]:
     broad = {draft.broad for draft in analysis.drafts}
     only = broad.pop() if len(broad) == 1 else None
     return (*names, BROAD_ENTRIES[only][1]) if only else names
+
+
+def _broader(analysis: Analysis, inner: Analysis | None) -> tuple[str, ...]:
+    """Return the names of the project-wide entries that other settings may put this call under."""
+    entries = analysis.broader | inner.broader if inner else analysis.broader
+    return tuple(BROAD_ENTRIES[entry][1] for entry in sorted(entries))

@@ -17,11 +17,11 @@ from .parse.messages import MAX_MESSAGE_LINE
 from .parse.powershell import parse_powershell
 from .records.effects import NOTHING, Effects, Run, refused
 from .records.refusals import Refusal, Severity
-from .records.signature import Draft
+from .records.signature import Broad, Draft
 from .records.steps import Segment, steps_of
 from .records.syntax import Line
 from .sign.coverage import skeleton_name
-from .sign.parts import sign_line
+from .sign.parts import broad_entries, sign_line
 from .sign.powershell import sign_powershell
 
 MAX_NARROW_LINE = 512
@@ -49,13 +49,14 @@ class Mode(Struct, frozen=True, kw_only=True):
 class Analysis(Struct, frozen=True):
     """A call once it is read: a draft for each part, and the effects of the whole.
 
-    `names` and `work` become the fields of `Call` that have those names.
+    `names`, `work` and `broader` become the fields of `Call` that have those names.
     """
 
     drafts: tuple[Draft, ...]
     effects: Effects
     names: tuple[str, ...]
     work: Work = Work()
+    broader: frozenset[Broad] = frozenset()
 
 
 def read_bash(disk: Disk, text: str, cwd: str, mode: Mode) -> Analysis:
@@ -69,7 +70,8 @@ def read_bash(disk: Disk, text: str, cwd: str, mode: Mode) -> Analysis:
     else:
         drafts = sign_line(segments, disk.root, wide=mode.wide, shares=mode.shares)
         effects += refused(*(refusal for draft in drafts for refusal in draft.effects.refusals))
-    return Analysis(tuple(drafts), effects, command_names(segments), work)
+    broader = frozenset() if mode.wide else broad_entries(segments)
+    return Analysis(tuple(drafts), effects, command_names(segments), work, broader)
 
 
 def walk_bash(disk: Disk, text: str, cwd: str, mode: Mode) -> tuple[list[Segment], Effects]:

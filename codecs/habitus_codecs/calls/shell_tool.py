@@ -17,6 +17,7 @@ from .records.effects import INDIRECT, NOTHING, Effects, refused, total
 from .records.refusals import Refusal
 from .records.signature import Piece, pin
 from .shell import Analysis, Mode, command_names, read_bash, read_powershell, walk_bash
+from .sign.parts import broad_entries
 
 _FOLDER_ARGUMENTS = ("cwd", "workdir", "working_directory", "directory", "dir_path")
 _INERT = frozenset(
@@ -93,10 +94,8 @@ def read_hidden(disk: Disk, args: object, cwd: str) -> Analysis | None:
     if not isinstance(args, dict) or not (text := "\n".join(tools.commands(args))):
         return None
     folder = next((args[name] for name in _FOLDER_ARGUMENTS if isinstance(args.get(name), str)), ".")
-    segments, effects = walk_bash(
-        disk, text, disk.find(folder, disk.find(cwd).path).path, Mode(all_pinned=True)
-    )
-    return Analysis((), effects, command_names(segments))
+    segments, effects = walk_bash(disk, text, disk.find(folder, disk.find(cwd).path).path, Mode())
+    return Analysis((), effects, command_names(segments), broader=broad_entries(segments))
 
 
 def _sound(args: object) -> tuple[Arguments, Effects]:

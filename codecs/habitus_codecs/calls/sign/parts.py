@@ -40,6 +40,15 @@ def sign_line(segments: Sequence[Segment], root: str, *, wide: bool, shares: boo
     return [_joined(pipelines, segments, root, broad.pop() if shares and len(broad) == 1 else None)]
 
 
+def broad_entries(segments: Sequence[Segment]) -> frozenset[Broad]:
+    """Return the project-wide entries that a denial of this line would be about under wide signatures.
+
+    Reading is among them only if the line does nothing else.
+    """
+    found = set(map(_broad, _pipelines(segments))) if segments else set()
+    return frozenset(each for each in found if each and (each != "reading" or len(found) == 1))
+
+
 def _parts(pipelines: list[Pipeline], line: Sequence[Segment], root: str, shares: bool) -> list[Draft]:
     """Draft an entry for each pipeline. If one is a task, all that is not reading becomes one entry."""
     if len(pipelines) > MAX_PARTS:

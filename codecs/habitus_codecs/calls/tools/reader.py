@@ -10,7 +10,7 @@ from ...config import ApprovalConfig
 from ..disk import Disk
 from ..records.effects import Access, refused
 from ..records.refusals import Refusal
-from ..records.signature import Draft, is_plain
+from ..records.signature import Broad, Draft, is_plain
 from .arguments import leaves, refusal_of, salvaged
 from .declarations import Declarations, Declared
 from .general import read_general
@@ -42,6 +42,16 @@ class ToolReader:
         # Reading values takes time too, so many of them or a long one is no work for the event loop.
         disk.work(sum(2 + len(str(value)) // 128 for _, value in leaves("", given)))
         return self._read_usual(tool, given, disk, cwd) or self._read_any(tool, given, disk, cwd, effect)
+
+    def broader(self, tool: str) -> frozenset[Broad]:
+        """Return the project-wide entries that this tool's calls could use, but for these settings."""
+        does, is_declared = {row.does for row in rows_of(tool)}, bool(self.declarations.of(tool).roles)
+        found: set[Broad] = set()
+        if does & {"edit", "patch"} and (is_declared or not self._config.editing):
+            found.add("editing")
+        if does & {"read", "list", "search"} and is_declared:
+            found.add("reading")
+        return frozenset(found)
 
     def _read_usual(self, tool: str, args: Mapping[str, object], disk: Disk, cwd: str) -> Draft | None:
         """Read a call to a file or fetch tool of `table.py`, or return None to have it read as any tool.
