@@ -162,7 +162,8 @@ def test_a_line_that_may_change_directory_says_so(call, moves, unchanged):
     assert unchanged.read(call).may_change_directory == moves
 
 
-@pytest.mark.parametrize("tool", ["shell", "run", "mcp__box__start"])
+@pytest.mark.parametrize("signatures", ["narrow", "wide"])
+@pytest.mark.parametrize("tool", ["bash", "shell", "run", "mcp__box__start"])
 @pytest.mark.parametrize(
     "args",
     [
@@ -178,9 +179,10 @@ def test_a_line_that_may_change_directory_says_so(call, moves, unchanged):
     ],
     ids=str,
 )
-def test_denies_see_the_command_of_any_tool(tool, args, unchanged):
+def test_denies_see_the_command_of_any_tool(tool, args, signatures, unchanged):
     rules = (Rule(verdict="allow", tool="*"), *NO_PUSH)
-    assert unchanged.read((tool, args), rules=rules, categories={"publish": "deny"}).verdict == "deny"
+    call = unchanged.read((tool, args), rules=rules, categories={"publish": "deny"}, signatures=signatures)
+    assert call.verdict == "deny"
 
 
 def test_an_undeclared_shell_names_the_setting_that_lets_it_learn(unchanged):

@@ -135,7 +135,6 @@ class CallReader:
         parts = self._keys.parts(kind, rated, owner)
         whole = self._keys.whole(kind, parts)
         may_be_shell = kind == "tool" and _looks_like_a_shell(hidden, rating)
-        as_shell = inner if may_be_shell else None
         return Call(
             kind=whole.kind,
             key=whole.key if rating.has_key else None,
@@ -149,11 +148,11 @@ class CallReader:
             home=owner.home,
             may_change_directory=_may_change_directory(hidden if kind == "tool" else effects),
             advice=_ADVICE if may_be_shell else "",
-            names=_names(analysis, as_shell),
+            names=_names(analysis, inner if may_be_shell else None),
             work=replace(analysis.work, sources=self._keys.digest(analysis.work.sources)),
             checkout=checkout,
             touches_habitus=not {Refusal.OUR_CONTROLS, Refusal.OUR_FILES}.isdisjoint(rating.refusals),
-            broader=_broader(analysis, as_shell),
+            broader=_broader(analysis, inner if request.tool.lower() in tools.SHELLS else None),
         )
 
     def _analyse(self, request: _Request, kind: Kind, disk: Disk) -> Analysis:
@@ -183,14 +182,16 @@ class CallReader:
 def _possible_commands(request: _Request, kind: Kind) -> object:
     """Return the arguments in which a command may hide, or None if there are none.
 
-    A shell's own `command` has been read already, and the `command` of a patching tool is a patch.
+    The `command` of a patching tool is a patch. A shell's own command has been read already, but without any
+    words that another argument adds to it.
     """
     args = request.args
     if kind == "tool":
         return None if request.tool.lower() in tools.PATCHERS else args
-    if not isinstance(args, dict) or "command" not in args:
-        return None
-    return {name: args[name] for name in ("cmd", "commands") if name in args} or None
+    if not isinstance(args, dict) or any(args.get(name) for name in tools.MORE_WORDS):
+        return args
+    own = "command" if "command" in args else "cmd"
+    return {name: value for name, value in args.items() if name != own} or None
 
 
 def _of_host(request: _Request) -> Effects:

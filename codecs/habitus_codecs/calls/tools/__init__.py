@@ -16,12 +16,13 @@ Invariants, under any settings:
 | `arguments.py`, `values.py`, `paths.py` | Read the arguments for all of them |
 """
 
-from .arguments import commands, refusal_of, strings
+from .arguments import MORE_WORDS, commands, refusal_of, strings
 from .declarations import Declarations
 from .reader import ToolReader, names
 from .table import PATCHERS, SHELLS, is_inert
 
 __all__ = [
+    "MORE_WORDS",
     "PATCHERS",
     "SHELLS",
     "Declarations",

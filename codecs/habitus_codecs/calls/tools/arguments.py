@@ -21,6 +21,7 @@ MAX_KEY = 64
 MAX_SALVAGED = 64
 MAX_SALVAGED_TEXT = 16_384
 
+MORE_WORDS = ("args", "arguments")  # These may hold the rest of a command.
 _COMMAND_KEYS = ("command", "cmd", "commands")
 
 
@@ -129,7 +130,7 @@ def _as_line(key: str, value: object, siblings: Mapping[str, object]) -> Iterato
     and otherwise the words of one command.
     """
     if isinstance(value, str):
-        more_words = _words(siblings.get("args") or siblings.get("arguments"))
+        more_words = _words(next(filter(None, map(siblings.get, MORE_WORDS)), None))
         yield " ".join((value, *map(shlex.quote, more_words)))
     elif words := _words(value):
         yield "\n".join(words) if key == "commands" else shlex.join(words)
