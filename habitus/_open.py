@@ -145,8 +145,9 @@ def _as_host(host: _Host, meta: dict[str, bytes]) -> tuple[Config, bool]:
     if host.is_guest and (stored := _stored(meta).preferences) != Config().preferences:
         config = replace(config, preferences=stored)
     if host.is_guest and config.approvals == Config().approvals:
-        hosts = {name: getattr(_stored(meta).approvals, name) for name in (*KEYED_BY, "max_entries")}
-        config = replace(config, approvals=replace(config.approvals, **hosts))
+        of_host = _stored(meta).approvals
+        adopted = {name: getattr(of_host, name) for name in (*KEYED_BY, "max_entries", "locked")}
+        config = replace(config, approvals=replace(config.approvals, **adopted))
     return config, host.reviewer is not None
 
 

@@ -77,9 +77,8 @@ class Call(Struct, frozen=True):
     work: Work = Work()
     checkout: str = ""  # a worktree's main checkout, where other settings may keep its entries
     touches_habitus: bool = False  # it names Habitus's own files or controls
-    broader: tuple[
-        str, ...
-    ] = ()  # names of the project-wide entries that only other settings may put it under
+    # The names of the project-wide entries that only other settings may put it under.
+    broader: tuple[str, ...] = ()
 
 
 def unreadable(kind: Kind, reason: str = "the call could not be read") -> Call:

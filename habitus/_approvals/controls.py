@@ -327,7 +327,7 @@ def _is_named(entry: LearnedEntry, typed: str) -> bool:
 def _could_release(entry: LearnedEntry, message: CheckCall) -> bool:
     """Return whether the entry is this call's, or has its name and differs only in what was not typed."""
     call = message.call
-    if entry.key in message.keys or entry.skeleton in call.broader:
+    if entry.key in message.keys or (entry.reader != message.reader and entry.skeleton in call.broader):
         return True
     if names_in(entry.skeleton).isdisjoint(name.casefold() for name in call.names):
         return False

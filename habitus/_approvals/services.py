@@ -22,13 +22,8 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-KEYED_BY = (
-    "signatures",
-    "shell",
-    "editing",
-    "shell_tools",
-    "tools",
-)  # The settings that change a call's keys.
+# The settings that change a call's keys.
+KEYED_BY = ("signatures", "shell", "editing", "shell_tools", "tools")
 LOAD_TIMEOUT = 60.0  # Seconds. Importing the call reader is slow on a busy machine, and happens only once.
 _READER_THREADS = 4
 

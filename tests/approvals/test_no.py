@@ -39,7 +39,6 @@ WRITE = "Write", {"file_path": "src/cart.py", "content": "x"}
         (WRITE, {"editing": True}, {"editing": True, "tools": {"Write": {"content": "any"}}}),
         (("Grep", {"pattern": "a", "path": "src"}), {}, {"tools": {"Grep": {"pattern": "any"}}}),
         (("shell", {"command": "cat src/cart.py"}), {}, {"profile": False}),
-        (("run_line", {"command": "cat src/cart.py"}), {"shell_tools": {"run_line": "bash"}}, {}),
         ("git log -p && ls", {}, {"profile": False}),
         ("gh pr list && ls", {}, {"profile": False}),
     ],
@@ -73,6 +72,18 @@ async def test_a_revoke_by_command_ends_the_project_wide_entry_of_other_settings
         await one.confirm("git log -p && ls")
         await other.say("/learning revoke git log -p && ls")
         assert [await one.verdict("git log -p"), await one.verdict("ls")] == ["ask", "allow"]
+
+
+async def test_a_no_to_a_command_on_another_machine_leaves_reading_alone(coder):
+    await coder.confirm("ls")
+    await coder.deny(("ssh_exec", {"host": "prod", "command": "ls -la"}))
+    assert await coder.verdict("cat src/cart.py") == "allow"
+
+
+async def test_always_ask_on_one_read_under_the_defaults_leaves_other_reads_alone(working):
+    async with working(profile=False) as agent:
+        await agent.deny(("Read", {"file_path": "src/cart.py"}), always=True)
+        assert await agent.screen("git status") is None
 
 
 async def test_a_denial_under_other_declarations_resets(working):

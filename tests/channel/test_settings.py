@@ -8,6 +8,7 @@ import sys
 import pytest
 
 import habitus
+from habitus._open import open_as_guest
 from tests.channel.test_a_no_holds import CONFIG, Terminal, check, resolve
 
 
@@ -59,6 +60,15 @@ def test_a_denial_in_a_run_without_a_config_is_as_exact_as_the_hosts(path):
         assert [host.ask(check(command, command))["verdict"] for command in commands] == ["ask", "allow"]
         unattended = {"type": "screen", "session": "s", "tool": "bash", "unattended": True}
         assert host.ask(unattended | {"args": {"command": commands[0]}})["verdict"] == "ask"
+
+
+@pytest.mark.anyio
+async def test_a_run_without_a_config_cannot_unlock_the_hosts_settings(path):
+    async with habitus.open(path, config=habitus.Config(approvals=habitus.ApprovalConfig(locked=True))):
+        pass
+    async with open_as_guest(path, policy=habitus.Policy.personal(), config=habitus.Config()) as guest:
+        with pytest.raises(habitus.HabitusError, match="locked"):
+            await guest.user("ada").approvals.configure(enabled=True)
 
 
 def test_a_run_without_a_config_evicts_nothing_that_the_host_has_room_for(path):

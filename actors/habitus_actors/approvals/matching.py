@@ -143,7 +143,7 @@ def falls_under(mark: CommandNames, call: CommandNames) -> bool:
     """
     if _show_different_values(mark, call):
         return False
-    if _overlap(mark.names, call.broader):
+    if mark.reader != call.reader and _overlap(mark.names, call.broader):
         return True
     if mark.joined or mark.is_exact:
         return _may_be_same_call(mark, call)
