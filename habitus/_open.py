@@ -141,14 +141,18 @@ async def _run(
 
 def _as_host(host: _Host, meta: dict[str, bytes]) -> tuple[Config, bool]:
     """Return the config for a host to run under, and whether it has a reviewer."""
-    config = host.config
-    if host.is_guest and (stored := _stored(meta).preferences) != Config().preferences:
-        config = replace(config, preferences=stored)
-    if host.is_guest and config.approvals == Config().approvals:
-        of_host = _stored(meta).approvals
-        adopted = {name: getattr(of_host, name) for name in (*KEYED_BY, "max_entries", "locked")}
-        config = replace(config, approvals=replace(config.approvals, **adopted))
+    config = _as_guest(host.config, _stored(meta)) if host.is_guest else host.config
     return config, host.reviewer is not None
+
+
+def _as_guest(config: Config, stored: Config) -> Config:
+    """Return a guest's config with what it takes from the stored one. `open_as_guest` says why."""
+    if stored.preferences != Config().preferences:
+        config = replace(config, preferences=stored.preferences)
+    if config.approvals == Config().approvals:
+        adopted = {name: getattr(stored.approvals, name) for name in (*KEYED_BY, "max_entries", "locked")}
+        config = replace(config, approvals=replace(config.approvals, **adopted))
+    return config
 
 
 def _as_attached(meta: dict[str, bytes], learner: Learner | None) -> tuple[Config, bool]:
