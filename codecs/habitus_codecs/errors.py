@@ -43,3 +43,8 @@ class HabitusError(Exception):
 
     def __str__(self) -> str:
         return f"{self.code}: {self.message}"
+
+
+def cause_of(error: Exception) -> str:
+    """Word any error for a log. Of a foreign one only the type is given, since its text may quote a call."""
+    return error.message if isinstance(error, HabitusError) else type(error).__name__

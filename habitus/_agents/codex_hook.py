@@ -18,6 +18,7 @@ import msgspec
 import trio
 from msgspec import Struct
 
+from habitus_codecs.errors import cause_of
 from habitus_codecs.overlay import TAG
 
 from .. import Config, HabitusError, Owner, Policy
@@ -169,4 +170,4 @@ if __name__ == "__main__" and not os.environ.get(PROXIED):
     try:
         trio.run(_main, Path(sys.argv[1]), msgspec.json.decode(sys.stdin.buffer.read(), type=Event))
     except Exception as error:  # with status 1 Codex says that a hook failed, and goes on
-        sys.exit(f"habitus: {error.message if isinstance(error, HabitusError) else type(error).__name__}")
+        sys.exit(f"habitus: {cause_of(error)}")

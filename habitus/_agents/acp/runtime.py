@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 import trio
 
+from habitus_codecs.errors import cause_of
+
 from ... import App, HabitusError
 from ..._channel import answers
 from ..._channel.lanes import Lanes
@@ -71,13 +73,13 @@ class Runtime:
         try:
             await self._serve(self._openers.configured, answers.Answerer)
         except Exception as error:
-            _log.warning("habitus: only relaying: %s", _cause(error))
+            _log.warning("habitus: only relaying: %s", cause_of(error))
             on_failure()
         if not self._opened.is_set():
             try:
                 await self._serve(self._openers.with_defaults, _DenialsOnly)
             except Exception as error:
-                _log.warning("habitus: denials cannot be stored: %s", _cause(error))
+                _log.warning("habitus: denials cannot be stored: %s", cause_of(error))
         self._opened.set()
         self.closed.set()
 
@@ -114,8 +116,3 @@ class Runtime:
         if not pending.answered.is_set():
             self._late = pending
         return pending.reply
-
-
-def _cause(error: Exception) -> str:
-    """Word an error for the log. Of a foreign one only the type is given, since its text may quote a call."""
-    return error.message if isinstance(error, HabitusError) else type(error).__name__
