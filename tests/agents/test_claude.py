@@ -46,7 +46,8 @@ def test_the_fourth_call_runs_unasked_and_a_denial_resets(machine, start):
     claude.answer(YES)
     claude.until(lambda: "</task-notification>" in machine.model.requests[-1])  # its end starts a turn
     claude.wait(f"Answer {len(machine.model.requests)}.")
-    claude.say(machine.model.job(DOCS), YES, reading="2 of 3")  # so that the person knows what a Yes teaches
+    claude.say(machine.model.job(DOCS), YES, reading="2 of 3")
+    assert claude.screen().count("2 of 3") == 2  # so that the person knows what a Yes teaches
     assert claude.releases() == 0
 
     claude.bash("make docs")
