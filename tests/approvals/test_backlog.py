@@ -257,9 +257,8 @@ async def test_a_no_outlives_a_process_that_closes_in_an_outage(using, path, how
         await say_no(agent, how)
     files = list(path.with_name("habitus.db.pending").iterdir())
     assert {file.stat().st_mode & 0o777 for file in files} == {0o600}
-    written = re.sub(
-        rb"[0-9a-f]{8,}", b"", b" ".join(file.read_bytes() for file in files)
-    )  # hex may spell ada
+    contents = b" ".join(file.read_bytes() for file in files)
+    written = re.sub(rb"[0-9a-f]{8,}", b"", contents)  # hex may spell ada
     assert not any(word in written for word in (b"make", b"ada", b"/ws"))
     async with using() as agent:
         assert await agent.verdict() == "ask"
